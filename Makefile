@@ -24,7 +24,7 @@ test-install: .venv/.ready-dev
 # About 40 minutes, on a machine that is otherwise idle. The last benchmark fills 70% of the free disk in TMPDIR.
 bench: .venv/.ready-bench
 	for name in inference training commands surface_bias methods scaling; do \
-	  printf '\n## %s\n\n' $$name; $(BIN)/python benchmarks/$$name.py || exit 1; \
+	  printf '\n## %s\n\n' $$name; PYTHONPATH=examples $(BIN)/python benchmarks/$$name.py || exit 1; \
 	done
 
 .venv/.ready-bench: .venv/.ready-dev

@@ -9,9 +9,9 @@ from pathlib import Path
 import made_up
 import mloz
 from harness import Row, benchmark, best_seconds, read_bytes, run_mloz, run_process, write_bytes
-from mloz.grid import Grid
-from mloz.inspection import describe
-from mloz.testbed.surface_world import surface_world
+from mloz.cli.describe import describe
+from mloz.geometry.grid import Grid
+from surface_world import surface_world
 
 
 def size_of(path: Path) -> int:

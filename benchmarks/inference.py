@@ -15,7 +15,7 @@ import made_up
 import mloz
 from harness import Row, benchmark, best_seconds
 from mloz.arrays import Floats
-from mloz.grid import Grid
+from mloz.geometry.grid import Grid
 
 ROOT = Path(__file__).parents[1]
 FLAGS = os.environ.get("FFLAGS", "-O3 -march=native -fopenmp -ffp-contract=off").split()

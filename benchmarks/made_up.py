@@ -8,8 +8,8 @@ import numpy as np
 
 from mloz.arrays import Floats, Ints
 from mloz.coefficients import Coefficients, ColumnSet, Header, Status, collect
-from mloz.grid import Grid
-from mloz.levels import Vertical
+from mloz.geometry.grid import Grid
+from mloz.geometry.levels import Vertical
 from mloz.testbed.world import World
 
 

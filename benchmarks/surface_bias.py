@@ -13,14 +13,14 @@ import torch
 from harness import Row, benchmark, best_seconds, read_bytes, run_mloz
 from mloz import surface
 from mloz.arrays import Floats
-from mloz.reading import ReadOptions
+from mloz.io.reading import ReadOptions
 from mloz.surface import network
 from mloz.surface.inputs import Sorted
 from mloz.surface.matching import Request, match
 from mloz.surface.model import Layers, apply_layers
 from mloz.surface.splits import split_samples
 from mloz.surface.training import WIDTHS
-from mloz.testbed.surface_world import DRIVERS, NOISE, surface_world
+from surface_world import DRIVERS, NOISE, surface_world
 
 GOAL = 1.1 * NOISE
 SEEDS = (0, 1, 2)

@@ -15,7 +15,7 @@ import made_up
 import mloz
 from harness import Row, benchmark, best_seconds, read_bytes, run_mloz
 from mloz.arrays import Floats
-from mloz.grid import Grid
+from mloz.geometry.grid import Grid
 from mloz.training.settings import PUBLISHED_ALPHAS
 
 DAYS = 14400

@@ -1,7 +1,7 @@
 """Learn a known surface ozone bias, correct a future run, and ask what the bias goes with."""
 
 from mloz import surface
-from mloz.testbed.surface_world import surface_world
+from surface_world import surface_world
 
 present = surface_world(18, 24, years=6).drop_vars("truth")
 future = surface_world(18, 24, years=2, future=True)

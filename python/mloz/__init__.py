@@ -13,9 +13,9 @@ if TYPE_CHECKING:
     from mloz.exchange import export_climatology as export_climatology
     from mloz.exchange import export_published as export_published
     from mloz.exchange import import_published as import_published
+    from mloz.hosts.source_drop import generate as generate
     from mloz.inference.factory import stepper as stepper
     from mloz.inference.interface import Host as Host
-    from mloz.source_drop import generate as generate
     from mloz.testbed.synth import synth as synth
     from mloz.training import train as train
     from mloz.transferring import transfer as transfer
@@ -31,7 +31,7 @@ _HOMES = {
     "import_published": "exchange",
     "stepper": "inference.factory",
     "Host": "inference.interface",
-    "generate": "source_drop",
+    "generate": "hosts.source_drop",
     "synth": "testbed.synth",
     "train": "training",
     "transfer": "transferring",

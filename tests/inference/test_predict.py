@@ -14,10 +14,10 @@ from scipy.interpolate import CubicSpline
 import made_up
 import mloz
 from builders import on_pressure, record, saved
+from mloz.geometry.levels import Levels
+from mloz.geometry.timeline import Timeline
 from mloz.inference.factory import make_map, make_spline
-from mloz.levels import Levels
-from mloz.memory import PROCESS_BYTES
-from mloz.timeline import Timeline
+from mloz.runtime.memory import PROCESS_BYTES
 
 
 @given(
@@ -68,7 +68,7 @@ def test_ctrl_c_inside_the_kernel_is_an_ordinary_interrupt(tmp_path):
     made_up.random_set(made_up.cells(512), made_up.heights(60), tmp_path / "c.nc")
     script = """import threading, numpy as np, mloz
 from mloz.inference.factory import make_map
-from mloz.timeline import Timeline
+from mloz.geometry.timeline import Timeline
 coefficients, season = mloz.load("c.nc"), Timeline("standard", "day", np.arange(200)).season()
 kernel = make_map(coefficients, np.arange(512), None, "fortran")
 temperature = np.full((200, coefficients.dataset.sizes["predictor"], 512), 250, "f4")
@@ -165,5 +165,5 @@ def test_bands_of_columns_change_nothing_and_the_output_reads_back(tmp_path):
     whole, banded = trained.predict(data), trained.predict(data, tmp_path / "o3.nc", memory=PROCESS_BYTES + 11_000_000)
     np.testing.assert_array_equal(banded.o3, whole.o3)
     np.testing.assert_allclose(
-        mloz.reading.Archive(tmp_path / "o3.nc").ozone().levels.positions, trained.ozone_levels.positions
+        mloz.io.reading.Archive(tmp_path / "o3.nc").ozone().levels.positions, trained.ozone_levels.positions
     )

@@ -9,7 +9,7 @@ from hypothesis import strategies as st
 
 import mloz
 from builders import HEIGHTS, assert_same_bits, record, saved
-from mloz.reading import Archive, Reader, ReadOptions
+from mloz.io.reading import Archive, Reader, ReadOptions
 
 DATA = record(days=90, calendar="standard")
 MASS = 47.9982 / 28.970

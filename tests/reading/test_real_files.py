@@ -3,8 +3,8 @@ import pytest
 import xarray as xr
 
 import mloz
-from mloz.inspection import describe
-from mloz.reading import Archive, Reader
+from mloz.cli.describe import describe
+from mloz.io.reading import Archive, Reader
 
 
 @pytest.fixture

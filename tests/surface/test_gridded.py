@@ -12,7 +12,7 @@ from mloz import surface
 from mloz.surface.attribution import shap_values
 from mloz.surface.samples import SEASON, Samples, geographic
 from mloz.surface.splits import split_samples
-from mloz.testbed.surface_world import DRIVERS, NOISE, surface_world
+from surface_world import DRIVERS, NOISE, surface_world
 
 WORLD, FUTURE = surface_world(24, 36, 11), surface_world(24, 36, 3, future=True)
 SMALL = surface_world(8, 12, 4)

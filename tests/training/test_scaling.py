@@ -13,8 +13,8 @@ import made_up
 import mloz
 from builders import assert_same_bits, record, saved
 from harness import run_mloz
-from mloz.memory import PROCESS_BYTES
-from mloz.reading import reader
+from mloz.io.reading import reader
+from mloz.runtime.memory import PROCESS_BYTES
 from mloz.training import schedule, tile
 
 

@@ -8,8 +8,8 @@ from scipy.interpolate import CubicSpline, RegularGridInterpolator
 import made_up
 import mloz
 from builders import HEIGHTS, record, saved
-from mloz.grid import Grid
-from mloz.regrid import interpolation_matrix
+from mloz.geometry.grid import Grid
+from mloz.geometry.regrid import interpolation_matrix
 
 pytestmark = pytest.mark.filterwarnings("ignore:the host")
 CONTROL = record(days=1081)

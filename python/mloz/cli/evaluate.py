@@ -8,10 +8,10 @@ from typer import Argument, Option
 from mloz.cli import options
 from mloz.cli.console import errors, out, print_table, progress_bar
 from mloz.errors import MlozError
-from mloz.memory import DEFAULT_MEMORY
+from mloz.runtime.memory import DEFAULT_MEMORY
 
 if TYPE_CHECKING:
-    from mloz.reading import ReadKeywords
+    from mloz.io.reading import ReadKeywords
 
 
 def evaluate(

@@ -14,7 +14,7 @@ def generate(
     output: options.OutputFolder,
 ) -> None:
     """Write mo_mloz as plain sources, with a Makefile and a self-check."""
-    from mloz import source_drop
+    from mloz.hosts import source_drop
 
     source_drop.generate(coefficients, output, host=host)
     out.print(f"Wrote {output}. Prove your compiler with: make -C {output} check FC=... FFLAGS=...")

@@ -13,7 +13,7 @@ def inspect(
     stamp: options.Stamp = None,
 ) -> None:
     """Describe a coefficient file or surface model, or what mloz sees in model output."""
-    from mloz.inspection import describe
+    from mloz.cli.describe import describe
 
     lines = describe(files, temperature=temperature, ozone=ozone, ozone_units=ozone_units, grid=grid, stamp=stamp)
     out.print(*lines, sep="\n")

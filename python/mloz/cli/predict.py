@@ -2,7 +2,7 @@
 
 from mloz.cli import options
 from mloz.cli.console import out, progress_bar
-from mloz.memory import DEFAULT_MEMORY
+from mloz.runtime.memory import DEFAULT_MEMORY
 
 
 def predict(

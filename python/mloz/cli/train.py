@@ -8,7 +8,7 @@ from typer import Argument, Option
 from mloz.cli import options
 from mloz.cli.console import out, progress_bar
 from mloz.errors import MlozError
-from mloz.memory import DEFAULT_MEMORY, keep_heap_compact
+from mloz.runtime.memory import DEFAULT_MEMORY, keep_heap_compact
 
 
 def train(

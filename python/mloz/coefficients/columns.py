@@ -8,7 +8,7 @@ from typing import Any, Self
 import numpy as np
 
 from mloz.arrays import Floats, Ints
-from mloz.levels import Vertical
+from mloz.geometry.levels import Vertical
 
 OZONE_FLOOR = 1e-15  # mol/mol
 

@@ -12,8 +12,8 @@ import numpy as np
 
 from mloz.arrays import Ints
 from mloz.coefficients.columns import ColumnSet, Status
-from mloz.levels import LEVEL_UNITS
-from mloz.timeline import Step
+from mloz.geometry.levels import LEVEL_UNITS
+from mloz.geometry.timeline import Step
 
 FORMAT_NAME = "mloz coefficients"
 FORMAT_VERSION = 1

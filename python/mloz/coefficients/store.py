@@ -15,14 +15,14 @@ from mloz.coefficients import layout
 from mloz.coefficients.columns import ColumnSet
 from mloz.coefficients.layout import Header
 from mloz.errors import MlozError
-from mloz.grid import Grid
-from mloz.levels import LevelAxis, Levels, Vertical
-from mloz.memory import DEFAULT_MEMORY
-from mloz.output import PathLike, replacing
-from mloz.progress import Progress, silent
+from mloz.geometry.grid import Grid
+from mloz.geometry.levels import LevelAxis, Levels, Vertical
+from mloz.io.output import PathLike, replacing
+from mloz.runtime.memory import DEFAULT_MEMORY
+from mloz.runtime.progress import Progress, silent
 
 if TYPE_CHECKING:
-    from mloz.reading import Inputs, ReadKeywords
+    from mloz.io.reading import Inputs, ReadKeywords
 
 _OWN_ATTRIBUTES = {"format", "format_version", "mloz_version", "time_step", "lag", "vertical", "first_target"}
 _PART_COLUMNS = 512

@@ -8,8 +8,8 @@ import numpy as np
 from mloz.arrays import Floats
 from mloz.errors import MlozError
 from mloz.evaluation.statistics import OzoneStatistics, anomalies, dobson_per_ppmv, trend_per_decade
-from mloz.levels import Levels, Vertical, upward
-from mloz.weighting import weighted_mean
+from mloz.geometry.levels import Levels, Vertical, upward
+from mloz.statistics.weighting import weighted_mean
 
 _TROPICS = 10.0  # degrees either side of the equator
 

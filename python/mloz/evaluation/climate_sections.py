@@ -7,10 +7,10 @@ import numpy as np
 from mloz.arrays import Floats
 from mloz.evaluation.climate import Climate
 from mloz.evaluation.statistics import OzoneStatistics, trend_per_decade
-from mloz.levels import Levels, Vertical, position_label
+from mloz.geometry.levels import Levels, Vertical, position_label
 from mloz.report import Content, Findings, Section, Table, number
 from mloz.report.figures import COLOURS, level_axis, panels, section, shade
-from mloz.weighting import ratio, weighted_mean
+from mloz.statistics.weighting import ratio, weighted_mean
 
 
 class Pair(NamedTuple):

@@ -12,11 +12,11 @@ from mloz.evaluation.climate import Climate
 from mloz.evaluation.climate_sections import Pair
 from mloz.evaluation.points import parse_points
 from mloz.evaluation.statistics import OzoneStatistics
-from mloz.output import PathLike
-from mloz.progress import Progress, share_of, silent
-from mloz.reading import Archive, Field, Inputs, Reader, ReadKeywords, ReadOptions, names
-from mloz.reading.reader import time_mean
+from mloz.io.output import PathLike
+from mloz.io.reading import Archive, Field, Inputs, Reader, ReadKeywords, ReadOptions, names
+from mloz.io.reading.reader import time_mean
 from mloz.report import Findings, Section, check_folder
+from mloz.runtime.progress import Progress, share_of, silent
 
 _NAMES = ("run", "reference")
 _BLOCK_VALUES = 16 << 20

@@ -11,13 +11,13 @@ from mloz.evaluation import climate_sections, scheme_sections
 from mloz.evaluation.climate_sections import Pair
 from mloz.evaluation.offline import score
 from mloz.evaluation.points import parse_place, parse_points
-from mloz.memory import DEFAULT_MEMORY, parse_memory
-from mloz.output import PathLike
-from mloz.progress import Progress, share_of, silent
-from mloz.reading import Archive, Inputs, ReadKeywords, ReadOptions
-from mloz.reading.period import Period
+from mloz.geometry.timeline import Timeline
+from mloz.io.output import PathLike
+from mloz.io.reading import Archive, Inputs, ReadKeywords, ReadOptions
+from mloz.io.reading.period import Period
 from mloz.report import Findings, Section, check_folder
-from mloz.timeline import Timeline
+from mloz.runtime.memory import DEFAULT_MEMORY, parse_memory
+from mloz.runtime.progress import Progress, share_of, silent
 
 _NAMES = ("mloz", "reference")
 

@@ -8,8 +8,8 @@ from mloz.arrays import Floats
 from mloz.coefficients import ColumnSet
 from mloz.inference.factory import make_spline
 from mloz.inference.predictor import Predicted, Predictor, complete_columns
-from mloz.moments import by_point, cached_parts
-from mloz.weighting import ratio
+from mloz.statistics.moments import by_point, cached_parts
+from mloz.statistics.weighting import ratio
 
 RANGE_LIMITS = (3, 5)  # standard deviations
 

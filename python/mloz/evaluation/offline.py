@@ -11,14 +11,14 @@ from mloz.errors import MlozError
 from mloz.evaluation.climate import Climate
 from mloz.evaluation.inputs import InputStatistics
 from mloz.evaluation.statistics import PPMV, OzoneStatistics, Point
+from mloz.geometry.levels import upward
 from mloz.inference.predictor import Predictor
-from mloz.levels import upward
-from mloz.moments import by_point, cached_parts, sum_of_squares
-from mloz.progress import Progress
-from mloz.reading import Archive, Reader
-from mloz.reading.pairing import pair_rows
-from mloz.threads import read_ahead
-from mloz.weighting import ratio
+from mloz.io.reading import Archive, Reader
+from mloz.io.reading.pairing import pair_rows
+from mloz.runtime.progress import Progress
+from mloz.runtime.threads import read_ahead
+from mloz.statistics.moments import by_point, cached_parts, sum_of_squares
+from mloz.statistics.weighting import ratio
 
 _FIGURE_BYTES = 80_000_000
 

@@ -6,8 +6,8 @@ import numpy as np
 
 from mloz.errors import MlozError
 from mloz.evaluation.statistics import Point
-from mloz.levels import Vertical
-from mloz.reading.units import parse_position
+from mloz.geometry.levels import Vertical
+from mloz.io.reading.units import parse_position
 
 _MOST_POINTS = 12
 _DEFAULTS = {

@@ -7,10 +7,10 @@ from mloz.coefficients.summary import NOISE_GAIN_LIMIT, noise_gain, noise_warnin
 from mloz.evaluation.climate_sections import Pair, largest
 from mloz.evaluation.inputs import RANGE_LIMITS
 from mloz.evaluation.offline import Skill
-from mloz.levels import position_label, upward
+from mloz.geometry.levels import position_label, upward
 from mloz.report import Findings, Section, Table, number
 from mloz.report.figures import COLOURS, level_axis, panels, section, shade
-from mloz.weighting import ratio, weighted_mean
+from mloz.statistics.weighting import ratio, weighted_mean
 
 
 def add_skill(findings: Findings, pair: Pair, skill: Skill) -> None:

@@ -13,11 +13,11 @@ from mloz.constants import (
     SEA_LEVEL_PRESSURE,
 )
 from mloz.evaluation.zones import Zones
-from mloz.grid import Grid
-from mloz.levels import Levels, upward
-from mloz.moments import departure_sums
-from mloz.timeline import Timeline
-from mloz.weighting import ratio
+from mloz.geometry.grid import Grid
+from mloz.geometry.levels import Levels, upward
+from mloz.geometry.timeline import Timeline
+from mloz.statistics.moments import departure_sums
+from mloz.statistics.weighting import ratio
 
 PPMV = 1e6
 _TYPICAL_TEMPERATURE = 240.0  # K

@@ -3,8 +3,8 @@
 import numpy as np
 
 from mloz.arrays import Floats
-from mloz.grid import Grid
-from mloz.weighting import ratio
+from mloz.geometry.grid import Grid
+from mloz.statistics.weighting import ratio
 
 _MOST_BANDS = 36
 

@@ -4,9 +4,9 @@ import numpy as np
 import xarray as xr
 
 from mloz.coefficients import Coefficients, Status, as_coefficients
-from mloz.output import PathLike, check_output
-from mloz.timeline import Timeline
-from mloz.writing import OZONE_ATTRIBUTES, Axes, FieldWriter
+from mloz.geometry.timeline import Timeline
+from mloz.io.output import PathLike, check_output
+from mloz.io.writing import OZONE_ATTRIBUTES, Axes, FieldWriter
 
 
 def export_climatology(coefficients: Coefficients | PathLike, output: PathLike | None = None) -> xr.Dataset:

@@ -14,12 +14,12 @@ import xarray as xr
 from mloz.arrays import Floats, Ints
 from mloz.coefficients import Coefficients, ColumnSet, Header, Status, as_coefficients, collect
 from mloz.errors import MlozError
-from mloz.monthly import monthly_means
-from mloz.output import PathLike, check_output, replacing
-from mloz.reading import Archive, Field, Inputs, ReadKeywords, ReadOptions
-from mloz.reading.reader import time_mean
-from mloz.reading.sources import find_sources
-from mloz.reading.units import ozone_conversion
+from mloz.io.output import PathLike, check_output, replacing
+from mloz.io.reading import Archive, Field, Inputs, ReadKeywords, ReadOptions
+from mloz.io.reading.reader import time_mean
+from mloz.io.reading.sources import find_sources
+from mloz.io.reading.units import ozone_conversion
+from mloz.statistics.monthly import monthly_means
 
 _FILES = {
     "coefs.nc": {"coefs": "coefficient"},

@@ -7,9 +7,9 @@ import numpy as np
 from mloz.arrays import Ints
 from mloz.coefficients import Coefficients
 from mloz.errors import MlozError
+from mloz.geometry.levels import Levels
 from mloz.inference.engines import uses_fortran
 from mloz.inference.interface import MOST_LEVELS, ColumnMap, Host, Spline, Stepper
-from mloz.levels import Levels
 
 # The engines are imported where they are used: one may not exist, and SciPy takes long to load.
 

@@ -8,10 +8,10 @@ import numpy as np
 from mloz.arrays import Floats, Ints
 from mloz.coefficients import Coefficients
 from mloz.errors import MlozError
+from mloz.geometry.levels import Levels
+from mloz.geometry.timeline import Season
 from mloz.inference.extension import load_facade
 from mloz.inference.interface import Counters, Date, Host, Restart, seconds_of_day
-from mloz.levels import Levels
-from mloz.timeline import Season
 
 _facade = load_facade()
 _NOT_FOR_INFERENCE = ("alpha", "cv_r2", "samples")

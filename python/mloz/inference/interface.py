@@ -4,7 +4,7 @@ from dataclasses import dataclass
 from typing import NamedTuple, Protocol
 
 from mloz.arrays import Floats, Ints
-from mloz.timeline import Season
+from mloz.geometry.timeline import Season
 
 MOST_LEVELS = 256
 

@@ -4,12 +4,12 @@ import xarray as xr
 
 from mloz.coefficients import Coefficients
 from mloz.inference.predictor import Predictor
-from mloz.memory import parse_memory
-from mloz.output import PathLike, check_output
-from mloz.progress import Progress
-from mloz.reading import Archive, Inputs, ReadKeywords, ReadOptions
-from mloz.threads import read_ahead
-from mloz.writing import OZONE_ATTRIBUTES, Axes, FieldWriter
+from mloz.io.output import PathLike, check_output
+from mloz.io.reading import Archive, Inputs, ReadKeywords, ReadOptions
+from mloz.io.writing import OZONE_ATTRIBUTES, Axes, FieldWriter
+from mloz.runtime.memory import parse_memory
+from mloz.runtime.progress import Progress
+from mloz.runtime.threads import read_ahead
 
 
 def predict(

@@ -8,13 +8,13 @@ import numpy as np
 from mloz.arrays import Floats, Mask
 from mloz.coefficients import Coefficients, Status
 from mloz.errors import MlozError
+from mloz.geometry.levels import LevelAxis, Levels
 from mloz.inference.engines import uses_fortran
 from mloz.inference.factory import make_map
-from mloz.levels import LevelAxis, Levels
-from mloz.memory import columns_that_fit, return_freed_memory
-from mloz.progress import Progress, share_of
-from mloz.reading import Field, Reader
-from mloz.threads import read_ahead
+from mloz.io.reading import Field, Reader
+from mloz.runtime.memory import columns_that_fit, return_freed_memory
+from mloz.runtime.progress import Progress, share_of
+from mloz.runtime.threads import read_ahead
 
 _LEAST_STEPS = 32  # for which a column's coefficients are fetched from memory once
 _BLOCK_VALUES = 2 << 20

@@ -7,7 +7,7 @@ from matplotlib.axes import Axes
 from matplotlib.figure import Figure
 
 from mloz.arrays import Floats
-from mloz.levels import Vertical
+from mloz.geometry.levels import Vertical
 
 COLOURS = ("#222222", "#d1495b", "#00798c", "#edae49", "#6a4c93", "#66a182", "#8d96a3")
 

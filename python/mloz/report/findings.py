@@ -5,7 +5,7 @@ from pathlib import Path
 from typing import Any
 
 from mloz.errors import MlozError
-from mloz.output import PathLike, check_output
+from mloz.io.output import PathLike, check_output
 from mloz.report.page import Section, write_json, write_page
 
 PAGE, METRICS = "report.html", "metrics.json"

@@ -14,7 +14,7 @@ import numpy as np
 from matplotlib.backends.backend_agg import FigureCanvasAgg
 from matplotlib.figure import Figure
 
-from mloz.output import PathLike, replacing
+from mloz.io.output import PathLike, replacing
 
 
 @dataclass(frozen=True)

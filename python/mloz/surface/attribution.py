@@ -3,7 +3,7 @@
 import numpy as np
 
 from mloz.arrays import Floats, Ints
-from mloz.extras import needing
+from mloz.runtime.extras import needing
 from mloz.surface.model import BiasModel
 
 BACKGROUND_SAMPLES = 20

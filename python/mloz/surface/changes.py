@@ -7,9 +7,9 @@ import numpy as np
 
 from mloz.report import Findings, Section, Table, check_folder, number
 from mloz.report.figures import COLOURS, literal, panels
+from mloz.statistics.weighting import weighted_mean
 from mloz.surface.maps import draw_map
 from mloz.surface.seasons import REGIONS, SEASONS, SeasonalMeans, in_region
-from mloz.weighting import weighted_mean
 
 _KINDS = ("raw", "corrected")
 

@@ -11,9 +11,12 @@ from threadpoolctl import threadpool_limits
 
 from mloz.arrays import Floats
 from mloz.errors import MlozError
-from mloz.output import PathLike, check_output, replacing
-from mloz.progress import Progress, share_of, silent
-from mloz.reading import ReadOptions
+from mloz.geometry.timeline import Timeline
+from mloz.io.output import PathLike, check_output, replacing
+from mloz.io.reading import ReadOptions
+from mloz.io.writing import Axes, FieldWriter
+from mloz.runtime.progress import Progress, share_of, silent
+from mloz.runtime.threads import read_ahead
 from mloz.surface.gridded import Gridded
 from mloz.surface.inputs import Sorted, SurfaceInputs
 from mloz.surface.model import BiasModel, as_model
@@ -23,9 +26,6 @@ from mloz.surface.source import Source, each_part, months_of, open_source
 from mloz.surface.stations import Stations
 from mloz.surface.table import SUFFIXES
 from mloz.surface.units import conversion
-from mloz.threads import read_ahead
-from mloz.timeline import Timeline
-from mloz.writing import Axes, FieldWriter
 
 _LONG_NAMES = {
     "ozone_bias": "learned bias of surface ozone, model minus reference",

@@ -8,13 +8,13 @@ import numpy as np
 
 from mloz.arrays import Floats, Mask
 from mloz.errors import MlozError
-from mloz.grid import Grid
-from mloz.output import PathLike
-from mloz.progress import Progress, silent
-from mloz.reading import Archive, ReadOptions
-from mloz.reading.reader import time_mean
+from mloz.geometry.grid import Grid
+from mloz.io.output import PathLike
+from mloz.io.reading import Archive, ReadOptions
+from mloz.io.reading.reader import time_mean
 from mloz.report import Content, Findings, Section, Table, check_folder, number
 from mloz.report.figures import COLOURS, literal, panels
+from mloz.runtime.progress import Progress, silent
 from mloz.surface.attribution import BACKGROUND_SAMPLES, sensitivity, shap_values
 from mloz.surface.inputs import Sorted, SurfaceInputs
 from mloz.surface.maps import draw_map

@@ -10,8 +10,8 @@ import numpy as np
 
 from mloz.arrays import Floats, Ints
 from mloz.errors import MlozError
-from mloz.reading import Archive, Field, Reader
-from mloz.reading.attributes import text
+from mloz.io.reading import Archive, Field, Reader
+from mloz.io.reading.attributes import text
 from mloz.surface.samples import GEOGRAPHY, MOST_CATEGORIES, SEASON, Predictor, Samples, category_codes, geographic
 from mloz.surface.units import conversion, stated_units
 

@@ -8,7 +8,7 @@ from typing import Any, TypeAlias
 import pandas as pd
 
 from mloz.errors import MlozError
-from mloz.reading.sources import Input, Source, find_sources
+from mloz.io.reading.sources import Input, Source, find_sources
 from mloz.surface.stations import Stations
 from mloz.surface.table import SUFFIXES, Table
 

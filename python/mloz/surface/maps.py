@@ -4,7 +4,7 @@ import numpy as np
 from matplotlib.axes import Axes
 
 from mloz.arrays import Floats
-from mloz.grid import Grid
+from mloz.geometry.grid import Grid
 from mloz.report.figures import literal, shade
 
 

@@ -8,17 +8,17 @@ import numpy as np
 
 from mloz.arrays import Floats
 from mloz.errors import MlozError
-from mloz.reading import Archive, ReadOptions
-from mloz.reading.period import Period
-from mloz.reading.sources import Source
-from mloz.regrid import blend, interpolation_matrix
+from mloz.geometry.regrid import blend, interpolation_matrix
+from mloz.geometry.timeline import Timeline
+from mloz.io.reading import Archive, ReadOptions
+from mloz.io.reading.period import Period
+from mloz.io.reading.sources import Source
 from mloz.surface.gridded import Gridded
 from mloz.surface.inputs import Sorted
 from mloz.surface.samples import GEOGRAPHY, Predictor, Samples, geographic
 from mloz.surface.stations import Stations
 from mloz.surface.table import key
 from mloz.surface.units import conversion, ozone_units
-from mloz.timeline import Timeline
 
 _SUSPECT_RATIO = 1.7  # µg m-3 and ppb differ by 2
 

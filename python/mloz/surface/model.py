@@ -13,7 +13,7 @@ import xarray as xr
 
 from mloz.arrays import Floats, Mask
 from mloz.errors import MlozError
-from mloz.output import PathLike, replacing
+from mloz.io.output import PathLike, replacing
 from mloz.surface.samples import Predictor
 
 FORMAT_NAME, FORMAT_VERSION = "mloz surface model", 1

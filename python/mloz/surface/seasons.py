@@ -4,7 +4,7 @@ import numpy as np
 
 from mloz.arrays import Floats, Ints, Mask
 from mloz.errors import MlozError
-from mloz.grid import Grid
+from mloz.geometry.grid import Grid
 
 SEASONS = ("DJF", "MAM", "JJA", "SON", "annual")
 REGIONS = {

@@ -7,7 +7,7 @@ import numpy as np
 
 from mloz.arrays import Ints
 from mloz.errors import MlozError
-from mloz.reading import Archive, ReadOptions
+from mloz.io.reading import Archive, ReadOptions
 from mloz.surface.gridded import Gridded
 from mloz.surface.inputs import Sorted
 from mloz.surface.model import BiasModel

@@ -8,10 +8,10 @@ import numpy as np
 
 from mloz.arrays import Floats
 from mloz.errors import MlozError
-from mloz.extras import needing
-from mloz.output import PathLike, check_output
-from mloz.progress import Progress, share_of, silent
-from mloz.reading import ReadOptions
+from mloz.io.output import PathLike, check_output
+from mloz.io.reading import ReadOptions
+from mloz.runtime.extras import needing
+from mloz.runtime.progress import Progress, share_of, silent
 from mloz.surface.inputs import Sorted, SurfaceInputs
 from mloz.surface.model import BiasModel, Scaling
 from mloz.surface.splits import KINDS, split_samples

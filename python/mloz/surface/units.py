@@ -2,7 +2,7 @@
 
 from mloz.constants import OZONE_TO_AIR_MOLAR_MASS
 from mloz.errors import MlozError
-from mloz.reading.units import compact, kelvin_offset, metres_per, parse_fraction, pascals_per
+from mloz.io.reading.units import compact, kelvin_offset, metres_per, parse_fraction, pascals_per
 
 PPB = "ppb"
 

@@ -13,8 +13,9 @@ from threadpoolctl import threadpool_limits
 
 from mloz.arrays import Floats
 from mloz.coefficients import load
-from mloz.progress import Progress
-from mloz.reading import Archive, Reader
+from mloz.geometry.timeline import Timeline
+from mloz.io.reading import Archive, Reader
+from mloz.runtime.progress import Progress
 from mloz.testbed import design
 from mloz.testbed.atmosphere import FIRST_YEAR, FullChemistry, OzoneScheme, RunawayError, days_of, simulate
 from mloz.testbed.design import Experiment, Scale
@@ -22,7 +23,6 @@ from mloz.testbed.rrtmg import Rrtmg
 from mloz.testbed.schemes import Linearised, Mloz, Prescribed
 from mloz.testbed.synth import record
 from mloz.testbed.world import World
-from mloz.timeline import Timeline
 from mloz.training import train
 from mloz.transferring import transfer
 

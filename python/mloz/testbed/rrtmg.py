@@ -5,7 +5,7 @@ from typing import Any
 import numpy as np
 
 from mloz.arrays import Floats
-from mloz.extras import needing
+from mloz.runtime.extras import needing
 from mloz.testbed.atmosphere import FIRST_YEAR, FullChemistry, days_of, simulate
 from mloz.testbed.radiation import NewtonianCooling
 from mloz.testbed.world import World, ramp

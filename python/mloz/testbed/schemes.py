@@ -5,6 +5,7 @@ import numpy as np
 
 from mloz.arrays import Floats
 from mloz.coefficients import OZONE_FLOOR, Coefficients
+from mloz.geometry.timeline import DAY_UNITS
 from mloz.inference.factory import stepper
 from mloz.inference.interface import Host
 from mloz.testbed.atmosphere import Day
@@ -12,7 +13,6 @@ from mloz.testbed.chemistry import Chemistry
 from mloz.testbed.circulation import Flow
 from mloz.testbed.transport import Transport
 from mloz.testbed.world import World
-from mloz.timeline import DAY_UNITS
 
 _DAY_SECONDS = 86400.0
 

@@ -9,16 +9,16 @@ from mloz.coefficients import load
 from mloz.coefficients.summary import noise_gain
 from mloz.errors import MlozError
 from mloz.evaluation import compare
-from mloz.output import PathLike
-from mloz.progress import Progress, silent
+from mloz.io.output import PathLike
 from mloz.report import Content, Findings, Section, Table, check_folder, number
 from mloz.report.figures import COLOURS, panels, section
+from mloz.runtime.progress import Progress, silent
+from mloz.runtime.threads import available_cores
 from mloz.testbed import design
 from mloz.testbed.atmosphere import FIRST_YEAR
 from mloz.testbed.experiments import Folder, run_all
 from mloz.testbed.feedback import Feedback
 from mloz.testbed.scores import Errors, Scheme
-from mloz.threads import available_cores
 
 _NOISE = "Full chemistry, other weather"
 _SCHEMES = {

@@ -8,13 +8,13 @@ import xarray as xr
 
 from mloz.arrays import Floats
 from mloz.errors import MlozError
-from mloz.output import PathLike, check_output
-from mloz.progress import Progress, silent
+from mloz.geometry.timeline import Timeline
+from mloz.io.output import PathLike, check_output
+from mloz.io.writing import OZONE_ATTRIBUTES, TEMPERATURE_ATTRIBUTES, Axes, FieldWriter
+from mloz.runtime.progress import Progress, silent
 from mloz.testbed.atmosphere import FIRST_YEAR, FullChemistry, days_of, simulate
 from mloz.testbed.radiation import NewtonianCooling
 from mloz.testbed.world import World
-from mloz.timeline import Timeline
-from mloz.writing import OZONE_ATTRIBUTES, TEMPERATURE_ATTRIBUTES, Axes, FieldWriter
 
 _BLOCK_VALUES = 1 << 20
 

@@ -9,8 +9,8 @@ import numpy as np
 from mloz.arrays import Floats
 from mloz.constants import DRY_AIR_GAS_CONSTANT, GRAVITY, SEA_LEVEL_PRESSURE
 from mloz.errors import MlozError
-from mloz.grid import Grid
-from mloz.levels import Levels
+from mloz.geometry.grid import Grid
+from mloz.geometry.levels import Levels
 
 YEAR_LENGTHS = {"360_day": 360, "noleap": 365, "365_day": 365, "standard": 365, "proleptic_gregorian": 365}
 _FLAT_ABOVE = {"um": 17699.1, "icon": 16000.0}  # m; terrain no longer bends the levels

@@ -3,8 +3,8 @@
 import numpy as np
 
 from mloz.coefficients import ColumnSet, Status
-from mloz.monthly import MonthlyMeans
-from mloz.seasonal import SEASONAL_TERMS
+from mloz.statistics.monthly import MonthlyMeans
+from mloz.statistics.seasonal import SEASONAL_TERMS
 from mloz.training.job import Job
 from mloz.training.ridge import fit, temperature_scaling
 from mloz.training.sums import Sums

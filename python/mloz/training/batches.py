@@ -3,7 +3,7 @@
 import numpy as np
 
 from mloz.arrays import Floats, Ints
-from mloz.reading import Field, Reader
+from mloz.io.reading import Field, Reader
 from mloz.training.runs import BLOCK_STEPS
 
 BATCH_COLUMNS = 16  # one cache line of single precision

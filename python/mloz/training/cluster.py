@@ -5,7 +5,7 @@ from concurrent.futures import Executor
 from contextlib import contextmanager
 from typing import cast
 
-from mloz.extras import needing
+from mloz.runtime.extras import needing
 
 
 @contextmanager

@@ -4,8 +4,8 @@ from dataclasses import dataclass, replace
 from typing import Self
 
 from mloz.arrays import Ints
-from mloz.reading import Field
-from mloz.seasonal import basis
+from mloz.io.reading import Field
+from mloz.statistics.seasonal import basis
 from mloz.training.runs import Block, Run
 from mloz.training.settings import Settings
 

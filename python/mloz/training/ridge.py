@@ -5,7 +5,7 @@ from dataclasses import dataclass
 import numpy as np
 
 from mloz.arrays import Floats, Mask
-from mloz.seasonal import fit_cycle, residual_squares, standard_deviation
+from mloz.statistics.seasonal import fit_cycle, residual_squares, standard_deviation
 from mloz.training.runs import LEAST_PAIRS
 from mloz.training.settings import Settings
 

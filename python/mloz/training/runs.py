@@ -9,8 +9,8 @@ import numpy as np
 
 from mloz.arrays import Floats, Ints
 from mloz.errors import MlozError
-from mloz.reading import Field
-from mloz.reading.pairing import pair_rows
+from mloz.io.reading import Field
+from mloz.io.reading.pairing import pair_rows
 from mloz.training.settings import Settings
 
 BLOCK_STEPS = 128

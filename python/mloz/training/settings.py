@@ -6,8 +6,8 @@ from dataclasses import dataclass
 import numpy as np
 
 from mloz.errors import MlozError
-from mloz.levels import Levels, upward
-from mloz.reading.units import parse_position
+from mloz.geometry.levels import Levels, upward
+from mloz.io.reading.units import parse_position
 
 PUBLISHED_ALPHAS = (
     *(0.001, 0.003, 0.01, 0.03, 0.1, 0.3, 1.0, 3.0, 10.0, 30.0),

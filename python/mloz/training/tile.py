@@ -12,11 +12,11 @@ from threadpoolctl import threadpool_limits
 
 from mloz.arrays import Floats, Ints
 from mloz.coefficients import ColumnSet
-from mloz.memory import return_freed_memory
-from mloz.monthly import MonthlyMeans
-from mloz.progress import Progress, silent
-from mloz.reading import Reader
-from mloz.threads import read_ahead
+from mloz.io.reading import Reader
+from mloz.runtime.memory import return_freed_memory
+from mloz.runtime.progress import Progress, silent
+from mloz.runtime.threads import read_ahead
+from mloz.statistics.monthly import MonthlyMeans
 from mloz.training.assemble import climatology_only, fit_column
 from mloz.training.batches import BATCH_COLUMNS, batch_count, empty_block, fill_block
 from mloz.training.job import Job

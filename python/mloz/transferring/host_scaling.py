@@ -8,15 +8,15 @@ from threadpoolctl import threadpool_limits
 
 from mloz.arrays import Floats, Mask
 from mloz.errors import MlozError
+from mloz.geometry.levels import TOP_MARGIN, Levels, position_label, upward
+from mloz.geometry.timeline import Timeline
 from mloz.inference.factory import make_spline
 from mloz.inference.predictor import complete_columns
-from mloz.levels import TOP_MARGIN, Levels, position_label, upward
-from mloz.moments import by_point, departure_sums
-from mloz.progress import Progress
-from mloz.reading import Field, Reader
-from mloz.seasonal import basis, fit_cycle, residual_squares
-from mloz.threads import read_ahead
-from mloz.timeline import Timeline
+from mloz.io.reading import Field, Reader
+from mloz.runtime.progress import Progress
+from mloz.runtime.threads import read_ahead
+from mloz.statistics.moments import by_point, departure_sums
+from mloz.statistics.seasonal import basis, fit_cycle, residual_squares
 
 _ADVISED_YEARS = 10
 _LEAST_STEPS, _BLOCK_VALUES = 16, 2 << 20

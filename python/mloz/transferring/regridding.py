@@ -7,7 +7,7 @@ from scipy import sparse
 
 from mloz.arrays import Floats, Mask
 from mloz.coefficients import Coefficients, ColumnSet, Status
-from mloz.regrid import blend
+from mloz.geometry.regrid import blend
 from mloz.transferring.host_scaling import Scaling
 
 

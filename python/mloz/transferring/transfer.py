@@ -10,12 +10,12 @@ import numpy as np
 from mloz.arrays import Ints
 from mloz.coefficients import Coefficients, ColumnSet, as_coefficients, collect
 from mloz.errors import MlozError
-from mloz.levels import Levels
-from mloz.output import PathLike, check_output
-from mloz.progress import Progress, silent
-from mloz.reading import Archive, Inputs, ReadKeywords, ReadOptions
-from mloz.regrid import interpolation_matrix
-from mloz.seasonal import SEASONAL_TERMS
+from mloz.geometry.levels import Levels
+from mloz.geometry.regrid import interpolation_matrix
+from mloz.io.output import PathLike, check_output
+from mloz.io.reading import Archive, Inputs, ReadKeywords, ReadOptions
+from mloz.runtime.progress import Progress, silent
+from mloz.statistics.seasonal import SEASONAL_TERMS
 from mloz.transferring.host_scaling import Scaling, host_scaling, whole_years
 from mloz.transferring.regridding import regrid_columns, regrid_positions, regrid_scaling, scaling_of
 

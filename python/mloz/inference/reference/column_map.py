@@ -7,9 +7,9 @@ import numpy as np
 from mloz.arrays import Floats, Ints
 from mloz.coefficients import OZONE_FLOOR, ColumnSet, Status
 from mloz.errors import MlozError
+from mloz.geometry.levels import TOP_MARGIN, upward
+from mloz.geometry.timeline import Season
 from mloz.inference.reference.vertical import linear_column, spline_column
-from mloz.levels import TOP_MARGIN, upward
-from mloz.timeline import Season
 
 _OUTLIER_ANOMALY = 5
 

@@ -7,10 +7,10 @@ from mloz.arrays import Floats, Mask
 from mloz.coefficients import Coefficients, ColumnSet, Status
 from mloz.constants import OZONE_TO_AIR_MOLAR_MASS, TEMPERATURE_RANGE
 from mloz.errors import MlozError
+from mloz.geometry.levels import upward
+from mloz.geometry.timeline import DAY_UNITS, Timeline
 from mloz.inference.interface import Counters, Date, Host, Restart, seconds_of_day
 from mloz.inference.reference.column_map import ReferenceMap
-from mloz.levels import upward
-from mloz.timeline import DAY_UNITS, Timeline
 
 _DAY = 86400.0
 _NONE, _CLIMATOLOGY, _HELD = range(3)

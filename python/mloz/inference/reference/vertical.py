@@ -4,7 +4,7 @@ import numpy as np
 from scipy.interpolate import CubicSpline
 
 from mloz.arrays import Floats
-from mloz.levels import SAME_LEVEL, Levels, Vertical, upward
+from mloz.geometry.levels import SAME_LEVEL, Levels, Vertical, upward
 
 
 def snapped(wanted: Floats, given: Floats, vertical: Vertical) -> Floats:

@@ -8,9 +8,9 @@ import numpy as np
 
 from mloz.arrays import Floats, Ints
 from mloz.errors import MlozError
-from mloz.reading.piece import Piece
-from mloz.reading.stamps import TimeAxis, same_calendar
-from mloz.timeline import Step, Timeline, month_starts, months_of, to_dates
+from mloz.geometry.timeline import Step, Timeline, month_starts, months_of, to_dates
+from mloz.io.reading.piece import Piece
+from mloz.io.reading.stamps import TimeAxis, same_calendar
 
 _MONTH = 30.0  # days; stands for any spacing of 28 to 31
 

@@ -14,7 +14,7 @@ import netCDF4
 import xarray as xr
 
 from mloz.errors import MlozError
-from mloz.output import PathLike
+from mloz.io.output import PathLike
 
 Input: TypeAlias = PathLike | xr.Dataset | xr.DataArray
 Inputs: TypeAlias = Input | Sequence[Input]

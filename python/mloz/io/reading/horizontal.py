@@ -6,8 +6,8 @@ import numpy as np
 import xarray as xr
 
 from mloz.errors import MlozError
-from mloz.grid import Grid
-from mloz.reading.attributes import is_cf, numbers, text
+from mloz.geometry.grid import Grid
+from mloz.io.reading.attributes import is_cf, numbers, text
 
 _NAMES = {"latitude": {"lat", "latitude", "clat", "lats"}, "longitude": {"lon", "longitude", "clon", "lons"}}
 _AREA_NAMES = ("cell_area", "areacella", "area")

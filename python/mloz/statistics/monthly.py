@@ -5,7 +5,7 @@ from itertools import pairwise
 import numpy as np
 
 from mloz.arrays import Floats, Ints, Mask
-from mloz.reading import Field, Reader
+from mloz.io.reading import Field, Reader
 
 
 class MonthlyMeans:

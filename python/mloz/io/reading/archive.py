@@ -6,16 +6,16 @@ import numpy as np
 import xarray as xr
 
 from mloz.errors import MlozError
-from mloz.levels import upward
-from mloz.reading import names
-from mloz.reading.attributes import text
-from mloz.reading.catalogue import Catalogue, Converter, as_stored, open_metadata
-from mloz.reading.field import Field
-from mloz.reading.options import ReadOptions
-from mloz.reading.placement import place_levels
-from mloz.reading.reader import Reader
-from mloz.reading.sources import Inputs, find_sources
-from mloz.reading.units import Conversion, ozone_conversion, temperature_conversion
+from mloz.geometry.levels import upward
+from mloz.io.reading import names
+from mloz.io.reading.attributes import text
+from mloz.io.reading.catalogue import Catalogue, Converter, as_stored, open_metadata
+from mloz.io.reading.field import Field
+from mloz.io.reading.options import ReadOptions
+from mloz.io.reading.placement import place_levels
+from mloz.io.reading.reader import Reader
+from mloz.io.reading.sources import Inputs, find_sources
+from mloz.io.reading.units import Conversion, ozone_conversion, temperature_conversion
 
 _OZONE_LAYER = {"height": (20e3, 45e3), "pressure": (50e2, 2e2)}
 

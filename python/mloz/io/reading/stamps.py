@@ -9,8 +9,8 @@ import xarray as xr
 
 from mloz.arrays import Floats
 from mloz.errors import MlozError
-from mloz.reading.attributes import is_cf, numbers, text
-from mloz.timeline import DAY_UNITS, month_starts
+from mloz.geometry.timeline import DAY_UNITS, month_starts
+from mloz.io.reading.attributes import is_cf, numbers, text
 
 _ICON_UNITS = "day as %Y%m%d.%f"
 _ALIASES = {"": "standard", "gregorian": "standard", "365_day": "noleap", "366_day": "all_leap"}

@@ -4,9 +4,9 @@ import numpy as np
 
 from mloz.arrays import Ints
 from mloz.errors import MlozError
-from mloz.reading.field import Field
-from mloz.reading.records import require_clear_stamps
-from mloz.reading.stamps import same_calendar
+from mloz.io.reading.field import Field
+from mloz.io.reading.records import require_clear_stamps
+from mloz.io.reading.stamps import same_calendar
 
 
 def pair_rows(earlier: Field, later: Field, lag: int) -> tuple[Ints, Ints]:

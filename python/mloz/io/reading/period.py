@@ -7,7 +7,7 @@ import numpy as np
 
 from mloz.arrays import Ints
 from mloz.errors import MlozError
-from mloz.timeline import Timeline, month_starts
+from mloz.geometry.timeline import Timeline, month_starts
 
 _DATE = r"(?:(\d{1,5})(?:-(0?[1-9]|1[0-2])(?:-(0?[1-9]|[12]\d|3[01]))?)?)?"
 

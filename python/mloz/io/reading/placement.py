@@ -8,12 +8,12 @@ import xarray as xr
 
 from mloz.arrays import Floats
 from mloz.errors import MlozError
-from mloz.levels import Levels, Vertical, upward
-from mloz.reading.attributes import text
-from mloz.reading.catalogue import Catalogue, Converter
-from mloz.reading.field import Field
-from mloz.reading.reader import time_mean
-from mloz.reading.units import Conversion, metres_per, pascals_per
+from mloz.geometry.levels import Levels, Vertical, upward
+from mloz.io.reading.attributes import text
+from mloz.io.reading.catalogue import Catalogue, Converter
+from mloz.io.reading.field import Field
+from mloz.io.reading.reader import time_mean
+from mloz.io.reading.units import Conversion, metres_per, pascals_per
 
 # Variable names and standard names, best first: full levels go before half levels.
 _POSITION_FIELDS: dict[Vertical, tuple[str, ...]] = {

@@ -6,7 +6,7 @@ from dataclasses import dataclass
 import xarray as xr
 
 from mloz.errors import MlozError
-from mloz.reading.attributes import text
+from mloz.io.reading.attributes import text
 
 
 @dataclass(frozen=True)

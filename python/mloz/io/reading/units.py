@@ -7,7 +7,7 @@ import numpy as np
 
 from mloz.constants import OZONE_TO_AIR_MOLAR_MASS, TEMPERATURE_RANGE
 from mloz.errors import MlozError
-from mloz.levels import Vertical, position_label
+from mloz.geometry.levels import Vertical, position_label
 
 _KELVIN = {"k", "kelvin", "kelvins", "degk", "degreek", "degreesk", "degreeskelvin"}
 _CELSIUS = {"c", "°c", "degc", "degreec", "degreesc", "celsius", "degreecelsius", "degreescelsius"}

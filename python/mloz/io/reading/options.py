@@ -5,9 +5,9 @@ from dataclasses import dataclass
 from typing import TypedDict
 
 from mloz.errors import MlozError
-from mloz.output import PathLike
-from mloz.reading.period import Period
-from mloz.timeline import Step
+from mloz.geometry.timeline import Step
+from mloz.io.output import PathLike
+from mloz.io.reading.period import Period
 
 
 class ReadKeywords(TypedDict, total=False):

@@ -10,13 +10,13 @@ import xarray as xr
 
 from mloz.arrays import Floats, Ints
 from mloz.errors import MlozError
-from mloz.grid import Grid
-from mloz.reading.attributes import decode
-from mloz.reading.horizontal import find_grid
-from mloz.reading.sources import Source
-from mloz.reading.stamps import TimeAxis, find_time
-from mloz.reading.units import Conversion
-from mloz.reading.vertical import VerticalAxis, find_vertical
+from mloz.geometry.grid import Grid
+from mloz.io.reading.attributes import decode
+from mloz.io.reading.horizontal import find_grid
+from mloz.io.reading.sources import Source
+from mloz.io.reading.stamps import TimeAxis, find_time
+from mloz.io.reading.units import Conversion
+from mloz.io.reading.vertical import VerticalAxis, find_vertical
 
 _FILTERS = ("zlib", "szip", "zstd", "bzip2", "blosc", "fletcher32", "compressors")
 

@@ -9,9 +9,9 @@ from cf_xarray.utils import parse_cell_methods_attr
 
 from mloz.arrays import Floats, Ints
 from mloz.errors import MlozError
-from mloz.levels import Vertical
-from mloz.reading.attributes import is_cf, numbers, text
-from mloz.reading.units import metres_per, pascals_per
+from mloz.geometry.levels import Vertical
+from mloz.io.reading.attributes import is_cf, numbers, text
+from mloz.io.reading.units import metres_per, pascals_per
 
 _NOMINAL_SURFACE_PRESSURE = 1e5  # Pa; only orders the levels
 _KEPT_ATTRIBUTES = ("units", "standard_name", "long_name", "positive")

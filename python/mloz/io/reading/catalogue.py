@@ -9,16 +9,16 @@ import xarray as xr
 
 from mloz.arrays import Floats
 from mloz.errors import MlozError
-from mloz.grid import Grid
-from mloz.reading.attributes import text
-from mloz.reading.field import Field
-from mloz.reading.options import ReadOptions
-from mloz.reading.period import Period
-from mloz.reading.piece import Piece, describe_piece
-from mloz.reading.reader import Reader
-from mloz.reading.records import STATIC, arrange
-from mloz.reading.sources import Source
-from mloz.reading.units import Conversion
+from mloz.geometry.grid import Grid
+from mloz.io.reading.attributes import text
+from mloz.io.reading.field import Field
+from mloz.io.reading.options import ReadOptions
+from mloz.io.reading.period import Period
+from mloz.io.reading.piece import Piece, describe_piece
+from mloz.io.reading.reader import Reader
+from mloz.io.reading.records import STATIC, arrange
+from mloz.io.reading.sources import Source
+from mloz.io.reading.units import Conversion
 
 Converter = Callable[[xr.Variable, str], Conversion]
 """Takes a stored variable and a label for messages."""

@@ -9,9 +9,9 @@ import numpy as np
 
 from mloz.arrays import Floats, Ints
 from mloz.errors import MlozError
-from mloz.reading.field import Field
-from mloz.reading.piece import Piece
-from mloz.reading.sources import NETCDF_LOCK
+from mloz.io.reading.field import Field
+from mloz.io.reading.piece import Piece
+from mloz.io.reading.sources import NETCDF_LOCK
 
 SCRATCH_VALUES = 1 << 20
 """A read that needs sorting out afterwards takes about this many values at a time."""

@@ -8,11 +8,11 @@ import numpy as np
 
 from mloz.coefficients import Coefficients, Status, as_coefficients
 from mloz.errors import MlozError
+from mloz.geometry.levels import upward
+from mloz.geometry.timeline import Timeline
 from mloz.inference.factory import stepper
 from mloz.inference.interface import MOST_LEVELS, Host
-from mloz.levels import upward
-from mloz.output import PathLike, check_output, replacing
-from mloz.timeline import Timeline
+from mloz.io.output import PathLike, check_output, replacing
 
 _HOST_FILES = {
     "icon": ("mo_mloz_icon.f90", "icon_stand_ins.f90"),

@@ -3,7 +3,7 @@
 import numpy as np
 
 from mloz.arrays import Floats
-from mloz.timeline import HARMONICS, Timeline
+from mloz.geometry.timeline import HARMONICS, Timeline
 
 SEASONAL_TERMS = 2 * HARMONICS
 _LEAST_SPREAD = 0.05  # a whole year of samples gives every harmonic a variance of 0.5

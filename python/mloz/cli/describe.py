@@ -6,7 +6,7 @@ from typing import Unpack
 from mloz.coefficients import layout, load
 from mloz.coefficients.summary import summarise
 from mloz.errors import MlozError
-from mloz.reading import Archive, Inputs, ReadKeywords, ReadOptions, names
+from mloz.io.reading import Archive, Inputs, ReadKeywords, ReadOptions, names
 from mloz.surface import model as surface_model
 
 _OWN_FORMATS: dict[str, Callable[[str], list[str]]] = {

@@ -11,11 +11,11 @@ import numpy as np
 import xarray as xr
 
 from mloz.arrays import Floats
-from mloz.grid import Grid
-from mloz.levels import LEVEL_UNITS, LevelAxis, Levels
-from mloz.output import PathLike, replacing
-from mloz.reading.sources import NETCDF_LOCK
-from mloz.timeline import DAY_UNITS, Timeline
+from mloz.geometry.grid import Grid
+from mloz.geometry.levels import LEVEL_UNITS, LevelAxis, Levels
+from mloz.geometry.timeline import DAY_UNITS, Timeline
+from mloz.io.output import PathLike, replacing
+from mloz.io.reading.sources import NETCDF_LOCK
 
 OZONE_ATTRIBUTES = {"standard_name": "mole_fraction_of_ozone_in_air", "long_name": "ozone", "units": "mol mol-1"}
 TEMPERATURE_ATTRIBUTES = {"standard_name": "air_temperature", "long_name": "temperature", "units": "K"}

@@ -5,7 +5,7 @@ from scipy import sparse
 
 from mloz.arrays import Floats, Ints, Mask
 from mloz.errors import MlozError
-from mloz.grid import Grid, Lattice
+from mloz.geometry.grid import Grid, Lattice
 
 
 def interpolation_matrix(source: Grid, lon: Floats, lat: Floats, source_name: str | None) -> sparse.csr_array:

@@ -4,9 +4,9 @@ import numpy as np
 import xarray as xr
 
 from mloz.arrays import Floats
-from mloz.grid import Grid
-from mloz.timeline import Timeline
-from mloz.writing import Axes, FieldWriter
+from mloz.geometry.grid import Grid
+from mloz.geometry.timeline import Timeline
+from mloz.io.writing import Axes, FieldWriter
 
 DRIVERS = ("temperature", "photolysis", "nox", "humidity")
 """The only predictors that the bias depends on."""

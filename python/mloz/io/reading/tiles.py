@@ -3,7 +3,7 @@
 import numpy as np
 
 from mloz.arrays import Ints
-from mloz.reading.field import Field
+from mloz.io.reading.field import Field
 
 
 def chunk_groups(fields: list[Field], columns: Ints) -> list[Ints] | None:

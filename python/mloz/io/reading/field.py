@@ -8,11 +8,11 @@ import numpy as np
 
 from mloz.arrays import Floats, Ints
 from mloz.errors import MlozError
-from mloz.grid import Grid
-from mloz.levels import LevelAxis, Levels
-from mloz.reading.piece import Piece
-from mloz.reading.records import Records
-from mloz.timeline import Timeline
+from mloz.geometry.grid import Grid
+from mloz.geometry.levels import LevelAxis, Levels
+from mloz.geometry.timeline import Timeline
+from mloz.io.reading.piece import Piece
+from mloz.io.reading.records import Records
 
 
 @dataclass(frozen=True, eq=False)

@@ -1,0 +1,1 @@
+"""Where and when: grids, levels, calendars, and interpolation between grids."""

@@ -1,0 +1,1 @@
+"""Reading model output, writing CF files, and replacing files safely."""

@@ -1,0 +1,9 @@
+"""One reader for every command: model output as it comes, served as columns in K and mol/mol."""
+
+from mloz.io.reading.archive import Archive
+from mloz.io.reading.field import Field
+from mloz.io.reading.options import ReadKeywords, ReadOptions
+from mloz.io.reading.reader import Reader
+from mloz.io.reading.sources import Inputs
+
+__all__ = ["Archive", "Field", "Inputs", "ReadKeywords", "ReadOptions", "Reader"]

@@ -1,0 +1,1 @@
+"""The process itself: memory, threads, progress and optional packages."""

@@ -1,0 +1,1 @@
+"""Means, moments and annual cycles, summed block by block."""
