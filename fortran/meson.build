@@ -11,7 +11,7 @@ endif
 core_sources = []
 all_sources = []
 foreach name : import('fs').read('src/sources.txt').split()
-  if name == 'mloz_netcdf.f90'
+  if name == 'io/mloz_netcdf.f90'
     core_sources = all_sources
   endif
   all_sources += files('src' / name)

@@ -11,7 +11,9 @@ NETCDF_LIBS ?= $(shell nc-config --libs)
 # Fused multiply-add can make a column's bits depend on its place in a block. Other compilers need their own flag.
 NO_CONTRACTION ?= $(shell $(FC) -ffp-contract=off -fsyntax-only src/mloz_base.f90 >/dev/null 2>&1 && echo -ffp-contract=off)
 COMPILE := $(FC) $(NO_CONTRACTION) $(FFLAGS)
-OBJECTS := $(patsubst %.f90,%.o,$(shell cat src/sources.txt))
+SOURCES := $(addprefix src/,$(shell cat src/sources.txt))
+OBJECTS := $(notdir $(SOURCES:.f90=.o))
+vpath %.f90 $(sort $(dir $(SOURCES)))
 STAND_INS := $(wildcard host/*_stand_ins.f90)
 ADAPTER := $(filter-out $(STAND_INS),$(wildcard host/*.f90))
 C_CHECK := $(patsubst host/%.c,%,$(wildcard host/*.c))
@@ -23,7 +25,7 @@ C_CHECK := $(patsubst host/%.c,%,$(wildcard host/*.c))
 libmloz.a: $(OBJECTS)
 	$(AR) rcs $@ $^
 
-%.o: src/%.f90
+%.o: %.f90
 	$(COMPILE) -c $< -o $@
 
 self_check: check/self_check.f90 $(STAND_INS) $(ADAPTER) libmloz.a

@@ -36,7 +36,8 @@ def generate(coefficients: Coefficients | PathLike, output: PathLike, *, host: s
     answers = _answers(sample)
 
     sources = files("mloz") / "sources"
-    copies = {f"src/{file.name}": file for file in (sources / "src").iterdir()}
+    library = ["sources.txt", *(sources / "src" / "sources.txt").read_text("utf-8").split()]
+    copies = {f"src/{name}": sources.joinpath("src", *name.split("/")) for name in library}
     copies |= {f"host/{name}": sources / "hosts" / name for name in _HOST_FILES[host]}
     copies |= {
         "Makefile": sources / "drop" / "Makefile",
