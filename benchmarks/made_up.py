@@ -7,9 +7,10 @@ import netCDF4
 import numpy as np
 
 from mloz.arrays import Floats, Ints
-from mloz.coefficients import Coefficients, ColumnSet, Header, Status, collect
+from mloz.coefficients import Coefficients, collect
 from mloz.geometry.grid import Grid
 from mloz.geometry.levels import Vertical
+from mloz.storage import ColumnSet, Header, Status
 from mloz.testbed.world import World
 
 

@@ -38,7 +38,7 @@ def test_engines_agree(columns, levels, seasonal, host, seed):
     temperature = made_up.mean_temperature(own).T.reshape(own.shape[-1], -1) + random.normal(
         size=(5, own.shape[-1], columns)
     )
-    season, order = Timeline("standard", "day", np.arange(5) * 83).season(), random.permutation(columns)
+    season, order = coefficients.time_terms(Timeline("standard", "day", np.arange(5) * 83)), random.permutation(columns)
     maps = (make_map(coefficients, order, Levels("height", own) if host else None, e) for e in ("fortran", "numpy"))
     fortran, reference = (each.predict(temperature.astype("f4"), season) for each in maps)
     # Ozone's standard deviation is at least 4% of its mean.
@@ -69,7 +69,8 @@ def test_ctrl_c_inside_the_kernel_is_an_ordinary_interrupt(tmp_path):
     script = """import threading, numpy as np, mloz
 from mloz.inference.factory import make_map
 from mloz.geometry.timeline import Timeline
-coefficients, season = mloz.load("c.nc"), Timeline("standard", "day", np.arange(200)).season()
+coefficients = mloz.load("c.nc")
+season = coefficients.time_terms(Timeline("standard", "day", np.arange(200)))
 kernel = make_map(coefficients, np.arange(512), None, "fortran")
 temperature = np.full((200, coefficients.dataset.sizes["predictor"], 512), 250, "f4")
 try:

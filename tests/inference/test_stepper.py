@@ -14,8 +14,8 @@ from scipy.interpolate import CubicSpline
 
 import made_up
 import mloz
-from mloz.coefficients import Header, Status
 from mloz.geometry.timeline import Timeline
+from mloz.storage import Header, Status
 
 COLUMNS, HEIGHTS = 11, made_up.heights(20)
 SET = made_up.random_set(made_up.cells(COLUMNS), HEIGHTS, seasonal=True)

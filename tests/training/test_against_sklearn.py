@@ -7,7 +7,7 @@ from sklearn.model_selection import KFold, TimeSeriesSplit
 
 import mloz
 from builders import ALPHAS, oracle, record
-from mloz.coefficients import Status
+from mloz.storage import Status
 
 
 def check_point(data, trained, predicted, level, cv=None, rows=None, predictors=slice(7), lag=1):

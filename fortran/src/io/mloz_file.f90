@@ -12,7 +12,7 @@ module mloz_file
   private
   public :: init_from_file
 
-  integer(i4), parameter :: format_version = 1
+  integer(i4), parameter :: format_version = 2
   integer(i4), parameter :: slab_columns = 32, most_variables = 14
 
 contains
@@ -62,7 +62,7 @@ contains
     version = integer_attribute(file, "format_version")
     if (text_attribute(file, "format") /= "mloz coefficients") then
       call fail(status, bad_file, "not an mloz coefficient file: "//trim(path))
-    else if (version /= format_version) then
+    else if (version < 1 .or. version > format_version) then
       call fail(status, bad_file, "this library reads format version "//text(format_version)//", not version " &
                 //text(version)//": "//trim(path))
     end if

@@ -3,14 +3,15 @@
 from collections.abc import Callable
 from typing import Unpack
 
-from mloz.coefficients import layout, load
+from mloz.coefficients import load
 from mloz.coefficients.summary import summarise
 from mloz.errors import MlozError
 from mloz.io.reading import Archive, Inputs, ReadKeywords, ReadOptions, names
+from mloz.storage.header import FORMAT_NAME
 from mloz.surface import model as surface_model
 
 _OWN_FORMATS: dict[str, Callable[[str], list[str]]] = {
-    layout.FORMAT_NAME: lambda path: summarise(load(path)),
+    FORMAT_NAME: lambda path: summarise(load(path)),
     surface_model.FORMAT_NAME: lambda path: surface_model.load(path).provenance["notes"],
 }
 

@@ -1,17 +1,5 @@
-"""The coefficient set: the only contract between training, transfer and the two engines."""
+"""The coefficient set as users hold it, and what is said about it."""
 
-from mloz.coefficients.columns import OZONE_FLOOR, ColumnSet, Status
-from mloz.coefficients.layout import Header
-from mloz.coefficients.store import Coefficients, as_coefficients, collect, is_coefficient_file, load
+from mloz.coefficients.whole_set import Coefficients, collect, is_coefficient_file, load
 
-__all__ = [
-    "OZONE_FLOOR",
-    "Coefficients",
-    "ColumnSet",
-    "Header",
-    "Status",
-    "as_coefficients",
-    "collect",
-    "is_coefficient_file",
-    "load",
-]
+__all__ = ["Coefficients", "collect", "is_coefficient_file", "load"]

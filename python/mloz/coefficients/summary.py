@@ -2,8 +2,7 @@
 
 import numpy as np
 
-from mloz.coefficients.columns import Status
-from mloz.coefficients.store import Coefficients
+from mloz.storage import Status, StoredSet
 
 NOISE_GAIN_LIMIT = 0.5  # in the coupled experiments, sets at 0.2 were stable and one at 0.75 ran away
 _SAMPLED_COLUMNS = 101
@@ -17,7 +16,7 @@ _LISTED = {
 }
 
 
-def summarise(coefficients: Coefficients) -> list[str]:
+def summarise(coefficients: StoredSet) -> list[str]:
     header, data = coefficients.header, coefficients.dataset
     targets = coefficients.targets
     trained = coefficients.ozone_levels.select(levels=targets)
@@ -52,14 +51,14 @@ def summarise(coefficients: Coefficients) -> list[str]:
     return [*lines, f"Warning: {noise_warning(gain)}"] if gain > NOISE_GAIN_LIMIT else lines
 
 
-def noise_gain(coefficients: Coefficients) -> float:
+def noise_gain(coefficients: StoredSet) -> float:
     """Ozone's scatter, in its standard deviations, from 0.1 K of independent noise on each level.
 
     It is the 99th percentile over the points of a sample of columns.
     """
     sample = np.unique(np.linspace(0, len(coefficients) - 1, _SAMPLED_COLUMNS).astype(int))
-    stored = coefficients.dataset.variables
-    matrix, scale = stored["coefficient"][sample].values, stored["temperature_scale"][sample].values
+    data = coefficients.columns(sample)
+    matrix, scale = data.coefficient, data.temperature_scale
     return float(np.percentile(0.1 * np.linalg.norm(matrix / scale[:, None], axis=2), 99))
 
 

@@ -4,7 +4,7 @@ from collections.abc import Sequence
 from dataclasses import replace
 from typing import Any, Unpack
 
-from mloz.coefficients import Coefficients, as_coefficients
+from mloz.coefficients import Coefficients
 from mloz.coefficients.summary import summarise
 from mloz.errors import MlozError
 from mloz.evaluation import climate_sections, scheme_sections
@@ -43,12 +43,12 @@ def evaluate(
     """
     if forced is None and (forced_coefficients is not None or forced_period):
         raise MlozError("--forced-coefficients and --forced-period need a run: give it with --forced")
-    source, budget = as_coefficients(coefficients), parse_memory(memory)
+    source, budget = Coefficients.given(coefficients), parse_memory(memory)
     chosen, place = parse_points(points, source.vertical), parse_place(column, f"--column {column}")
     options = ReadOptions(**reading)
     runs = [(source, Archive(inputs, options))]
     if forced is not None:
-        second = source if forced_coefficients is None else as_coefficients(forced_coefficients)
+        second = source if forced_coefficients is None else Coefficients.given(forced_coefficients)
         runs.append((second, Archive(forced, replace(options, period=forced_period or options.period))))
     folder = check_folder(output, [path for used, archive in runs for path in used.paths + archive.paths])
 

@@ -5,11 +5,11 @@ from collections.abc import Iterator
 import numpy as np
 
 from mloz.arrays import Floats
-from mloz.coefficients import ColumnSet
 from mloz.inference.factory import make_spline
 from mloz.inference.predictor import Predicted, Predictor, complete_columns
 from mloz.statistics.moments import by_point, cached_parts
 from mloz.statistics.weighting import ratio
+from mloz.storage import ColumnSet
 
 RANGE_LIMITS = (3, 5)  # standard deviations
 

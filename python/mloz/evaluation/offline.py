@@ -6,7 +6,7 @@ import numpy as np
 from threadpoolctl import threadpool_limits
 
 from mloz.arrays import Floats, Mask
-from mloz.coefficients import Coefficients, ColumnSet, Status
+from mloz.coefficients import Coefficients
 from mloz.errors import MlozError
 from mloz.evaluation.climate import Climate
 from mloz.evaluation.inputs import InputStatistics
@@ -19,6 +19,7 @@ from mloz.runtime.progress import Progress
 from mloz.runtime.threads import read_ahead
 from mloz.statistics.moments import by_point, cached_parts, sum_of_squares
 from mloz.statistics.weighting import ratio
+from mloz.storage import ColumnSet, Status
 
 _FIGURE_BYTES = 80_000_000
 

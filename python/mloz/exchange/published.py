@@ -12,7 +12,7 @@ import numpy as np
 import xarray as xr
 
 from mloz.arrays import Floats, Ints
-from mloz.coefficients import Coefficients, ColumnSet, Header, Status, as_coefficients, collect
+from mloz.coefficients import Coefficients, collect
 from mloz.errors import MlozError
 from mloz.io.output import PathLike, check_output, replacing
 from mloz.io.reading import Archive, Field, Inputs, ReadKeywords, ReadOptions
@@ -20,6 +20,7 @@ from mloz.io.reading.reader import time_mean
 from mloz.io.reading.sources import find_sources
 from mloz.io.reading.units import ozone_conversion
 from mloz.statistics.monthly import monthly_means
+from mloz.storage import ColumnSet, Header, Status
 
 _FILES = {
     "coefs.nc": {"coefs": "coefficient"},
@@ -38,7 +39,7 @@ def _factors(units: str) -> dict[str, float]:
 
 def export_published(coefficients: Coefficients | PathLike, folder: PathLike, *, units: str) -> list[Path]:
     """Rows run from the south and eastward from 0. `units` are those of the ozone scalings."""
-    source, factors = as_coefficients(coefficients), _factors(units)
+    source, factors = Coefficients.given(coefficients), _factors(units)
     lattice, targets = source.grid.lattice, source.targets
     if lattice is None:
         raise MlozError(

@@ -37,6 +37,11 @@ def months_of(days: Floats | Ints, calendar: str) -> Ints:
     return months[np.searchsorted(month_starts(months, calendar), days, side="right") - 1]
 
 
+def _cycles(terms: int) -> Ints:
+    """How often a year each harmonic term repeats."""
+    return np.arange(terms) // 2 + 1
+
+
 @dataclass(frozen=True)
 class Season:
     """Where the middles of some time steps lie in the year. Every array is (time,)."""
@@ -48,10 +53,10 @@ class Season:
     phase: Floats
     """The elapsed fraction of the year."""
 
-    def harmonics(self) -> Floats:
-        """(time, 6): cos and sin of one, then two, then three cycles a year."""
-        angle = 2 * np.pi * self.phase[:, None] * np.arange(1, HARMONICS + 1)
-        return np.stack([np.cos(angle), np.sin(angle)], axis=-1).reshape(len(self.phase), 2 * HARMONICS)
+    def harmonics(self, terms: int = 2 * HARMONICS) -> Floats:
+        """(time, terms): cos and sin of one cycle a year, then of two, and so on."""
+        angle = 2 * np.pi * self.phase[:, None] * _cycles(terms)
+        return np.where(np.arange(terms) % 2, np.sin(angle), np.cos(angle))
 
     def month_weights(self) -> Floats:
         """(time, 12): what multiplies the monthly means to give the climatology."""
@@ -108,6 +113,19 @@ class Timeline:
             weight=(middle - mid_months[before]) / (mid_months[before + 1] - mid_months[before]),
             phase=(middle - starts[january]) / (starts[january + 12] - starts[january]),
         )
+
+    def mean_harmonics(self, terms: int) -> Floats:
+        """(time, terms): the harmonics' means over each month, or their values at each day's noon.
+
+        The mean of cos(2πnp) over a share w of the year is its value at the middle, times sinc(nw).
+        """
+        harmonics = self.season().harmonics(terms)
+        if self.step == "day":
+            return harmonics
+        january = self.index // 12 * 12
+        year_length = month_starts(january + 12, self.calendar) - month_starts(january, self.calendar)
+        share = np.ptp(self.bounds, axis=1) / year_length
+        return np.asarray(harmonics * np.sinc(share[:, None] * _cycles(terms)))
 
     def label(self, row: int) -> str:
         """One step as `1984-02-17` or `1984-02`."""

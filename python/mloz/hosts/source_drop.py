@@ -6,13 +6,14 @@ from pathlib import Path
 import cftime
 import numpy as np
 
-from mloz.coefficients import Coefficients, Status, as_coefficients
+from mloz.coefficients import Coefficients
 from mloz.errors import MlozError
 from mloz.geometry.levels import upward
 from mloz.geometry.timeline import Timeline
 from mloz.inference.factory import stepper
 from mloz.inference.interface import MOST_LEVELS, Host
 from mloz.io.output import PathLike, check_output, replacing
+from mloz.storage import Status
 
 _HOST_FILES = {
     "icon": ("mo_mloz_icon.f90", "icon_stand_ins.f90"),
@@ -27,7 +28,7 @@ def generate(coefficients: Coefficients | PathLike, output: PathLike, *, host: s
     """Write the drop for `host` (icon, um or c) into the folder `output`. `make -C output check` then tests it."""
     if host not in _HOST_FILES:
         raise MlozError(f"--host is icon, um or c, not {host!r}")
-    source, folder = as_coefficients(coefficients), Path(output)
+    source, folder = Coefficients.given(coefficients), Path(output)
     if folder.exists() and not (folder / _ANSWERS).exists() and (not folder.is_dir() or any(folder.iterdir())):
         raise MlozError(f"{folder} already holds other files; name a new or empty folder")
     observed = np.flatnonzero((source.dataset["status"].values != Status.NEVER_OBSERVED).any(axis=1))

@@ -5,16 +5,16 @@ from dataclasses import replace
 import numpy as np
 
 from mloz.arrays import Ints
-from mloz.coefficients import Coefficients
 from mloz.errors import MlozError
 from mloz.geometry.levels import Levels
 from mloz.inference.engines import uses_fortran
 from mloz.inference.interface import MOST_LEVELS, ColumnMap, Host, Spline, Stepper
+from mloz.storage import StoredSet
 
 # The engines are imported where they are used: one may not exist, and SciPy takes long to load.
 
 
-def make_map(coefficients: Coefficients, columns: Ints, host: Levels | None, engine: str | None) -> ColumnMap:
+def make_map(coefficients: StoredSet, columns: Ints, host: Levels | None, engine: str | None) -> ColumnMap:
     """Without `host`, temperature comes on the predictor levels and ozone goes out on the ozone levels."""
     if uses_fortran(engine):
         from mloz.inference.fortran import FortranMap
@@ -37,7 +37,7 @@ def make_spline(host: Levels, training: Levels, engine: str | None) -> Spline:
     return ReferenceSpline(host, training)
 
 
-def stepper(coefficients: Coefficients, host: Host, engine: str | None = None) -> Stepper:
+def stepper(coefficients: StoredSet, host: Host, engine: str | None = None) -> Stepper:
     """The time stepper that a host model uses, from Python."""
     columns = np.arange(len(coefficients)) if host.columns is None else np.asarray(host.columns, int)
     if strays := columns[(columns < 0) | (columns >= len(coefficients))].tolist():

@@ -6,12 +6,11 @@ from typing import Any
 import numpy as np
 
 from mloz.arrays import Floats, Ints
-from mloz.coefficients import Coefficients
 from mloz.errors import MlozError
 from mloz.geometry.levels import Levels
-from mloz.geometry.timeline import Season
 from mloz.inference.extension import load_facade
 from mloz.inference.interface import Counters, Date, Host, Restart, seconds_of_day
+from mloz.storage import StoredSet, TimeTerms
 
 _facade = load_facade()
 _NOT_FOR_INFERENCE = ("alpha", "cv_r2", "samples")
@@ -23,7 +22,7 @@ def _check(message: bytes) -> None:
         raise MlozError(text)
 
 
-def _load(engine: Any, coefficients: Coefficients, columns: Ints) -> None:
+def _load(engine: Any, coefficients: StoredSet, columns: Ints) -> None:
     # f2py takes no empty array, so a host with no columns shows it one, for the sizes.
     for places, part in coefficients.parts(columns if len(columns) else np.zeros(1, int)):
         arrays = dict.fromkeys(("temperature_harmonics", "ozone_harmonics"), np.zeros((1, 1, 1), np.float32))
@@ -47,7 +46,7 @@ class _Room:
 
 
 class FortranMap:
-    def __init__(self, coefficients: Coefficients, columns: Ints, host: Levels | None) -> None:
+    def __init__(self, coefficients: StoredSet, columns: Ints, host: Levels | None) -> None:
         self._engine = _facade.engine()
         sizes = coefficients.dataset.sizes
         self._shape_in = (len(host) if host else sizes["predictor"], len(columns))
@@ -56,7 +55,8 @@ class FortranMap:
             _facade.describe_levels(self._engine, host.positions)
         _load(self._engine, coefficients, columns)
 
-    def predict(self, temperature: Floats, season: Season) -> Floats:
+    def predict(self, temperature: Floats, terms: TimeTerms) -> Floats:
+        season = terms.season
         if temperature.shape != (len(season.month), *self._shape_in):
             raise MlozError(f"temperature has the shape {temperature.shape}, not (time, *{self._shape_in})")
         ozone = self._room.for_steps(len(temperature))
@@ -80,7 +80,7 @@ class FortranSpline:
 
 
 class FortranStepper:
-    def __init__(self, coefficients: Coefficients, host: Host) -> None:
+    def __init__(self, coefficients: StoredSet, host: Host) -> None:
         assert host.columns is not None and host.lon is not None and host.lat is not None
         self._engine = _facade.engine()
         self._shape = np.shape(host.levels)

@@ -4,13 +4,13 @@ from dataclasses import dataclass
 from typing import NamedTuple, Protocol
 
 from mloz.arrays import Floats, Ints
-from mloz.geometry.timeline import Season
+from mloz.storage import TimeTerms
 
 MOST_LEVELS = 256
 
 
 class ColumnMap(Protocol):
-    def predict(self, temperature: Floats, season: Season) -> Floats:
+    def predict(self, temperature: Floats, terms: TimeTerms) -> Floats:
         """Finite float32 (time, level, column) in K, bottom first, to ozone likewise in mol/mol."""
 
 

@@ -2,7 +2,6 @@
 
 import xarray as xr
 
-from mloz.coefficients import Coefficients
 from mloz.inference.predictor import Predictor
 from mloz.io.output import PathLike, check_output
 from mloz.io.reading import Archive, Inputs, ReadKeywords, ReadOptions
@@ -10,10 +9,11 @@ from mloz.io.writing import OZONE_ATTRIBUTES, Axes, FieldWriter
 from mloz.runtime.memory import parse_memory
 from mloz.runtime.progress import Progress
 from mloz.runtime.threads import read_ahead
+from mloz.storage import StoredSet
 
 
 def predict(
-    coefficients: Coefficients,
+    coefficients: StoredSet,
     inputs: Inputs,
     output: PathLike | None,
     engine: str | None,

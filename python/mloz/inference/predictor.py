@@ -6,7 +6,6 @@ from typing import NamedTuple
 import numpy as np
 
 from mloz.arrays import Floats, Mask
-from mloz.coefficients import Coefficients, Status
 from mloz.errors import MlozError
 from mloz.geometry.levels import LevelAxis, Levels
 from mloz.inference.engines import uses_fortran
@@ -15,6 +14,7 @@ from mloz.io.reading import Field, Reader
 from mloz.runtime.memory import columns_that_fit, return_freed_memory
 from mloz.runtime.progress import Progress, share_of
 from mloz.runtime.threads import read_ahead
+from mloz.storage import Status, StoredSet
 
 _LEAST_STEPS = 32  # for which a column's coefficients are fetched from memory once
 _BLOCK_VALUES = 2 << 20
@@ -28,7 +28,7 @@ class Predicted(NamedTuple):
 
 
 class Predictor:
-    def __init__(self, coefficients: Coefficients, temperature: Field, engine: str | None) -> None:
+    def __init__(self, coefficients: StoredSet, temperature: Field, engine: str | None) -> None:
         uses_fortran(engine)
         header = coefficients.header
         if temperature.times.step != header.time_step:
@@ -36,7 +36,7 @@ class Predictor:
                 f"{coefficients} was trained on {header.time_step}s, but {temperature} has {temperature.times.step}s"
             )
         self.coefficients, self._engine = coefficients, engine
-        self.order = coefficients.grid.find(temperature.grid, str(coefficients), str(temperature))
+        self.order = coefficients.grid.find(temperature.grid, coefficients.label, str(temperature))
         """For each of the input's columns, its place in the set."""
         predictors = coefficients.temperature_levels.select(self.order)
         self.host: Levels | None = None
@@ -87,12 +87,12 @@ class Predictor:
         if self.host:
             never_observed = np.broadcast_to(never_observed.all(axis=0), (len(self.host), len(chosen)))
             regression = used = np.ones_like(never_observed)
-        season = self.times.season()
+        terms = self.coefficients.time_terms(self.temperature.times)
         field = self.temperature.at_columns(columns)
         with Reader(field) as reader:
             for rows, temperature in read_ahead(reader.blocks(self.steps)):
                 complete, lost = complete_columns(temperature, used, extend_down=self.host is not None)
-                ozone = column_map.predict(complete, season[rows])
+                ozone = column_map.predict(complete, terms[rows])
                 if lost is not None:
                     ozone[lost[:, None] & regression] = np.nan
                 if never_observed.any():

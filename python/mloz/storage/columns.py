@@ -1,9 +1,9 @@
 """The arrays of a coefficient set, for some or all of its columns. docs/file-formats.md defines them."""
 
 from collections.abc import Sequence
-from dataclasses import dataclass, fields, replace
+from dataclasses import dataclass, field, fields, replace
 from enum import IntEnum
-from typing import Any, Self
+from typing import Any, NamedTuple, Self
 
 import numpy as np
 
@@ -22,30 +22,63 @@ class Status(IntEnum):
     NEVER_OBSERVED = 3  # missing
 
 
+class Variable(NamedTuple):
+    """How one array is stored."""
+
+    dtype: str
+    dims: tuple[str, ...]
+    """After `column`."""
+    units: str | None
+    """None for the units of the vertical coordinate."""
+    long_name: str
+    limits: tuple[float, float] | None
+    """Generous; a value beyond them is damage. None for an array that ozone does not depend on."""
+
+
+def _array(dtype: str, dims: str, units: str | None, long_name: str, limits: tuple[float, float] | None) -> Any:
+    return {"variable": Variable(dtype, tuple(dims.split()), units, long_name, limits)}
+
+
+_POSITION, _KELVIN, _OZONE, _MOLES = (-1e4, 1e6), (-1e3, 1e3), (-1e-3, 1e-3), "mol mol-1"
+
+
 @dataclass(frozen=True)
 class ColumnSet:
-    """Levels run from the bottom up, in m above sea level or in Pa. Targets are a run of the ozone levels."""
+    """Levels run from the bottom up, in m above sea level or in Pa. Targets are a run of the ozone levels.
+
+    This is the one list of a set's arrays in Python. Each leads with the column. Those that ozone depends on stand
+    in the order of `mloz_arrays` in the Fortran, which the restart's fingerprint relies on.
+    """
 
     vertical: Vertical
     first_target: int
     """Index, from 0, of the lowest trained ozone level."""
-    lon: Floats  # (column,) degrees east
-    lat: Floats  # (column,) degrees north
-    temperature_levels: Floats  # (column, predictor)
-    ozone_levels: Floats  # (column, level)
-    coefficient: Floats  # (column, target, predictor) float32, between standardised fields
-    predictor_used: Ints  # (column, predictor) 0 where temperature is ignored and may be missing
-    temperature_mean: Floats  # (column, predictor) K
-    temperature_scale: Floats  # (column, predictor) K, above 0
-    ozone_mean: Floats  # (column, target) mol/mol
-    ozone_scale: Floats  # (column, target) mol/mol
-    climatology: Floats  # (column, month, level) float32 mol/mol, 0 where never observed
-    status: Ints  # (column, level) a Status
-    alpha: Floats  # (column, target) NaN where unknown
-    cv_r2: Floats  # (column, target) NaN where unknown
-    samples: Ints  # (column, target)
-    temperature_harmonics: Floats | None = None  # (column, harmonic, predictor) float32 K
-    ozone_harmonics: Floats | None = None  # (column, harmonic, target) float32 mol/mol
+    lon: Floats = field(metadata=_array("f8", "", "degrees_east", "longitude", (-720, 720)))
+    lat: Floats = field(metadata=_array("f8", "", "degrees_north", "latitude", (-91, 91)))
+    temperature_levels: Floats = field(metadata=_array("f8", "predictor", None, "temperature levels", _POSITION))
+    ozone_levels: Floats = field(metadata=_array("f8", "level", None, "ozone levels", _POSITION))
+    coefficient: Floats = field(metadata=_array("f4", "target predictor", "1", "standardised slope", (-1e9, 1e9)))
+    predictor_used: Ints = field(metadata=_array("i1", "predictor", "1", "1 where the level is a predictor", (0, 1)))
+    status: Ints = field(metadata=_array("i1", "level", "1", "source of the point's ozone", (0, 3)))
+    temperature_mean: Floats = field(metadata=_array("f8", "predictor", "K", "mean", (0, 1e3)))
+    temperature_scale: Floats = field(metadata=_array("f8", "predictor", "K", "standard deviation", (1e-9, 1e3)))
+    ozone_mean: Floats = field(metadata=_array("f8", "target", _MOLES, "ozone at the mean temperature", _OZONE))
+    ozone_scale: Floats = field(metadata=_array("f8", "target", _MOLES, "standard deviation", (0, 1e-3)))
+    climatology: Floats = field(metadata=_array("f4", "month level", _MOLES, "monthly mean ozone", _OZONE))
+    alpha: Floats = field(metadata=_array("f8", "target", "1", "ridge penalty", None))
+    cv_r2: Floats = field(metadata=_array("f4", "target", "1", "cross-validated R2", None))
+    samples: Ints = field(metadata=_array("i4", "target", "1", "number of training pairs", None))
+    temperature_harmonics: Floats | None = field(
+        default=None, metadata=_array("f4", "harmonic predictor", "K", "annual cycle of temperature", _KELVIN)
+    )
+    ozone_harmonics: Floats | None = field(
+        default=None, metadata=_array("f4", "harmonic target", _MOLES, "annual cycle of ozone", _OZONE)
+    )
+    ozone_lowest: Floats | None = field(default=None, metadata=_array("f4", "target", _MOLES, "lower bound", _OZONE))
+    ozone_highest: Floats | None = field(default=None, metadata=_array("f4", "target", _MOLES, "upper bound", _OZONE))
+    forcing_effect: Floats | None = field(
+        default=None, metadata=_array("f4", "forcing_term level", _MOLES, "ozone per unit of forcing", (-1e9, 1e9))
+    )
 
     def __len__(self) -> int:
         return len(self.lon)
@@ -74,5 +107,9 @@ class ColumnSet:
         return replace(parts[0], **joined)
 
     def arrays(self) -> dict[str, Any]:
-        values = {field.name: getattr(self, field.name) for field in fields(self)}
-        return {name: array for name, array in values.items() if isinstance(array, np.ndarray)}
+        """Those that this set has, by name."""
+        return {name: values for name in VARIABLES if (values := getattr(self, name)) is not None}
+
+
+VARIABLES: dict[str, Variable] = {each.name: each.metadata["variable"] for each in fields(ColumnSet) if each.metadata}
+REQUIRED = [each.name for each in fields(ColumnSet) if each.metadata and each.default is not None]

@@ -1,106 +1,78 @@
 """How a coefficient set is laid out in NetCDF4."""
 
-from collections.abc import Iterable, Mapping
-from dataclasses import dataclass
-from importlib.metadata import version
+from collections.abc import Iterable
 from itertools import pairwise
 from pathlib import Path
-from typing import NamedTuple
 
 import netCDF4
 import numpy as np
+import xarray as xr
 
 from mloz.arrays import Ints
-from mloz.coefficients.columns import ColumnSet, Status
+from mloz.errors import MlozError
 from mloz.geometry.levels import LEVEL_UNITS
-from mloz.geometry.timeline import Step
+from mloz.storage import columns, sixteen_bits
+from mloz.storage.columns import ColumnSet, Status
+from mloz.storage.header import Header
 
-FORMAT_NAME = "mloz coefficients"
-FORMAT_VERSION = 1
-_CHUNK_COLUMNS = 256
-
-
-class Variable(NamedTuple):
-    dtype: str
-    dims: tuple[str, ...]
-    """After `column`."""
-    units: str | None
-    """None for the units of the vertical coordinate."""
-    long_name: str
+STORED = columns.VARIABLES | sixteen_bits.VARIABLES
+# A checksum covers a chunk, so a chunk is read whole. Small ones spare a rank its neighbours' columns.
+_CHUNK_BYTES = 6144
 
 
-VARIABLES = {
-    "lon": Variable("f8", (), "degrees_east", "longitude"),
-    "lat": Variable("f8", (), "degrees_north", "latitude"),
-    "temperature_levels": Variable("f8", ("predictor",), None, "position of the temperature levels"),
-    "ozone_levels": Variable("f8", ("level",), None, "position of the ozone levels"),
-    "coefficient": Variable("f4", ("target", "predictor"), "1", "ridge coefficient, standardised"),
-    "predictor_used": Variable("i1", ("predictor",), "1", "1 where the level is a predictor"),
-    "temperature_mean": Variable("f8", ("predictor",), "K", "temperature mean"),
-    "temperature_scale": Variable("f8", ("predictor",), "K", "temperature standard deviation"),
-    "ozone_mean": Variable("f8", ("target",), "mol mol-1", "ozone at the mean temperature"),
-    "ozone_scale": Variable("f8", ("target",), "mol mol-1", "ozone standard deviation"),
-    "climatology": Variable("f4", ("month", "level"), "mol mol-1", "monthly mean ozone"),
-    "status": Variable("i1", ("level",), "1", "source of the point's ozone"),
-    "alpha": Variable("f8", ("target",), "1", "ridge penalty"),
-    "cv_r2": Variable("f4", ("target",), "1", "cross-validated coefficient of determination"),
-    "samples": Variable("i4", ("target",), "1", "number of training pairs"),
-    "temperature_harmonics": Variable("f4", ("harmonic", "predictor"), "K", "annual cycle of temperature"),
-    "ozone_harmonics": Variable("f4", ("harmonic", "target"), "mol mol-1", "annual cycle of ozone"),
-}
-SEASONAL_VARIABLES = ("temperature_harmonics", "ozone_harmonics")
-
-
-@dataclass(frozen=True)
-class Header:
-    """What holds for the whole set."""
-
-    time_step: Step
-    lag: int
-    provenance: Mapping[str, str | int]
-    """Where the set came from; stored as global attributes."""
-
-
-def global_attributes(header: Header, columns: ColumnSet) -> dict[str, str | np.int32]:
-    attributes: dict[str, str | int] = {
-        **header.provenance,
-        "format": FORMAT_NAME,
-        "format_version": FORMAT_VERSION,
-        "mloz_version": version("mloz"),
-        "time_step": header.time_step,
-        "lag": header.lag,
-        "vertical": columns.vertical,
-        "first_target": columns.first_target,
+def to_dataset(header: Header, part: ColumnSet) -> xr.Dataset:
+    """Some columns, as they are stored."""
+    arrays = {name: np.asarray(values, STORED[name].dtype) for name, values in part.arrays().items()}
+    if header.scheme == "stable":
+        arrays = sixteen_bits.pack(arrays)
+    variables = {}
+    for name, values in arrays.items():
+        stored = STORED[name]
+        attributes = {"long_name": stored.long_name, "units": stored.units or LEVEL_UNITS[part.vertical]}
+        variables[name] = xr.Variable(("column", *stored.dims), values, attributes)
+    variables["status"].attrs |= {
+        "flag_values": np.array(list(Status), np.int8),
+        "flag_meanings": " ".join(status.name.lower() for status in Status),
     }
-    return {name: value if isinstance(value, str) else np.int32(value) for name, value in attributes.items()}
+    dataset = header.to_dataset().assign(variables)
+    return dataset.assign_attrs(vertical=part.vertical, first_target=np.int32(part.first_target))
+
+
+def check_complete(places: list[Ints], column_count: int) -> None:
+    """A set is finished only when each of its columns came exactly once."""
+    counts = np.bincount(np.concatenate([np.zeros(0, int), *places]), minlength=column_count)
+    if len(counts) != column_count or (counts != 1).any():
+        raise MlozError(f"{(counts != 1).sum():,} of the set's {column_count:,} columns are missing or came twice")
 
 
 def write(path: Path, header: Header, column_count: int, parts: Iterable[tuple[Ints, ColumnSet]]) -> None:
     """Each part comes with the places of its columns. Only one is in memory at a time."""
+    written = []
     with netCDF4.Dataset(path, "w", format="NETCDF4") as file:
         for places, part in parts:
+            dataset = to_dataset(header, part)
             if not file.variables:
-                _define(file, header, column_count, part)
-            starts = np.flatnonzero((np.diff(places, prepend=-2) != 1) | (places % _CHUNK_COLUMNS == 0))
-            for name, values in part.arrays().items():
-                for first, stop in pairwise([*starts, len(places)]):
-                    file[name][places[first] : places[stop - 1] + 1] = values[first:stop]
+                _define(file, dataset, column_count)
+            run_starts = np.flatnonzero(np.diff(places, prepend=-2) != 1)
+            for name in filter(dataset.__contains__, STORED):
+                for first, stop in pairwise([*run_starts, len(places)]):
+                    file[name][places[first] : places[stop - 1] + 1] = dataset[name].values[first:stop]
+            written.append(places)
+    check_complete(written, column_count)
 
 
-def _define(file: netCDF4.Dataset, header: Header, column_count: int, sample: ColumnSet) -> None:
-    file.setncatts(global_attributes(header, sample))
-    file.createDimension("column", column_count)
-    for name, values in sample.arrays().items():
-        layout = VARIABLES[name]
-        for dim, size in zip(layout.dims, values.shape[1:], strict=True):
-            if dim not in file.dimensions:
-                file.createDimension(dim, size)
-        # Unchunked variables are read 64 kB at a time, which would swamp a rank's scattered columns.
-        chunks = (1 if name == "coefficient" else min(_CHUNK_COLUMNS, column_count), *values.shape[1:])
-        variable = file.createVariable(
-            name, layout.dtype, ("column", *layout.dims), chunksizes=chunks, fill_value=False
-        )
+def _define(file: netCDF4.Dataset, sample: xr.Dataset, column_count: int) -> None:
+    file.setncatts(sample.attrs)
+    for dim, size in sample.sizes.items():
+        file.createDimension(str(dim), column_count if dim == "column" else size)
+    for name, values in sample.variables.items():
+        chunks = values.shape
+        if name in STORED:
+            chunks = (min(max(1, _CHUNK_BYTES // values[0].nbytes), column_count), *values.shape[1:])
+        # netCDF's own fill values lie outside every array's limits, so a lost chunk is refused like a damaged one.
+        variable = file.createVariable(str(name), values.dtype, values.dims, chunksizes=chunks, fletcher32=True)
         variable.set_var_chunk_cache(size=0)
-        variable.setncatts({"long_name": layout.long_name, "units": layout.units or LEVEL_UNITS[sample.vertical]})
-    file["status"].flag_values = np.array(list(Status), np.int8)
-    file["status"].flag_meanings = " ".join(status.name.lower() for status in Status)
+        variable.set_auto_maskandscale(False)
+        variable.setncatts(values.attrs)
+        if name not in STORED:
+            variable[:] = values.values

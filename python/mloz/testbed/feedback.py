@@ -33,7 +33,7 @@ class Feedback:
         """The largest real eigenvalue of the loop in any column. From 1 up there is no stable climate."""
         levels, columns = self._temperature.shape
         nudged = self._temperature + _KELVIN * np.vstack([np.zeros(levels), np.eye(levels)])[:, :, None]
-        season = Timeline(self._world.calendar, "day", np.full(levels + 1, _DAY)).season()
-        ozone = make_map(coefficients, np.arange(columns), self._world.levels, None).predict(nudged, season)
+        terms = coefficients.time_terms(Timeline(self._world.calendar, "day", np.full(levels + 1, _DAY - 1)))
+        ozone = make_map(coefficients, np.arange(columns), self._world.levels, None).predict(nudged, terms)
         ozone_per_kelvin = (ozone[1:].astype(float) - ozone[0]).T / _KELVIN
         return float(np.linalg.eigvals(self._warming_per_ozone @ ozone_per_kelvin).real.max())

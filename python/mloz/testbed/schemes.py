@@ -4,10 +4,11 @@ import cftime
 import numpy as np
 
 from mloz.arrays import Floats
-from mloz.coefficients import OZONE_FLOOR, Coefficients
+from mloz.coefficients import Coefficients
 from mloz.geometry.timeline import DAY_UNITS
 from mloz.inference.factory import stepper
 from mloz.inference.interface import Host
+from mloz.storage import OZONE_FLOOR
 from mloz.testbed.atmosphere import Day
 from mloz.testbed.chemistry import Chemistry
 from mloz.testbed.circulation import Flow

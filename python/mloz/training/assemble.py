@@ -2,9 +2,9 @@
 
 import numpy as np
 
-from mloz.coefficients import ColumnSet, Status
 from mloz.statistics.monthly import MonthlyMeans
 from mloz.statistics.seasonal import SEASONAL_TERMS
+from mloz.storage import ColumnSet, Status
 from mloz.training.job import Job
 from mloz.training.ridge import fit, temperature_scaling
 from mloz.training.sums import Sums

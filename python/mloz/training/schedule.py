@@ -7,11 +7,11 @@ from dataclasses import dataclass
 from multiprocessing import get_context
 
 from mloz.arrays import Ints
-from mloz.coefficients import ColumnSet
 from mloz.errors import MlozError
 from mloz.io.reading.tiles import chunk_groups, cut_tiles
 from mloz.runtime.memory import PROCESS_BYTES, columns_that_fit, keep_heap_compact
 from mloz.runtime.progress import Progress
+from mloz.storage import ColumnSet
 from mloz.training.batches import BATCH_COLUMNS
 from mloz.training.job import Job
 from mloz.training.runs import BLOCK_STEPS

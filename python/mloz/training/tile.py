@@ -11,12 +11,12 @@ import numpy as np
 from threadpoolctl import threadpool_limits
 
 from mloz.arrays import Floats, Ints
-from mloz.coefficients import ColumnSet
 from mloz.io.reading import Reader
 from mloz.runtime.memory import return_freed_memory
 from mloz.runtime.progress import Progress, silent
 from mloz.runtime.threads import read_ahead
 from mloz.statistics.monthly import MonthlyMeans
+from mloz.storage import ColumnSet
 from mloz.training.assemble import climatology_only, fit_column
 from mloz.training.batches import BATCH_COLUMNS, batch_count, empty_block, fill_block
 from mloz.training.job import Job

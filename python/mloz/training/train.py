@@ -10,13 +10,14 @@ from typing import Unpack
 import numpy as np
 
 from mloz.arrays import Ints
-from mloz.coefficients import Coefficients, ColumnSet, Header, collect
+from mloz.coefficients import Coefficients, collect
 from mloz.errors import MlozError
 from mloz.io.output import PathLike, check_output
 from mloz.io.reading import Archive, Inputs, ReadKeywords, ReadOptions
 from mloz.runtime.memory import DEFAULT_MEMORY, parse_memory
 from mloz.runtime.progress import Progress, silent
 from mloz.runtime.threads import available_cores
+from mloz.storage import ColumnSet, Header
 from mloz.training.job import Job
 from mloz.training.runs import Run
 from mloz.training.schedule import THREADS_PER_READER, plan, run_tiles

@@ -11,8 +11,8 @@ from pathlib import Path
 import numpy as np
 
 from mloz.arrays import Ints
-from mloz.coefficients import ColumnSet
 from mloz.io.output import replacing
+from mloz.storage import ColumnSet
 
 LEAST_SECONDS_BETWEEN_SAVES = 10.0
 _BYTES_PER_SECOND_OF_WORK = 10e6  # so that a disk which writes 500 MB/s costs 2% of the time

@@ -6,8 +6,9 @@ import numpy as np
 from scipy import sparse
 
 from mloz.arrays import Floats, Mask
-from mloz.coefficients import Coefficients, ColumnSet, Status
+from mloz.coefficients import Coefficients
 from mloz.geometry.regrid import blend
+from mloz.storage import ColumnSet, Status
 from mloz.transferring.host_scaling import Scaling
 
 

@@ -8,7 +8,7 @@ from typing import Unpack
 import numpy as np
 
 from mloz.arrays import Ints
-from mloz.coefficients import Coefficients, ColumnSet, as_coefficients, collect
+from mloz.coefficients import Coefficients, collect
 from mloz.errors import MlozError
 from mloz.geometry.levels import Levels
 from mloz.geometry.regrid import interpolation_matrix
@@ -16,6 +16,7 @@ from mloz.io.output import PathLike, check_output
 from mloz.io.reading import Archive, Inputs, ReadKeywords, ReadOptions
 from mloz.runtime.progress import Progress, silent
 from mloz.statistics.seasonal import SEASONAL_TERMS
+from mloz.storage import ColumnSet
 from mloz.transferring.host_scaling import Scaling, host_scaling, whole_years
 from mloz.transferring.regridding import regrid_columns, regrid_positions, regrid_scaling, scaling_of
 
@@ -38,7 +39,7 @@ def transfer(
 
     Say either that the set `is_control`, or which set is its `control`. `recalibrate` is "both" or "mean".
     """
-    source = as_coefficients(coefficients)
+    source = Coefficients.given(coefficients)
     baseline = _baseline(source, is_control, control)
     if recalibrate is None:
         recalibrate = "mean" if int(source.header.provenance.get("runs", 1)) > 1 else "both"
@@ -55,7 +56,7 @@ def transfer(
         )
     field = whole_years(field.on(field.grid.in_standard_order(), "the host"))
     grid = field.grid
-    matrix = interpolation_matrix(source.grid, grid.lon, grid.lat, str(source))
+    matrix = interpolation_matrix(source.grid, grid.lon, grid.lat, source.label)
     training = Levels(source.vertical, regrid_positions(matrix, source.temperature_levels.positions))
     own = host_scaling(field, training, source.header.lag, source.seasonal, progress)
     base = regrid_scaling(scaling_of(baseline), matrix)
@@ -104,11 +105,11 @@ def _baseline(source: Coefficients, is_control: bool, control: Coefficients | Pa
             "give either --is-control, if the set was trained on a control run, or --control CONTROL_COEFFS.nc: "
             "with the host's control scalings alone, a forced set would count its response twice"
         )
-    baseline = source if control is None else as_coefficients(control)
+    baseline = source if control is None else Coefficients.given(control)
     for candidate in (source, baseline):
         if candidate.transferred:
             raise MlozError(f"{candidate} is already transferred; start from the set that was trained")
-    order = baseline.grid.find(source.grid, str(baseline), str(source))
+    order = baseline.grid.find(source.grid, baseline.label, source.label)
     alike = (
         np.array_equal(order, np.arange(len(order)))
         and baseline.temperature_levels.matches(source.temperature_levels)

@@ -5,11 +5,11 @@ from typing import NamedTuple
 import numpy as np
 
 from mloz.arrays import Floats, Ints
-from mloz.coefficients import OZONE_FLOOR, ColumnSet, Status
 from mloz.errors import MlozError
 from mloz.geometry.levels import TOP_MARGIN, upward
 from mloz.geometry.timeline import Season
 from mloz.inference.reference.vertical import linear_column, spline_column
+from mloz.storage import OZONE_FLOOR, ColumnSet, Status, TimeTerms
 
 _OUTLIER_ANOMALY = 5
 
@@ -43,7 +43,8 @@ class ReferenceMap:
                 raise MlozError(f"column {name}: the host's levels enclose no predictor; check their units")
         self._host = host
 
-    def predict(self, temperature: Floats, season: Season) -> Floats:
+    def predict(self, temperature: Floats, terms: TimeTerms) -> Floats:
+        season = terms.season
         columns = [self.predict_column(c, temperature[:, :, c], season).ozone for c in range(len(self._set))]
         return np.stack(columns, axis=-1).astype(np.float32)
 

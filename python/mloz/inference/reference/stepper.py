@@ -4,13 +4,13 @@ import cftime
 import numpy as np
 
 from mloz.arrays import Floats, Mask
-from mloz.coefficients import Coefficients, ColumnSet, Status
 from mloz.constants import OZONE_TO_AIR_MOLAR_MASS, TEMPERATURE_RANGE
 from mloz.errors import MlozError
 from mloz.geometry.levels import upward
 from mloz.geometry.timeline import DAY_UNITS, Timeline
 from mloz.inference.interface import Counters, Date, Host, Restart, seconds_of_day
 from mloz.inference.reference.column_map import ReferenceMap
+from mloz.storage import ColumnSet, Status, StoredSet
 
 _DAY = 86400.0
 _NONE, _CLIMATOLOGY, _HELD = range(3)
@@ -21,7 +21,7 @@ _FACTORS = {"mol/mol": 1.0, "kg/kg": OZONE_TO_AIR_MOLAR_MASS}
 
 
 class ReferenceStepper:
-    def __init__(self, coefficients: Coefficients, host: Host) -> None:
+    def __init__(self, coefficients: StoredSet, host: Host) -> None:
         assert host.columns is not None
         self._host, self._names, self._set = host, host.columns + 1, coefficients.columns(host.columns)
         _check_setup(coefficients, self._set, host)
@@ -142,7 +142,7 @@ class ReferenceStepper:
         return Counters(int(self._floored.sum()), int(self._outliers.sum()))
 
 
-def _check_setup(coefficients: Coefficients, columns: ColumnSet, host: Host) -> None:
+def _check_setup(coefficients: StoredSet, columns: ColumnSet, host: Host) -> None:
     assert host.columns is not None and host.lon is not None and host.lat is not None
     header = coefficients.header
     if host.calendar not in _CALENDARS:
