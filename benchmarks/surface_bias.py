@@ -14,11 +14,11 @@ from harness import Row, benchmark, best_seconds, read_bytes, run_mloz
 from mloz import surface
 from mloz.arrays import Floats
 from mloz.io.reading import ReadOptions
-from mloz.surface import network
-from mloz.surface.inputs import Sorted
-from mloz.surface.matching import Request, match
-from mloz.surface.model import Layers, apply_layers
-from mloz.surface.splits import split_samples
+from mloz.surface.data.inputs import Sorted
+from mloz.surface.data.matching import Request, match
+from mloz.surface.model import network
+from mloz.surface.model.bias_model import Layers, apply_layers
+from mloz.surface.model.splits import split_samples
 from mloz.surface.training import WIDTHS
 from surface_world import DRIVERS, NOISE, surface_world
 

@@ -9,9 +9,9 @@ import xarray as xr
 import mloz
 from builders import saved
 from mloz import surface
-from mloz.surface.attribution import shap_values
-from mloz.surface.samples import SEASON, Samples, geographic
-from mloz.surface.splits import split_samples
+from mloz.surface.data.samples import SEASON, Samples, geographic
+from mloz.surface.model.attribution import shap_values
+from mloz.surface.model.splits import split_samples
 from surface_world import DRIVERS, NOISE, surface_world
 
 WORLD, FUTURE = surface_world(24, 36, 11), surface_world(24, 36, 3, future=True)

@@ -101,7 +101,7 @@ def correct(
         )
     out.print(*result.notes, sep="\n")
     if result.changes:
-        from mloz.surface.changes import change_table
+        from mloz.surface.pages.changes import change_table
 
         table = change_table(result.changes)
         print_table(table.headings, table.rows)

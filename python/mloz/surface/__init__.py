@@ -7,7 +7,7 @@ from importlib import import_module
 from typing import TYPE_CHECKING, Any
 
 from mloz.surface.correction import correct
-from mloz.surface.model import BiasModel, load
+from mloz.surface.model.bias_model import BiasModel, load
 from mloz.surface.training import Training, train
 
 if TYPE_CHECKING:

@@ -17,15 +17,15 @@ from mloz.io.reading import ReadOptions
 from mloz.io.writing import Axes, FieldWriter
 from mloz.runtime.progress import Progress, share_of, silent
 from mloz.runtime.threads import read_ahead
-from mloz.surface.gridded import Gridded
-from mloz.surface.inputs import Sorted, SurfaceInputs
-from mloz.surface.model import BiasModel, as_model
-from mloz.surface.samples import Samples
+from mloz.surface.data.gridded import Gridded
+from mloz.surface.data.inputs import Sorted, SurfaceInputs
+from mloz.surface.data.samples import Samples
+from mloz.surface.data.stations import Stations
+from mloz.surface.data.table import SUFFIXES
+from mloz.surface.data.units import conversion
+from mloz.surface.model.application import Source, each_part, months_of, open_source
+from mloz.surface.model.bias_model import BiasModel, as_model
 from mloz.surface.seasons import SeasonalMeans
-from mloz.surface.source import Source, each_part, months_of, open_source
-from mloz.surface.stations import Stations
-from mloz.surface.table import SUFFIXES
-from mloz.surface.units import conversion
 
 _LONG_NAMES = {
     "ozone_bias": "learned bias of surface ozone, model minus reference",
@@ -84,7 +84,7 @@ def correct(
     notes = [note for applier, target in zip(appliers, outputs, strict=True) for note in applier.notes(target)]
     if outputs[0] is None or future is None:
         return Correction(results[0], notes)
-    from mloz.surface.changes import report_changes
+    from mloz.surface.pages.changes import report_changes
 
     folder = outputs[0].with_suffix(".changes")
     changes = report_changes(appliers[0].seasons, appliers[1].seasons, learned.ozone.units, notes, folder)

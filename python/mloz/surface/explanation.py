@@ -15,13 +15,13 @@ from mloz.io.reading.reader import time_mean
 from mloz.report import Content, Findings, Section, Table, check_folder, number
 from mloz.report.figures import COLOURS, literal, panels
 from mloz.runtime.progress import Progress, silent
-from mloz.surface.attribution import BACKGROUND_SAMPLES, sensitivity, shap_values
-from mloz.surface.inputs import Sorted, SurfaceInputs
-from mloz.surface.maps import draw_map
-from mloz.surface.model import BiasModel, as_model
-from mloz.surface.samples import GEOGRAPHY, Samples
-from mloz.surface.source import Source, each_part, open_source
-from mloz.surface.stations import Stations
+from mloz.surface.data.inputs import Sorted, SurfaceInputs
+from mloz.surface.data.samples import GEOGRAPHY, Samples
+from mloz.surface.data.stations import Stations
+from mloz.surface.model.application import Source, each_part, open_source
+from mloz.surface.model.attribution import BACKGROUND_SAMPLES, sensitivity, shap_values
+from mloz.surface.model.bias_model import BiasModel, as_model
+from mloz.surface.pages.maps import draw_map
 
 SET_POINTS = 100
 _STRONG = 0.7

@@ -12,9 +12,9 @@ from mloz.io.output import PathLike, check_output
 from mloz.io.reading import ReadOptions
 from mloz.runtime.extras import needing
 from mloz.runtime.progress import Progress, share_of, silent
-from mloz.surface.inputs import Sorted, SurfaceInputs
-from mloz.surface.model import BiasModel, Scaling
-from mloz.surface.splits import KINDS, split_samples
+from mloz.surface.data.inputs import Sorted, SurfaceInputs
+from mloz.surface.model.bias_model import BiasModel, Scaling
+from mloz.surface.model.splits import KINDS, split_samples
 
 NETWORK = "network"
 WIDTHS = (64, 64)
@@ -65,7 +65,7 @@ def train(
     if output is not None:
         check_output(output, paths)
     # Imported here, so that correcting neither needs nor waits for them.
-    from mloz.surface.matching import Request, match
+    from mloz.surface.data.matching import Request, match
 
     reading = ReadOptions(period=period, grid=grid, stamp=stamp, lone_step="month")
     request = Request(model, reference, predictors, categorical, reference_units, split != "stations", reading)
@@ -78,8 +78,8 @@ def train(
     x = [np.ascontiguousarray(scaling.expand(scaling.scale(samples.values[:, rows])).T) for rows in parts[:3]]
 
     with needing("surface"):
-        from mloz.surface.baselines import baseline_predictions
-        from mloz.surface.network import fit
+        from mloz.surface.model.baselines import baseline_predictions
+        from mloz.surface.model.network import fit
     fitting = share_of(progress, 0, 2)
     layers, _ = fit(
         x[0], bias[parts.training], (x[1], bias[parts.validation]), widths, seed, lambda share, _: fitting(share)

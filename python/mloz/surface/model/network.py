@@ -15,7 +15,7 @@ import optax
 from threadpoolctl import ThreadpoolController
 
 from mloz.arrays import Floats
-from mloz.surface.model import Layers, apply_layers
+from mloz.surface.model.bias_model import Layers, apply_layers
 
 LEARNING_RATE, BATCH = 0.01, 1024
 

@@ -8,7 +8,7 @@ import numpy as np
 from mloz.report import Findings, Section, Table, check_folder, number
 from mloz.report.figures import COLOURS, literal, panels
 from mloz.statistics.weighting import weighted_mean
-from mloz.surface.maps import draw_map
+from mloz.surface.pages.maps import draw_map
 from mloz.surface.seasons import REGIONS, SEASONS, SeasonalMeans, in_region
 
 _KINDS = ("raw", "corrected")

@@ -8,11 +8,11 @@ import numpy as np
 from mloz.arrays import Ints
 from mloz.errors import MlozError
 from mloz.io.reading import Archive, ReadOptions
-from mloz.surface.gridded import Gridded
-from mloz.surface.inputs import Sorted
-from mloz.surface.model import BiasModel
-from mloz.surface.samples import GEOGRAPHY, Samples
-from mloz.surface.stations import Stations
+from mloz.surface.data.gridded import Gridded
+from mloz.surface.data.inputs import Sorted
+from mloz.surface.data.samples import GEOGRAPHY, Samples
+from mloz.surface.data.stations import Stations
+from mloz.surface.model.bias_model import BiasModel
 
 Source: TypeAlias = Stations | Gridded
 

@@ -12,8 +12,8 @@ from mloz.arrays import Floats, Ints
 from mloz.errors import MlozError
 from mloz.io.reading import Archive, Field, Reader
 from mloz.io.reading.attributes import text
-from mloz.surface.samples import GEOGRAPHY, MOST_CATEGORIES, SEASON, Predictor, Samples, category_codes, geographic
-from mloz.surface.units import conversion, stated_units
+from mloz.surface.data.samples import GEOGRAPHY, MOST_CATEGORIES, SEASON, Predictor, Samples, category_codes, geographic
+from mloz.surface.data.units import conversion, stated_units
 
 _READ_VALUES = 1 << 18  # of each field at a time, since a read has a fixed cost
 _NOT_PREDICTORS = ("cell_area", "areacella", "ozone_bias", "ozone_corrected", "outside_training_range")

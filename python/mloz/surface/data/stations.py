@@ -8,9 +8,9 @@ import pandas as pd
 
 from mloz.arrays import Floats, Ints
 from mloz.errors import MlozError
-from mloz.surface.samples import GEOGRAPHY, MOST_CATEGORIES, Predictor, Samples, category_codes, geographic
-from mloz.surface.table import Table, key
-from mloz.surface.units import conversion
+from mloz.surface.data.samples import GEOGRAPHY, MOST_CATEGORIES, Predictor, Samples, category_codes, geographic
+from mloz.surface.data.table import Table, key
+from mloz.surface.data.units import conversion
 
 _LATITUDE, _LONGITUDE = ("lat", "latitude"), ("lon", "longitude", "long", "lng")
 _DATE = ("date", "time", "datetime", "timestamp")

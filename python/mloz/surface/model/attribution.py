@@ -4,7 +4,7 @@ import numpy as np
 
 from mloz.arrays import Floats, Ints
 from mloz.runtime.extras import needing
-from mloz.surface.model import BiasModel
+from mloz.surface.model.bias_model import BiasModel
 
 BACKGROUND_SAMPLES = 20
 

@@ -9,8 +9,8 @@ import pandas as pd
 
 from mloz.errors import MlozError
 from mloz.io.reading.sources import Input, Source, find_sources
-from mloz.surface.stations import Stations
-from mloz.surface.table import SUFFIXES, Table
+from mloz.surface.data.stations import Stations
+from mloz.surface.data.table import SUFFIXES, Table
 
 SurfaceInputs: TypeAlias = Input | pd.DataFrame | Sequence[Input | pd.DataFrame]
 

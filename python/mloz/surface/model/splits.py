@@ -6,7 +6,7 @@ import numpy as np
 
 from mloz.arrays import Ints
 from mloz.errors import MlozError
-from mloz.surface.samples import Samples
+from mloz.surface.data.samples import Samples
 
 KINDS = ("years", "stations", "random")
 _LEAST_SAMPLES = 50

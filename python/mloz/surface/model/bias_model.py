@@ -14,7 +14,7 @@ import xarray as xr
 from mloz.arrays import Floats, Mask
 from mloz.errors import MlozError
 from mloz.io.output import PathLike, replacing
-from mloz.surface.samples import Predictor
+from mloz.surface.data.samples import Predictor
 
 FORMAT_NAME, FORMAT_VERSION = "mloz surface model", 1
 _CACHED_SAMPLES = 1024

@@ -5,8 +5,8 @@ from sklearn.ensemble import HistGradientBoostingRegressor
 from sklearn.linear_model import Ridge
 
 from mloz.arrays import Floats
-from mloz.surface.samples import Samples
-from mloz.surface.splits import Split
+from mloz.surface.data.samples import Samples
+from mloz.surface.model.splits import Split
 
 _RIDGE_ALPHAS = (1e-3, 1e-1, 10.0)
 

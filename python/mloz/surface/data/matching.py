@@ -13,12 +13,12 @@ from mloz.geometry.timeline import Timeline
 from mloz.io.reading import Archive, ReadOptions
 from mloz.io.reading.period import Period
 from mloz.io.reading.sources import Source
-from mloz.surface.gridded import Gridded
-from mloz.surface.inputs import Sorted
-from mloz.surface.samples import GEOGRAPHY, Predictor, Samples, geographic
-from mloz.surface.stations import Stations
-from mloz.surface.table import key
-from mloz.surface.units import conversion, ozone_units
+from mloz.surface.data.gridded import Gridded
+from mloz.surface.data.inputs import Sorted
+from mloz.surface.data.samples import GEOGRAPHY, Predictor, Samples, geographic
+from mloz.surface.data.stations import Stations
+from mloz.surface.data.table import key
+from mloz.surface.data.units import conversion, ozone_units
 
 _SUSPECT_RATIO = 1.7  # µg m-3 and ppb differ by 2
 

@@ -1,0 +1,1 @@
+"""The reports: every plot and table of `mloz surface`. The numbers come from elsewhere."""
