@@ -11,7 +11,7 @@ from mloz.coefficients import Coefficients, collect
 from mloz.geometry.grid import Grid
 from mloz.geometry.levels import Vertical
 from mloz.storage import ColumnSet, Header, Status
-from mloz.testbed.world import World
+from mloz.testbed.atmosphere.world import World
 
 
 def lattice(rows: int, row_length: int) -> Grid:

@@ -6,7 +6,7 @@ import xarray as xr
 from sklearn.linear_model import LinearRegression
 
 import mloz
-from mloz.testbed.world import World
+from mloz.testbed.atmosphere.world import World
 
 
 @pytest.fixture(scope="module", params=["um", "icon"])

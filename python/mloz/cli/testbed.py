@@ -52,7 +52,7 @@ def testbed(
 ) -> None:
     """Run the paper's coupled experiments on the test atmosphere."""
     from mloz.report import PAGE
-    from mloz.testbed.summary import error_table, testbed
+    from mloz.testbed.experiments.summary import error_table, testbed
 
     with progress_bar("Running experiments") as progress:
         metrics = testbed(output, quick=quick, workers=workers, progress=progress)

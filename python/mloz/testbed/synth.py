@@ -12,9 +12,9 @@ from mloz.geometry.timeline import Timeline
 from mloz.io.output import PathLike, check_output
 from mloz.io.writing import OZONE_ATTRIBUTES, TEMPERATURE_ATTRIBUTES, Axes, FieldWriter
 from mloz.runtime.progress import Progress, silent
-from mloz.testbed.atmosphere import FIRST_YEAR, FullChemistry, days_of, simulate
-from mloz.testbed.radiation import NewtonianCooling
-from mloz.testbed.world import World
+from mloz.testbed.atmosphere.radiation import NewtonianCooling
+from mloz.testbed.atmosphere.simulation import FIRST_YEAR, FullChemistry, days_of, simulate
+from mloz.testbed.atmosphere.world import World
 
 _BLOCK_VALUES = 1 << 20
 

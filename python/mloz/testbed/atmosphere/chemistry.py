@@ -6,7 +6,7 @@ import numpy as np
 
 from mloz.arrays import Floats
 from mloz.constants import GRAVITY
-from mloz.testbed.world import World, bump, ramp
+from mloz.testbed.atmosphere.world import World, bump, ramp
 
 _BOLTZMANN = 1.380649e-23  # J/K
 _MOLECULES_PER_PASCAL = 6.02214e23 / 0.02897 / GRAVITY * 1e-4  # cm-2

@@ -5,7 +5,7 @@ from typing import NamedTuple
 import numpy as np
 
 from mloz.arrays import Floats
-from mloz.testbed.world import World, bump, ramp
+from mloz.testbed.atmosphere.world import World, bump, ramp
 
 _MODE_HEIGHTS = np.arange(2.0, 84.0, 6.0)  # km
 _MODE_MEMORY = 0.75  # from one day to the next

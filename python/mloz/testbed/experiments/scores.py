@@ -6,8 +6,8 @@ import numpy as np
 
 from mloz.arrays import Floats
 from mloz.evaluation.statistics import PPMV, dobson_per_ppmv
-from mloz.testbed.experiments import Folder
-from mloz.testbed.world import World
+from mloz.testbed.atmosphere.world import World
+from mloz.testbed.experiments.running import Folder
 
 _TOP = 50.0  # km
 

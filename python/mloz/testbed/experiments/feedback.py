@@ -5,10 +5,10 @@ import numpy as np
 from mloz.coefficients import Coefficients
 from mloz.geometry.timeline import Timeline
 from mloz.inference.factory import make_map
-from mloz.testbed.atmosphere import CONVECTION_RATE
-from mloz.testbed.radiation import NewtonianCooling
-from mloz.testbed.rrtmg import Rrtmg
-from mloz.testbed.world import World
+from mloz.testbed.atmosphere.radiation import NewtonianCooling
+from mloz.testbed.atmosphere.rrtmg import Rrtmg
+from mloz.testbed.atmosphere.simulation import CONVECTION_RATE
+from mloz.testbed.atmosphere.world import World
 
 _DAY, _PHASE = 90, 0.25  # near the equinox, when all columns have sun
 _KELVIN, _SHARE = 0.1, 0.01

@@ -9,11 +9,11 @@ from mloz.geometry.timeline import DAY_UNITS
 from mloz.inference.factory import stepper
 from mloz.inference.interface import Host
 from mloz.storage import OZONE_FLOOR
-from mloz.testbed.atmosphere import Day
-from mloz.testbed.chemistry import Chemistry
-from mloz.testbed.circulation import Flow
-from mloz.testbed.transport import Transport
-from mloz.testbed.world import World
+from mloz.testbed.atmosphere.chemistry import Chemistry
+from mloz.testbed.atmosphere.circulation import Flow
+from mloz.testbed.atmosphere.simulation import Day
+from mloz.testbed.atmosphere.transport import Transport
+from mloz.testbed.atmosphere.world import World
 
 _DAY_SECONDS = 86400.0
 

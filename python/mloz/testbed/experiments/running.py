@@ -16,13 +16,13 @@ from mloz.coefficients import load
 from mloz.geometry.timeline import Timeline
 from mloz.io.reading import Archive, Reader
 from mloz.runtime.progress import Progress
-from mloz.testbed import design
-from mloz.testbed.atmosphere import FIRST_YEAR, FullChemistry, OzoneScheme, RunawayError, days_of, simulate
-from mloz.testbed.design import Experiment, Scale
-from mloz.testbed.rrtmg import Rrtmg
-from mloz.testbed.schemes import Linearised, Mloz, Prescribed
+from mloz.testbed.atmosphere.rrtmg import Rrtmg
+from mloz.testbed.atmosphere.simulation import FIRST_YEAR, FullChemistry, OzoneScheme, RunawayError, days_of, simulate
+from mloz.testbed.atmosphere.world import World
+from mloz.testbed.experiments import design
+from mloz.testbed.experiments.design import Experiment, Scale
+from mloz.testbed.experiments.schemes import Linearised, Mloz, Prescribed
 from mloz.testbed.synth import record
-from mloz.testbed.world import World
 from mloz.training import train
 from mloz.transferring import transfer
 

@@ -2,7 +2,7 @@
 
 from dataclasses import dataclass
 
-from mloz.testbed.world import World
+from mloz.testbed.atmosphere.world import World
 
 
 @dataclass(frozen=True)

@@ -5,7 +5,7 @@ from typing import Protocol
 import numpy as np
 
 from mloz.arrays import Floats
-from mloz.testbed.world import World, bump, ramp
+from mloz.testbed.atmosphere.world import World, bump, ramp
 
 
 class Radiation(Protocol):

@@ -55,7 +55,7 @@ class World:
     @cached_property
     def sea_heights(self) -> Floats:
         """(level,) m"""
-        lines = files("mloz.testbed").joinpath(f"{self.level_set}_levels.txt").read_text("utf-8").splitlines()
+        lines = files(__package__).joinpath(f"{self.level_set}_levels.txt").read_text("utf-8").splitlines()
         return np.array(" ".join(lines[1:]).split(), float)
 
     @cached_property

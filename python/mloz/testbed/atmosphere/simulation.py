@@ -8,11 +8,11 @@ import numpy as np
 from mloz.arrays import Floats
 from mloz.constants import TEMPERATURE_RANGE
 from mloz.geometry.timeline import Timeline, month_starts
-from mloz.testbed.chemistry import Chemistry
-from mloz.testbed.circulation import Circulation, Flow
-from mloz.testbed.radiation import Radiation
-from mloz.testbed.transport import Transport
-from mloz.testbed.world import World, bump
+from mloz.testbed.atmosphere.chemistry import Chemistry
+from mloz.testbed.atmosphere.circulation import Circulation, Flow
+from mloz.testbed.atmosphere.radiation import Radiation
+from mloz.testbed.atmosphere.transport import Transport
+from mloz.testbed.atmosphere.world import World, bump
 
 FIRST_YEAR = 2000
 SPIN_UP_YEARS = 2

@@ -14,11 +14,11 @@ from mloz.report import Content, Findings, Section, Table, check_folder, number
 from mloz.report.figures import COLOURS, panels, section
 from mloz.runtime.progress import Progress, silent
 from mloz.runtime.threads import available_cores
-from mloz.testbed import design
-from mloz.testbed.atmosphere import FIRST_YEAR
-from mloz.testbed.experiments import Folder, run_all
-from mloz.testbed.feedback import Feedback
-from mloz.testbed.scores import Errors, Scheme
+from mloz.testbed.atmosphere.simulation import FIRST_YEAR
+from mloz.testbed.experiments import design
+from mloz.testbed.experiments.feedback import Feedback
+from mloz.testbed.experiments.running import Folder, run_all
+from mloz.testbed.experiments.scores import Errors, Scheme
 
 _NOISE = "Full chemistry, other weather"
 _SCHEMES = {

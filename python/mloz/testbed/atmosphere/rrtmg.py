@@ -6,9 +6,9 @@ import numpy as np
 
 from mloz.arrays import Floats
 from mloz.runtime.extras import needing
-from mloz.testbed.atmosphere import FIRST_YEAR, FullChemistry, days_of, simulate
-from mloz.testbed.radiation import NewtonianCooling
-from mloz.testbed.world import World, ramp
+from mloz.testbed.atmosphere.radiation import NewtonianCooling
+from mloz.testbed.atmosphere.simulation import FIRST_YEAR, FullChemistry, days_of, simulate
+from mloz.testbed.atmosphere.world import World, ramp
 
 CALL_EVERY = 5  # days; in between, the heating follows temperature and ozone linearly
 _CONTROL_CO2 = 285e-6

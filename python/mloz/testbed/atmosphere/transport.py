@@ -3,8 +3,8 @@
 import numpy as np
 
 from mloz.arrays import Floats
-from mloz.testbed.circulation import Flow
-from mloz.testbed.world import World, bump, ramp
+from mloz.testbed.atmosphere.circulation import Flow
+from mloz.testbed.atmosphere.world import World, bump, ramp
 
 _DRY_LAPSE_RATE = 9.8  # K/km
 

@@ -1,0 +1,1 @@
+"""The test atmosphere: independent columns with a circulation, ozone chemistry and radiation."""

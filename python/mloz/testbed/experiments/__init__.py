@@ -1,0 +1,1 @@
+"""The coupled experiments: sets trained on the test atmosphere, run in it and scored against its chemistry."""
