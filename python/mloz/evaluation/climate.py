@@ -9,6 +9,7 @@ from mloz.arrays import Floats
 from mloz.errors import MlozError
 from mloz.evaluation.statistics import OzoneStatistics, anomalies, dobson_per_ppmv, trend_per_decade
 from mloz.geometry.levels import Levels, Vertical, upward
+from mloz.geometry.vertical import interpolate
 from mloz.statistics.weighting import weighted_mean
 
 _TROPICS = 10.0  # degrees either side of the equator
@@ -39,8 +40,8 @@ class Climate:
         held = covered
         if temperature is not None and temperature_levels and temperature_levels.vertical == levels.vertical:
             own, wanted = (upward(each.typical, levels.vertical) for each in (temperature_levels, levels))
-            held = _interpolate(temperature, own, np.clip(wanted, own[0], own[-1]))
-            covered = _interpolate(temperature, own, wanted)
+            held = interpolate(temperature, own, wanted, axis=-2, hold_ends=True)
+            covered = interpolate(temperature, own, wanted, axis=-2)
         dobson = dobson_per_ppmv(levels, held)
         mean, monthly = ozone.mean, ozone.monthly
         column = np.where(np.isnan(mean).all(axis=0), np.nan, np.nansum(mean * dobson, axis=0))
@@ -68,10 +69,10 @@ class Climate:
         own, wanted = (upward(each.positions, self.vertical) for each in (self, other))
 
         def across(values: Floats) -> Floats:
-            return _interpolate(values.T, self.lat, np.clip(other.lat, self.lat[0], self.lat[-1])).T
+            return interpolate(values, self.lat, other.lat, hold_ends=True)
 
         def moved(values: Floats) -> Floats:
-            return across(_interpolate(values, own, wanted))
+            return across(interpolate(values, own, wanted, axis=-2))
 
         return replace(
             self,
@@ -91,14 +92,3 @@ class Climate:
         tropical = np.abs(zones.lat) <= max(_TROPICS, np.abs(zones.lat).min() + 1e-6)
         monthly = weighted_mean(self.statistics.monthly, zones.area * tropical)
         return 100 * anomalies(monthly, self.statistics.months) / weighted_mean(monthly, np.ones(1), axis=0)
-
-
-def _interpolate(values: Floats, own: Floats, wanted: Floats) -> Floats:
-    """Linear along the first axis. A matching position takes its own value, even beside a gap."""
-    place = np.interp(wanted, own, np.arange(len(own)))
-    place = np.where(np.abs(place - np.round(place)) < 1e-3, np.round(place), place)
-    below, above = np.floor(place).astype(int), np.ceil(place).astype(int)
-    slack = 1e-3 * np.ptp(own) / len(own) + 1e-9
-    weight = np.where((wanted < own[0] - slack) | (wanted > own[-1] + slack), np.nan, place - below)
-    weight = weight.reshape(-1, *[1] * (values.ndim - 1))
-    return np.asarray((1 - weight) * values[below] + weight * values[above])

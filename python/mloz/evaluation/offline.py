@@ -12,6 +12,7 @@ from mloz.evaluation.climate import Climate
 from mloz.evaluation.inputs import InputStatistics
 from mloz.evaluation.statistics import PPMV, OzoneStatistics, Point
 from mloz.geometry.levels import upward
+from mloz.geometry.vertical import interpolate
 from mloz.inference.predictor import Predictor
 from mloz.io.reading import Archive, Reader
 from mloz.io.reading.pairing import pair_rows
@@ -126,7 +127,5 @@ def _on_output_levels(predictor: Predictor, data: ColumnSet, columns: slice) -> 
     monthly = np.concatenate([data.climatology, fitted[:, None]], axis=1, dtype=np.float32)
     if predictor.host:
         own, host = upward(data.ozone_levels, data.vertical), upward(predictor.host.positions[columns], data.vertical)
-        place = np.array([np.interp(*pair, np.arange(own.shape[1])) for pair in zip(host, own, strict=True)])[:, None]
-        below, above = (np.take_along_axis(monthly, end(place).astype(int), axis=2) for end in (np.floor, np.ceil))
-        monthly = (below + place % 1 * (above - below)).astype(np.float32)
+        monthly = interpolate(monthly, own[:, None], host[:, None], hold_ends=True)
     return np.ascontiguousarray(monthly[:, :12].transpose(1, 2, 0)), monthly[:, 12].T > 0.999

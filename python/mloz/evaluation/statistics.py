@@ -5,18 +5,14 @@ from dataclasses import dataclass
 import numpy as np
 
 from mloz.arrays import Floats, Ints, Mask
-from mloz.constants import (
-    DRY_AIR_GAS_CONSTANT,
-    GRAVITY,
-    OZONE_MASS_PER_DOBSON,
-    OZONE_TO_AIR_MOLAR_MASS,
-    SEA_LEVEL_PRESSURE,
-)
+from mloz.constants import GRAVITY, OZONE_MASS_PER_DOBSON, OZONE_TO_AIR_MOLAR_MASS
 from mloz.evaluation.zones import Zones
 from mloz.geometry.grid import Grid
 from mloz.geometry.levels import Levels, upward
 from mloz.geometry.timeline import Timeline
+from mloz.geometry.vertical import hydrostatic_pressure
 from mloz.statistics.moments import departure_sums
+from mloz.statistics.monthly import calendar_means
 from mloz.statistics.weighting import ratio
 
 PPMV = 1e6
@@ -88,11 +84,7 @@ class OzoneStatistics:
 
 def anomalies(series: Floats, months: Ints) -> Floats:
     """(month, ...) less the mean of each calendar month."""
-    result = np.empty_like(series)
-    for month in np.unique(months % 12):
-        chosen = series[months % 12 == month]
-        result[months % 12 == month] = chosen - ratio(np.nansum(chosen, axis=0), (~np.isnan(chosen)).sum(axis=0))
-    return result
+    return np.asarray(series - calendar_means(series, months)[months % 12])
 
 
 def trend_per_decade(series: Floats, months: Ints) -> Floats:
@@ -110,9 +102,6 @@ def dobson_per_ppmv(levels: Levels, temperature: Floats | None) -> Floats:
     pressure = levels.positions.T
     if levels.vertical == "height":
         kelvin = np.nan_to_num(_TYPICAL_TEMPERATURE if temperature is None else temperature, nan=_TYPICAL_TEMPERATURE)
-        thickness = np.diff(pressure, axis=0, prepend=0)
-        pressure = SEA_LEVEL_PRESSURE * np.exp(
-            -np.cumsum(GRAVITY * thickness / (DRY_AIR_GAS_CONSTANT * kelvin), axis=0)
-        )
+        pressure = hydrostatic_pressure(pressure, kelvin)
     edges = np.vstack([pressure[:1], np.sqrt(pressure[1:] * pressure[:-1]), np.zeros_like(pressure[:1])])
     return np.asarray(-np.diff(edges, axis=0) / GRAVITY * OZONE_TO_AIR_MOLAR_MASS / OZONE_MASS_PER_DOBSON / PPMV)

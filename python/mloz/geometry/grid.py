@@ -4,13 +4,16 @@ import math
 from collections.abc import Mapping
 from dataclasses import dataclass, field
 from functools import cached_property
-from typing import NamedTuple
+from typing import TYPE_CHECKING, NamedTuple
 
 import numpy as np
 import xarray as xr
 
 from mloz.arrays import Floats, Ints
 from mloz.errors import MlozError
+
+if TYPE_CHECKING:
+    from scipy.spatial import KDTree
 
 _LATITUDE = {"standard_name": "latitude", "units": "degrees_north"}
 _LONGITUDE = {"standard_name": "longitude", "units": "degrees_east"}
@@ -23,6 +26,16 @@ class Lattice(NamedTuple):
     lat: Floats  # rising
     lon: Floats  # rising from 0
     column: Ints  # (lat, lon)
+
+    @property
+    def gaps(self) -> Floats:
+        """Degrees from each meridian to the next one eastward."""
+        return np.diff(self.lon, append=self.lon[0] + 360)
+
+    @property
+    def is_periodic(self) -> bool:
+        """Whether the meridians go round the globe, as the single one of zonal means does."""
+        return bool(self.gaps.max() < 1.5 * np.median(self.gaps))
 
 
 @dataclass(frozen=True, eq=False)
@@ -100,9 +113,14 @@ class Grid:
             east = np.searchsorted((around[1:] + around[:-1]) / 2, (lon - around[0]) % 360 + around[0])
             north = np.searchsorted((rows[1:] + rows[:-1]) / 2, lat)
             return np.asarray(self.lattice.column[north, east % len(self.lattice.lon)])
-        from scipy.spatial import KDTree
+        return np.asarray(self.tree.query(on_sphere(lon, lat))[1])
 
-        return np.asarray(KDTree(_on_sphere(self.lon, self.lat)).query(_on_sphere(lon, lat))[1])
+    @cached_property
+    def tree(self) -> "KDTree":
+        """The columns as points on the unit sphere, for finding neighbours."""
+        from scipy.spatial import KDTree  # slow to load, and a lattice does without it
+
+        return KDTree(on_sphere(self.lon, self.lat))
 
     def find(self, other: "Grid", own_name: str, other_name: str) -> Ints:
         """Where each of `other`'s columns is among these. The two must hold the same places."""
@@ -129,6 +147,7 @@ class Grid:
         return f"{len(self):,} columns{shape}, {extent}"
 
 
-def _on_sphere(lon: Floats, lat: Floats) -> Floats:
+def on_sphere(lon: Floats, lat: Floats) -> Floats:
+    """(point, 3) unit vectors."""
     east, north = np.radians(lon), np.radians(lat)
     return np.stack([np.cos(north) * np.cos(east), np.cos(north) * np.sin(east), np.sin(north)], axis=-1)

@@ -6,37 +6,32 @@ from scipy import sparse
 from mloz.arrays import Floats, Ints, Mask
 from mloz.errors import MlozError
 from mloz.geometry.grid import Grid, Lattice
+from mloz.geometry.reach import covers
 
 
 def interpolation_matrix(source: Grid, lon: Floats, lat: Floats, source_name: str | None) -> sparse.csr_array:
     """(point, column): bilinear from a latitude-longitude grid, and the nearest neighbour from any other.
 
     Poleward of a global grid's last row, values tend to that row's mean, so that the pole has one value.
-    A point outside a regional grid is refused; with no `source_name`, it gets no weights instead.
+    A point that the source does not reach is refused; with no `source_name`, it gets no weights instead.
     """
-    lattice = source.lattice
-    if lattice is None:
-        return _matrix([source.nearest(lon, lat)], [np.ones(len(lon))], len(source))
-    west, east, eastward, lon_covered = _bracket_longitude(lattice, lon % 360)
-    rows = lattice.lat
-    spacing = np.diff(rows).max() if len(rows) > 1 else 1e-3
-    outside = ~lon_covered | (lat < rows[0] - spacing) | (lat > rows[-1] + spacing)
-    if source_name and outside.any():
-        point = outside.argmax()
+    inside = covers(source, lon, lat)
+    if source_name and not inside.all():
+        point = inside.argmin()
         raise MlozError(
             f"longitude {lon[point]:.6g}, latitude {lat[point]:.6g} lies outside {source_name}: {source.describe()}"
         )
+    if source.lattice is None:
+        return _matrix([source.nearest(lon, lat)], [inside.astype(float)], len(source))
+    lattice, rows = source.lattice, source.lattice.lat
+    west, east, eastward = _bracket_longitude(lattice, lon % 360)
     place = np.interp(lat, rows, np.arange(len(rows)))
     south = place.astype(int)
     north, northward = np.minimum(south + 1, len(rows) - 1), place - south
-    polar = np.zeros(len(lat))
-    if _is_periodic(lattice):
-        for edge, pole in ((rows[0], -90), (rows[-1], 90)):
-            if 0 < abs(pole - edge) <= spacing:
-                polar = np.maximum(polar, (lat - edge) / (pole - edge))
+    polar = _polar_share(source, lat) * inside
     corners = [lattice.column[row, column] for row in (south, north) for column in (west, east)]
-    shares = [y * x * (1 - polar) * ~outside for y in (1 - northward, northward) for x in (1 - eastward, eastward)]
-    capped, width = np.flatnonzero(polar * ~outside), len(lattice.lon)
+    shares = [y * x * (1 - polar) * inside for y in (1 - northward, northward) for x in (1 - eastward, eastward)]
+    capped, width = np.flatnonzero(polar), len(lattice.lon)
     cap = sparse.csr_array(
         (np.repeat(polar[capped] / width, width), (np.repeat(capped, width), lattice.column[south[capped]].ravel())),
         shape=(len(lat), len(source)),
@@ -57,25 +52,24 @@ def blend(matrix: sparse.csr_array, values: np.ndarray, valid: Mask | None = Non
     return apply(np.where(valid, values, 0)) / np.where(weight > 0, weight, np.nan)
 
 
-def _gaps(lattice: Lattice) -> Floats:
-    return np.diff(lattice.lon, append=lattice.lon[0] + 360)
+def _polar_share(source: Grid, lat: Floats) -> Floats:
+    """The weight of the last row's mean: 0 up to that row, and 1 at a pole that the grid covers."""
+    share = np.zeros(len(lat))
+    for edge, pole in ((source.lat.min(), -90), (source.lat.max(), 90)):
+        if abs(pole - edge) > 1e-3 and covers(source, np.zeros(1), np.array([pole]))[0]:
+            share = np.maximum(share, (lat - edge) / (pole - edge))
+    return share
 
 
-def _is_periodic(lattice: Lattice) -> bool:
-    return bool(_gaps(lattice).max() < 1.5 * np.median(_gaps(lattice)))
-
-
-def _bracket_longitude(lattice: Lattice, lon: Floats) -> tuple[Ints, Ints, Floats, Mask]:
-    count, gaps = len(lattice.lon), _gaps(lattice)
+def _bracket_longitude(lattice: Lattice, lon: Floats) -> tuple[Ints, Ints, Floats]:
+    """The meridians west and east of each point, and the weight of the eastern one."""
+    count, gaps = len(lattice.lon), lattice.gaps
     west = (np.searchsorted(lattice.lon, lon, side="right") - 1) % count
-    offset = (lon - lattice.lon[west]) % 360
-    eastward, covered = offset / gaps[west], np.ones(len(lon), bool)
-    if not _is_periodic(lattice):
-        # A regional grid has one wide gap, into which it reaches by no more than a cell.
-        beyond = west == gaps.argmax()
-        covered = ~beyond | (np.minimum(offset, gaps[west] - offset) <= np.sort(gaps)[-2])
-        eastward = np.where(beyond, np.round(eastward), eastward)
-    return west, (west + 1) % count, eastward, covered
+    eastward = (lon - lattice.lon[west]) % 360 / gaps[west]
+    if not lattice.is_periodic:
+        # Just beyond a regional grid's edge a point takes the edge's value.
+        eastward = np.where(west == gaps.argmax(), np.round(eastward), eastward)
+    return west, (west + 1) % count, eastward
 
 
 def _matrix(columns: list[Ints], shares: list[Floats], width: int) -> sparse.csr_array:

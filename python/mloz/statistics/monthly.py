@@ -6,28 +6,35 @@ import numpy as np
 
 from mloz.arrays import Floats, Ints, Mask
 from mloz.io.reading import Field, Reader
+from mloz.statistics.weighting import ratio
 
 
 class MonthlyMeans:
-    def __init__(self, levels: int, columns: int) -> None:
-        self.total = np.zeros((12, levels, columns))
-        self.count = np.zeros((12, levels, columns), np.int32)
+    """Of values that have the given shape at each time, such as (level, column). NaN is passed over."""
+
+    def __init__(self, *shape: int) -> None:
+        self.total = np.zeros((12, *shape))
+        self.count = np.zeros((12, *shape), np.int32)
 
     def add(self, months: Ints, values: Floats, columns: slice = slice(None)) -> None:
-        """`values` is (time, level, column), and `months` rises."""
+        """`values` is (time, ...), for `columns` of the last axis. `months` are numbered `12 * year + month - 1`."""
         for start, stop in pairwise([0, *(np.flatnonzero(np.diff(months)) + 1).tolist(), len(months)]):
             days = values[start:stop]
             total, count = days.sum(axis=0), stop - start
             if np.isnan(total.max()):
                 present = days == days
                 # Clearing the bits of the gaps is several times faster than np.where.
-                total = (days.view(np.int32) * present).view(np.float32).sum(axis=0)
-                count = present.view(np.int8).sum(axis=0, dtype=np.int8)
-            self.total[months[start] % 12, :, columns] += total
-            self.count[months[start] % 12, :, columns] += count
+                total = (days.view(f"i{days.itemsize}") * present).view(days.dtype).sum(axis=0)
+                count = present.view(np.uint8).sum(axis=0, dtype=np.min_scalar_type(len(days)))
+            self.total[months[start] % 12, ..., columns] += total
+            self.count[months[start] % 12, ..., columns] += count
+
+    def by_month(self) -> Floats:
+        """(12, ...) from January, with NaN where a month has no value."""
+        return ratio(self.total, self.count)
 
     def means(self) -> tuple[Floats, Mask]:
-        """(column, month, level) with empty months filled in, and (column, level): ever observed."""
+        """For (level, column): (column, month, level) with empty months filled in, and (column, level): ever seen."""
         means = (self.total / np.maximum(self.count, 1)).transpose(2, 0, 1)
         seen = self.count.transpose(2, 0, 1) > 0
         months = np.arange(12)
@@ -35,6 +42,14 @@ class MonthlyMeans:
             known = seen[column, :, level]
             means[column, :, level] = np.interp(months, months[known], means[column, known, level], period=12)
         return np.ascontiguousarray(means, np.float32), np.asarray(seen.any(axis=1))
+
+
+def calendar_means(series: Floats, months: Ints) -> Floats:
+    """(12, ...): `MonthlyMeans.by_month` of a series (time, ...) that is in memory."""
+    flat = series.reshape(len(series), -1)
+    monthly = MonthlyMeans(flat.shape[1])
+    monthly.add(months, flat)
+    return monthly.by_month().reshape(12, *series.shape[1:])
 
 
 def monthly_means(field: Field) -> tuple[Floats, Mask]:

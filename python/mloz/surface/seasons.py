@@ -5,6 +5,7 @@ import numpy as np
 from mloz.arrays import Floats, Ints, Mask
 from mloz.errors import MlozError
 from mloz.geometry.grid import Grid
+from mloz.statistics.monthly import MonthlyMeans
 
 SEASONS = ("DJF", "MAM", "JJA", "SON", "annual")
 REGIONS = {
@@ -26,7 +27,7 @@ def in_region(grid: Grid, region: str) -> Mask:
 class SeasonalMeans:
     def __init__(self, grid: Grid, months: Ints) -> None:
         self.grid, self._months = grid, months
-        self._total, self._count = np.zeros((2, 12, len(grid))), np.zeros((12, len(grid)))
+        self._monthly = MonthlyMeans(2, len(grid))
 
     @staticmethod
     def check(*runs: "SeasonalMeans") -> None:
@@ -35,13 +36,11 @@ class SeasonalMeans:
             raise MlozError("seasonal changes need every month of the year in both runs")
 
     def add(self, month: int, raw: Floats, corrected: Floats) -> None:
-        known = ~np.isnan(corrected)
-        self._total[:, month % 12] += np.where(known, [raw, corrected], 0)
-        self._count[month % 12] += known
+        self._monthly.add(np.array([month]), np.where(np.isnan(corrected), np.nan, [[raw, corrected]]))
 
     def means(self, order: Grid) -> Floats:
         """(raw or corrected, season, column), with the columns in the given order. Months count equally."""
-        monthly = self._total / np.where(self._count > 0, self._count, np.nan)
+        monthly = self._monthly.by_month().swapaxes(0, 1)
         seasons = np.roll(monthly, 1, axis=1).reshape(2, 4, 3, -1).mean(axis=2)
         return np.concatenate([seasons, seasons.mean(axis=1, keepdims=True)], axis=1)[
             ..., self.grid.find(order, "", "")

@@ -7,10 +7,10 @@ from importlib.resources import files
 import numpy as np
 
 from mloz.arrays import Floats
-from mloz.constants import DRY_AIR_GAS_CONSTANT, GRAVITY, SEA_LEVEL_PRESSURE
 from mloz.errors import MlozError
 from mloz.geometry.grid import Grid
 from mloz.geometry.levels import Levels
+from mloz.geometry.vertical import hydrostatic_pressure
 
 YEAR_LENGTHS = {"360_day": 360, "noleap": 365, "365_day": 365, "standard": 365, "proleptic_gregorian": 365}
 _FLAT_ABOVE = {"um": 17699.1, "icon": 16000.0}  # m; terrain no longer bends the levels
@@ -126,11 +126,7 @@ class World:
     @cached_property
     def pressure(self) -> Floats:
         """Pa: hydrostatic for the annual mean, and fixed."""
-        thickness = np.diff(self.height, axis=0, prepend=0)
-        return np.asarray(
-            SEA_LEVEL_PRESSURE
-            * np.exp(-np.cumsum(GRAVITY * thickness / (DRY_AIR_GAS_CONSTANT * self.mean_temperature), axis=0))
-        )
+        return hydrostatic_pressure(self.height, self.mean_temperature)
 
     @cached_property
     def interface_pressure(self) -> Floats:

@@ -14,6 +14,7 @@ from threadpoolctl import threadpool_limits
 from mloz.arrays import Floats
 from mloz.coefficients import load
 from mloz.geometry.timeline import Timeline
+from mloz.geometry.vertical import interpolate
 from mloz.io.reading import Archive, Reader
 from mloz.runtime.progress import Progress
 from mloz.testbed.atmosphere.rrtmg import Rrtmg
@@ -52,12 +53,7 @@ class Folder:
 
     def on_levels_of(self, world: World, field: Floats) -> Floats:
         """A field of the first host, (..., level, column), interpolated linearly in height."""
-        own = self.scale.world().height
-        columns = [
-            np.apply_along_axis(partial(np.interp, world.height[:, c], own[:, c]), -1, field[..., c])
-            for c in range(own.shape[1])
-        ]
-        return np.stack(columns, axis=-1)
+        return interpolate(field, self.scale.world().height, world.height, axis=-2, hold_ends=True)
 
 
 def run_all(folder: Folder, workers: int, progress: Progress) -> dict[str, int]:

@@ -1,0 +1,27 @@
+import numpy as np
+import pytest
+from hypothesis import given
+from hypothesis import strategies as st
+
+from mloz.geometry.vertical import hydrostatic_pressure, interpolate
+
+
+@given(levels=st.integers(1, 8), seed=st.integers(0, 99), hold_ends=st.booleans())
+def test_interpolation_equals_numpys_in_each_column(levels, seed, hold_ends):
+    random = np.random.default_rng(seed)
+    own, wanted = np.sort(random.normal(size=(levels, 3)), axis=0), random.normal(size=(5, 3))
+    values, ends = random.normal(size=(2, levels, 3)), () if hold_ends else (np.nan, np.nan)
+    result = interpolate(values, own, wanted, axis=-2, hold_ends=hold_ends)
+    for time, column in np.ndindex(2, 3):
+        expected = np.interp(wanted[:, column], own[:, column], values[time, :, column], *ends)
+        np.testing.assert_allclose(result[time, :, column], expected, atol=1e-3)
+
+
+def test_a_matching_level_keeps_its_value_beside_a_gap():
+    result = interpolate(np.array([np.nan, 2, np.nan, 4]), np.arange(4.0), np.array([1 - 1e-7, 1, 1.5, 3 + 1e-7]))
+    np.testing.assert_array_equal(result, [2, 2, np.nan, 4])
+
+
+def test_an_isothermal_atmosphere_falls_by_e_in_a_scale_height():
+    pressure = hydrostatic_pressure(np.array([2000, 7317.5]), 250.0)
+    assert pressure[1] == pytest.approx(101325 / np.e, rel=1e-4)
