@@ -1,7 +1,9 @@
 """Arguments and options that several commands share."""
 
+import inspect
+from collections.abc import Callable, Collection
 from pathlib import Path
-from typing import Annotated
+from typing import Annotated, Any, TypeVar, get_args
 
 from typer import Argument, Option
 
@@ -25,3 +27,42 @@ GridFiles = Annotated[
 Stamp = Annotated[str | None, Option(metavar="start|end", help="Which end of its period a stamp at midnight marks.")]
 Engine = Annotated[str | None, Option(metavar="fortran|numpy", help="The default is fortran, where it was built.")]
 Memory = Annotated[str, Option(metavar="SIZE", help="The most memory to use, such as 4GB.")]
+
+_READING: dict[str, Any] = {
+    "period": Period,
+    "temperature": Temperature,
+    "ozone": Ozone,
+    "ozone_units": OzoneUnits,
+    "level_field": Annotated[
+        str | None, Option(metavar="NAME", help="The variable with each level's height or pressure.")
+    ],
+    "grid": GridFiles,
+    "stamp": Stamp,
+    "calendar": Annotated[
+        str | None, Option(metavar="NAME", help="The true calendar, such as 360_day, where the files name another.")
+    ],
+}
+Command = TypeVar("Command", bound=Callable[..., None])
+
+
+def reading(without: Collection[str] = (), also_for: str | None = None) -> Callable[[Command], Command]:
+    """Give a command the options of `ReadKeywords`, which it receives in its `**reading`.
+
+    `without` names those that it has no use for. `also_for="against"` adds `--against-grid` and the like for a
+    second set of files; `ReadOptions.for_two_sides` takes them apart.
+    """
+    added = {name: annotation for name, annotation in _READING.items() if name not in without}
+    if also_for:
+        for name, annotation in list(added.items()):
+            kind, option = get_args(annotation)
+            meaning = f"As --{name.replace('_', '-')}, for the --{also_for} files alone."
+            added[f"{also_for}_{name}"] = Annotated[kind, Option(metavar=option.metavar, help=meaning)]
+
+    def add_options(command: Command) -> Command:
+        own = [p for p in inspect.signature(command).parameters.values() if p.kind is not p.VAR_KEYWORD]
+        keyword = inspect.Parameter.KEYWORD_ONLY
+        more = [inspect.Parameter(name, keyword, default=None, annotation=kind) for name, kind in added.items()]
+        command.__signature__ = inspect.Signature(own + more)  # type: ignore[attr-defined]
+        return command
+
+    return add_options

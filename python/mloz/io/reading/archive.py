@@ -6,7 +6,7 @@ import numpy as np
 import xarray as xr
 
 from mloz.errors import MlozError
-from mloz.geometry.levels import upward
+from mloz.geometry.levels import Vertical, upward
 from mloz.io.reading import names
 from mloz.io.reading.attributes import text
 from mloz.io.reading.catalogue import Catalogue, Converter, as_stored, open_metadata
@@ -36,19 +36,22 @@ class Archive:
     def holds(self, quantity: names.Quantity) -> bool:
         return bool(getattr(self.options, quantity.noun) or names.candidates(quantity, self.catalogue.variables))
 
-    def field(self, name: str, converter: Converter = as_stored) -> Field:
-        """Any variable, by default in the units it is stored in."""
-        return place_levels(self.catalogue.field(name, converter), self._lookups)
+    def field(self, name: str, converter: Converter = as_stored, vertical: Vertical | None = None) -> Field:
+        """Any variable, by default in the units it is stored in.
 
-    def temperature(self) -> Field:
+        `vertical` is the kind of level to give it where the files hold both heights and pressures.
+        """
+        return place_levels(self.catalogue.field(name, converter), self._lookups, vertical)
+
+    def temperature(self, vertical: Vertical | None = None) -> Field:
         """In K."""
         return self._series(
-            names.TEMPERATURE, lambda variable, label: temperature_conversion(text(variable, "units"), label)
+            names.TEMPERATURE, lambda variable, label: temperature_conversion(text(variable, "units"), label), vertical
         )
 
-    def ozone(self) -> Field:
+    def ozone(self, vertical: Vertical | None = None) -> Field:
         """In mol/mol."""
-        field = self._series(names.OZONE, self.ozone_conversion)
+        field = self._series(names.OZONE, self.ozone_conversion, vertical)
         _refuse_too_little_ozone(field)
         return field
 
@@ -56,9 +59,10 @@ class Archive:
         described = f"{text(variable, 'standard_name')} {text(variable, 'long_name')}"
         return ozone_conversion(text(variable, "units"), described, self.options.ozone_units, label)
 
-    def _series(self, quantity: names.Quantity, converter: Converter) -> Field:
+    def _series(self, quantity: names.Quantity, converter: Converter, vertical: Vertical | None) -> Field:
         given = getattr(self.options, quantity.noun)
-        field = self.field(names.choose(quantity, given, self.catalogue.variables, str(self.catalogue)), converter)
+        name = names.choose(quantity, given, self.catalogue.variables, str(self.catalogue))
+        field = self.field(name, converter, vertical)
         if field.static:
             raise MlozError(f"{field} has no time axis")
         return field

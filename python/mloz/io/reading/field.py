@@ -9,7 +9,7 @@ import numpy as np
 from mloz.arrays import Floats, Ints
 from mloz.errors import MlozError
 from mloz.geometry.grid import Grid
-from mloz.geometry.levels import LevelAxis, Levels
+from mloz.geometry.levels import SAME_LEVEL, LevelAxis, Levels, upward
 from mloz.geometry.timeline import Timeline
 from mloz.io.reading.piece import Piece
 from mloz.io.reading.records import Records
@@ -70,6 +70,26 @@ class Field:
         """The steps' worth of memory that a reader takes to decompress chunks that span time only once."""
         # The stored slab, and its copy while it is decoded or reordered.
         return 3 * max(piece.time_chunk for piece in self.pieces)
+
+    @property
+    def predicted_in(self) -> list[str]:
+        """The files in which mloz itself predicted some of these steps."""
+        used = (self.pieces[number] for number in np.unique(self.records.piece))
+        return [str(piece.source) for piece in used if piece.predicted]
+
+    @property
+    def is_climatology(self) -> bool:
+        """Whether the steps are means of calendar months over many years. Their year is then nominal."""
+        return self.records.is_climatology
+
+    def up_to(self, position: float, spare: int = 0) -> Self:
+        """The lowest levels that reach `position` (m or Pa) in every column, and `spare` more.
+
+        Levels above them are never read, so what a thermosphere holds does not matter.
+        """
+        vertical = self.levels.vertical
+        below = upward(self.levels.positions, vertical) < upward(np.array(position), vertical) - SAME_LEVEL[vertical]
+        return self.at_levels(slice(int(below.sum(axis=1).max()) + 1 + spare))
 
     def at_rows(self, rows: slice | Ints) -> Self:
         return replace(self, records=self.records[rows])

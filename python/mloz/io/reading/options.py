@@ -1,8 +1,8 @@
 """What a user may tell the reader about their files."""
 
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
-from typing import TypedDict
+from typing import Any, Self, TypedDict
 
 from mloz.errors import MlozError
 from mloz.geometry.timeline import Step
@@ -18,7 +18,9 @@ class ReadKeywords(TypedDict, total=False):
     ozone: str | None
     ozone_units: str | None
     grid: PathLike | Sequence[PathLike] | None
+    level_field: str | None
     stamp: str | None
+    calendar: str | None
 
 
 @dataclass(frozen=True)
@@ -30,6 +32,8 @@ class ReadOptions:
     grid: PathLike | Sequence[PathLike] | None = None
     """Files with the positions, heights or orography that the output lacks."""
     stamp: str | None = None
+    calendar: str | None = None
+    level_field: str | None = None
     lone_step: Step = "day"
     """What a field with one record and no bounds is taken to be."""
 
@@ -38,3 +42,11 @@ class ReadOptions:
             raise MlozError(f"--stamp is start or end, not {self.stamp!r}")
         if self.period is not None:
             Period.parse(self.period)
+
+    @classmethod
+    def for_two_sides(cls, keywords: Mapping[str, Any], other: str) -> tuple[Self, Self]:
+        """Options for two sets of files. `grid` holds for both, unless the second has its own `<other>_grid`."""
+        prefix = f"{other}_"
+        shared = {name: value for name, value in keywords.items() if not name.startswith(prefix)}
+        own = {name.removeprefix(prefix): value for name, value in keywords.items() if name not in shared and value}
+        return cls(**shared), cls(**shared | own)

@@ -11,13 +11,15 @@ import xarray as xr
 from mloz.arrays import Floats, Ints
 from mloz.errors import MlozError
 from mloz.geometry.grid import Grid
-from mloz.io.reading.attributes import decode
+from mloz.io.reading.attributes import decode, text
 from mloz.io.reading.horizontal import find_grid
 from mloz.io.reading.sources import Source
 from mloz.io.reading.stamps import TimeAxis, find_time
 from mloz.io.reading.units import Conversion
 from mloz.io.reading.vertical import VerticalAxis, find_vertical
 
+PREDICTED = {"source": "predicted by mloz"}
+"""The attribute of a variable that must never be taken for truth."""
 _FILTERS = ("zlib", "szip", "zstd", "bzip2", "blosc", "fletcher32", "compressors")
 
 
@@ -36,6 +38,8 @@ class Piece:
     """The stored position of each of the field's columns."""
     chunks: Mapping[str, int]
     """The extent of what must be decompressed whole. Empty where any part can be read alone."""
+    predicted: bool
+    """Whether mloz itself predicted these values."""
 
     def __str__(self) -> str:
         return f"{self.name} in {self.source}"
@@ -109,5 +113,11 @@ def describe_piece(
     # Zarr reads whole chunks even when they are not compressed.
     whole_chunks = any(variable.encoding.get(key) for key in _FILTERS) or "compressors" in variable.encoding
     chunks = variable.encoding.get("preferred_chunks", {}) if whole_chunks else {}
-    piece = Piece(source, name, sizes, variable.attrs, conversion, time, vertical, own_grid.sizes, order, chunks)
+    # Files from the first release have only their title to go by.
+    predicted = text(variable, "source") == PREDICTED["source"] or str(dataset.attrs.get("title")).startswith(
+        "Ozone predicted from temperature with"
+    )
+    piece = Piece(
+        source, name, sizes, variable.attrs, conversion, time, vertical, own_grid.sizes, order, chunks, predicted
+    )
     return piece, grid

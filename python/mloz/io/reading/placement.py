@@ -23,12 +23,14 @@ _POSITION_FIELDS: dict[Vertical, tuple[str, ...]] = {
 _OROGRAPHY = ("surface_altitude", "orog")
 
 
-def place_levels(field: Field, catalogues: Sequence[Catalogue]) -> Field:
+def place_levels(field: Field, catalogues: Sequence[Catalogue], wanted: Vertical | None = None) -> Field:
     """Give the field its levels, bottom first. `catalogues` are searched in order for what it lacks."""
     axis = field.pieces[0].vertical
     if axis is None:
         return field
-    levels = _from_position_field(field, catalogues) if axis.vertical is None or axis.over_sea else None
+    levels = _from_position_field(field, catalogues, wanted) if wanted not in (None, axis.vertical) else None
+    if levels is None and (axis.vertical is None or axis.over_sea):
+        levels = _from_position_field(field, catalogues, axis.vertical)
     if levels is None:
         if axis.vertical is None:
             raise MlozError(
@@ -80,19 +82,19 @@ def _surface(field: Field, name: str, vertical: Vertical, catalogues: Sequence[C
     raise MlozError(f"{field} is on hybrid levels that need {name!r}; supply its file with --grid FILE")
 
 
-def _from_position_field(field: Field, catalogues: Sequence[Catalogue]) -> Levels | None:
+def _from_position_field(field: Field, catalogues: Sequence[Catalogue], wanted: Vertical | None) -> Levels | None:
     count, axis = len(field.level_order), field.pieces[0].vertical
     assert axis is not None
     for catalogue in catalogues:
         for vertical, names in _POSITION_FIELDS.items():
-            if axis.vertical not in (None, vertical):
+            if wanted not in (None, vertical):
                 continue
             for name in _named(catalogue, names, min_size=count * len(field.grid)):
                 positions = _mean_on(field, catalogue, name, vertical).T
                 if positions.shape[1] == count + 1 and vertical == "height":
                     positions = (positions[:, 1:] + positions[:, :-1]) / 2
                 if positions.shape[1] == count:
-                    rising = axis.vertical is None or positions[0, 0] < positions[0, -1]
+                    rising = axis.vertical is None or np.diff(upward(positions[0, [0, -1]], vertical)) > 0
                     return Levels(vertical, positions if rising else positions[:, ::-1])
     return None
 

@@ -23,6 +23,7 @@ class Records:
     record: Ints  # (time, sample) positions along the piece's time dimension
     on_edge: frozenset[bool] = frozenset()
     """For each file, whether its stamps could mark either end of their period."""
+    is_climatology: bool = False
 
     def __getitem__(self, rows: slice | Ints) -> Self:
         return replace(
