@@ -66,3 +66,6 @@ def reading(without: Collection[str] = (), also_for: str | None = None) -> Calla
         return command
 
     return add_options
+
+
+Overwrite = Annotated[bool, Option("--overwrite", help="Replace output that this command did not write.")]

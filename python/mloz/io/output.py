@@ -1,37 +1,119 @@
-"""Writing files so that a failure leaves no half file and destroys no older one."""
+"""Writing so that nothing is lost.
 
+A command claims its output before it starts work, with `claim_file` or `claim_folder`, and holds the claim to the
+end. Within the claim, each file is written through `replacing`, so that a failure leaves no half file.
+"""
+
+import errno
+import fcntl
 import os
-from collections.abc import Iterable, Iterator
-from contextlib import contextmanager
+import stat
+from collections.abc import Callable, Iterable, Iterator
+from contextlib import contextmanager, suppress
 from pathlib import Path
 from typing import TypeAlias
-from uuid import uuid4
 
 from mloz.errors import MlozError
+from mloz.io.authorship import MANIFEST, Entry, checksum, file_author, manifest_text, read_manifest
 
 PathLike: TypeAlias = str | os.PathLike[str]
 
 
-def check_output(path: PathLike, inputs: Iterable[PathLike] = ()) -> Path:
-    """Refuse, before any work is done, a path that cannot be written or that holds an input."""
-    target = Path(path)
-    if target.is_dir():
-        raise MlozError(f"the output {target} is a folder; name a file")
-    if target.exists() and not target.is_file():
-        raise MlozError(f"the output {target} is not an ordinary file")
-    if not target.parent.is_dir():
-        raise MlozError(f"cannot write {target}: the folder {target.parent} does not exist")
-    for source in map(Path, inputs):
-        if (target.exists() and target.samefile(source)) or source.resolve() in target.resolve().parents:
-            raise MlozError(f"the output {target} is also an input; choose another name")
-    return target
+@contextmanager
+def claim_file(
+    path: PathLike | None,
+    command: str,
+    inputs: Iterable[PathLike] = (),
+    *,
+    overwrite: bool,
+    is_own: Callable[[Path], bool] | None = None,
+) -> Iterator[None]:
+    """Lock one output file, and refuse it if it holds anything that `command` did not write.
+
+    Parameters
+    ----------
+    path
+        The output. None, for a result that stays in memory, claims nothing.
+    command
+        Such as "train". The file must carry `authorship.stamp(command)` for the next run to know it.
+    inputs
+        What the command reads, which not even `overwrite` replaces.
+    overwrite
+        Whether to replace what others wrote.
+    is_own
+        Recognises the command's output where that is not NetCDF.
+    """
+    if path is None:
+        yield
+        return
+    target = check_output(path, inputs)
+    real = target.resolve()
+    with _locked(real.with_name(f".{real.name}.lock"), target):
+        if not overwrite and _holds_something(target):
+            _check_replaceable(target, command, is_own(target) if is_own else file_author(target) == command)
+        yield
+
+
+@contextmanager
+def claim_folder(
+    path: PathLike, command: str, names: Iterable[str], inputs: Iterable[PathLike] = (), *, overwrite: bool
+) -> Iterator[Path]:
+    """Make and lock an output folder, and refuse it if the command would replace others' files or edited ones.
+
+    Afterwards the folder's manifest records what was written. Unedited files that an earlier run of the command
+    wrote, and this one did not, are removed, so that the two runs do not mix. Other files are left alone.
+
+    Parameters
+    ----------
+    path
+        The folder.
+    command
+        Such as "evaluate".
+    names
+        The files that the command may write, as paths or globs within the folder.
+    inputs
+        What the command reads, which not even `overwrite` replaces.
+    overwrite
+        Whether to replace what others wrote or edited.
+    """
+    folder, names, inputs = Path(path), list(names), list(inputs)
+    _refuse_link_loop(folder)
+    if folder.exists() and not folder.is_dir():
+        raise MlozError(f"the output {folder} is a file; name a folder")
+    is_new = not folder.exists()
+    folder.resolve().mkdir(parents=True, exist_ok=True)
+    try:
+        with _locked(folder / ".mloz.lock", folder):
+            manifest = read_manifest(folder)
+            before = _versions(folder, names)
+            for name in before:
+                file = check_output(folder / name, inputs)
+                if not overwrite and _holds_something(file):
+                    entry = manifest.get(name)
+                    if entry and entry.command == command and entry.checksum != checksum(file):
+                        raise MlozError(f"{file} has been edited; move it away, or give --overwrite to lose the edits")
+                    _check_replaceable(file, command, entry is not None and entry.command == command)
+            try:
+                yield folder
+            finally:
+                # A run that fails still owns what it wrote.
+                written = [name for name, now in _versions(folder, names).items() if now != before.get(name)]
+                manifest |= {name: Entry(command, checksum(folder / name)) for name in written}
+                if written:
+                    _write_manifest(folder, manifest)
+            earlier = {name: entry for name, entry in manifest.items() if entry.command == command}
+            _remove_unedited(folder, {name: earlier[name] for name in earlier.keys() - written}, inputs)
+    finally:
+        if is_new:
+            with suppress(OSError):  # unless it is empty
+                folder.rmdir()
 
 
 @contextmanager
 def replacing(path: PathLike, inputs: Iterable[PathLike] = ()) -> Iterator[Path]:
     """Yield a hidden path to write to, which takes the place of `path` only if the block succeeds."""
     target = check_output(path, inputs).resolve()
-    partial = target.with_name(f".{target.name}.{uuid4().hex[:8]}.partial")
+    partial = target.with_name(f".{target.name}.{os.urandom(4).hex()}.partial")
     try:
         yield partial
         partial.replace(target)
@@ -42,3 +124,90 @@ def replacing(path: PathLike, inputs: Iterable[PathLike] = ()) -> Iterator[Path]
         raise MlozError(f"could not write {path} ({error}); is the disk full?") from error
     finally:
         partial.unlink(missing_ok=True)
+
+
+def check_output(path: PathLike, inputs: Iterable[PathLike] = ()) -> Path:
+    """Refuse a path that cannot be written or that holds an input."""
+    target = Path(path)
+    _refuse_link_loop(target)
+    if target.is_dir():
+        raise MlozError(f"the output {target} is a folder; name a file")
+    if target.exists() and not target.is_file():
+        raise MlozError(f"the output {target} is not an ordinary file")
+    if not target.parent.is_dir():
+        raise MlozError(f"cannot write {target}: the folder {target.parent} does not exist")
+    if _is_input(target, inputs):
+        raise MlozError(f"the output {target} is also an input; choose another name")
+    return target
+
+
+def _is_input(file: Path, inputs: Iterable[PathLike]) -> bool:
+    """An input may be a Zarr store, which is a folder."""
+    folders = file.resolve().parents
+    present = (source for source in map(Path, inputs) if source.exists())
+    return any((file.exists() and file.samefile(source)) or source.resolve() in folders for source in present)
+
+
+def _refuse_link_loop(path: Path) -> None:
+    try:
+        path.stat()
+    except OSError as error:
+        if error.errno == errno.ELOOP:
+            raise MlozError(f"cannot write {path}: its symbolic links form a loop") from error
+
+
+def _holds_something(file: Path) -> bool:
+    """An empty file, as `mktemp` makes, has nothing to lose."""
+    return file.exists() and file.stat().st_size > 0
+
+
+def _check_replaceable(file: Path, command: str, is_own: bool) -> None:
+    remedy = "choose another name, or give --overwrite to replace it"
+    if not is_own:
+        raise MlozError(f"{file} exists, and is not the work of `mloz {command}`; {remedy}")
+    if not file.stat().st_mode & stat.S_IWUSR:
+        raise MlozError(f"{file} is write-protected; {remedy}")
+
+
+@contextmanager
+def _locked(lock_file: Path, output: Path) -> Iterator[None]:
+    """The system drops the lock when its process ends, so a killed run never blocks the next one."""
+    try:
+        file = lock_file.open("ab")
+    except OSError as error:
+        raise MlozError(f"cannot write {output}: {error.strerror}") from error
+    with file:
+        try:
+            fcntl.flock(file, fcntl.LOCK_EX | fcntl.LOCK_NB)
+            # The run that held the lock may have removed its file since we opened it.
+            busy = not os.path.samestat(os.fstat(file.fileno()), lock_file.stat())
+        except (BlockingIOError, FileNotFoundError):
+            busy = True
+        except OSError:  # a file system without locks, such as Lustre mounted without `flock`
+            busy = False
+        if busy:
+            raise MlozError(f"another run is writing {output}; under mpiexec, only `mloz train --mpi` shares its work")
+        try:
+            yield
+        finally:
+            lock_file.unlink(missing_ok=True)
+
+
+def _versions(folder: Path, names: list[str]) -> dict[str, tuple[int, int]]:
+    """For each of the named files that exists, two numbers that writing it changes."""
+    found = {file: file.stat() for name in names for file in sorted(folder.glob(name)) if file.exists()}
+    return {file.relative_to(folder).as_posix(): (now.st_ino, now.st_mtime_ns) for file, now in found.items()}
+
+
+def _write_manifest(folder: Path, manifest: dict[str, Entry]) -> None:
+    present = {name: entry for name, entry in manifest.items() if (folder / name).is_file()}
+    with replacing(folder / MANIFEST) as partial:
+        partial.write_text(manifest_text(present), "utf-8")
+
+
+def _remove_unedited(folder: Path, entries: dict[str, Entry], inputs: list[PathLike]) -> None:
+    for name, entry in entries.items():
+        file = folder / name
+        inside = file.is_file() and file.resolve().is_relative_to(folder.resolve())
+        if inside and checksum(file) == entry.checksum and not _is_input(file, inputs):
+            file.unlink()

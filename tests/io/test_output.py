@@ -1,0 +1,99 @@
+import os
+
+import pytest
+import xarray as xr
+
+from mloz import MlozError
+from mloz.io.authorship import stamp
+from mloz.io.output import claim_file, claim_folder, replacing
+
+
+def write_file(path, command="train", overwrite=False, inputs=(), **attributes):
+    with claim_file(path, command, inputs, overwrite=overwrite), replacing(path) as partial:
+        xr.Dataset(attrs=stamp(command) | attributes).to_netcdf(partial, engine="netcdf4")
+
+
+def write_folder(path, names, command="generate", overwrite=False, text="new"):
+    with claim_folder(path, command, names, overwrite=overwrite) as folder:
+        for name in names:
+            with replacing(folder / name) as partial:
+                partial.write_text(text)
+
+
+def test_a_command_replaces_its_own_file_and_no_other(tmp_path):
+    path = tmp_path / "out.nc"
+    path.touch()
+    write_file(path, run="first")
+    write_file(path, run="second")
+    with pytest.raises(MlozError, match="--overwrite"):
+        write_file(path, "predict")
+    assert xr.load_dataset(path).run == "second"
+    write_file(path, "predict", overwrite=True, run="third")
+    assert xr.load_dataset(path).run == "third"
+    assert os.listdir(tmp_path) == ["out.nc"]
+
+
+def test_a_file_that_was_worked_on_or_protected_is_kept(tmp_path):
+    write_file(tmp_path / "cut.nc", history="ncks -d lat,0 out.nc cut.nc")
+    write_file(tmp_path / "safe.nc")
+    (tmp_path / "safe.nc").chmod(0o444)
+    for name, reason in (("cut.nc", "not the work of"), ("safe.nc", "write-protected")):
+        with pytest.raises(MlozError, match=reason):
+            write_file(tmp_path / name)
+
+
+def test_overwrite_never_replaces_an_input(tmp_path):
+    write_file(tmp_path / "in.nc")
+    (tmp_path / "link.nc").symlink_to("in.nc")
+    with pytest.raises(MlozError, match="also an input"):
+        write_file(tmp_path / "link.nc", overwrite=True, inputs=[tmp_path / "in.nc"])
+
+
+@pytest.mark.parametrize("write", [write_file, lambda path: write_folder(path, ["a"])])
+def test_a_loop_of_links_is_named(tmp_path, write):
+    (tmp_path / "loop").symlink_to("loop")
+    for path in (tmp_path / "loop", tmp_path / "loop" / "inside"):
+        with pytest.raises(MlozError, match="form a loop"):
+            write(path)
+
+
+def test_a_second_run_is_refused_while_the_first_holds_the_output(tmp_path):
+    (tmp_path / "link.nc").symlink_to("out.nc")
+    with claim_file(tmp_path / "out.nc", "train", overwrite=False), pytest.raises(MlozError, match="another run"):
+        write_file(tmp_path / "link.nc", overwrite=True)
+    with claim_folder(tmp_path / "d", "generate", [], overwrite=False), pytest.raises(MlozError, match="another run"):
+        write_folder(tmp_path / "d", ["a"])
+    assert os.listdir(tmp_path) == ["link.nc"]
+
+
+def test_a_folder_keeps_edits_and_strangers_and_drops_its_own_stale_files(tmp_path):
+    write_folder(tmp_path, ["a", "stale", "edited"], text="old")
+    (tmp_path / "edited").write_text("mine")
+    (tmp_path / "notes").write_text("mine")
+    for names, command, reason in (
+        (["a", "edited"], "generate", "has been edited"),
+        (["a", "notes"], "generate", "not the work of"),
+        (["a"], "evaluate", "not the work of"),
+    ):
+        with pytest.raises(MlozError, match=reason):
+            write_folder(tmp_path, names, command)
+    assert (tmp_path / "a").read_text() == "old"
+    write_folder(tmp_path, ["a"])
+    assert {path.name: path.read_text() for path in tmp_path.glob("[!.]*")} == {
+        "a": "new",
+        "edited": "mine",
+        "notes": "mine",
+    }
+    write_folder(tmp_path, ["a", "edited"], overwrite=True)
+    write_folder(tmp_path, ["a", "edited"], text="newer")
+    assert (tmp_path / "edited").read_text() == "newer"
+
+
+def test_a_failed_run_owns_only_what_it_wrote(tmp_path):
+    (tmp_path / "b").write_text("mine")
+    with pytest.raises(KeyboardInterrupt), claim_folder(tmp_path, "generate", ["a", "b"], overwrite=True):
+        (tmp_path / "a").write_text("half")
+        raise KeyboardInterrupt
+    write_folder(tmp_path, ["a"])
+    with pytest.raises(MlozError, match="--overwrite"):
+        write_folder(tmp_path, ["b"])
