@@ -1,11 +1,10 @@
 """The `mloz` command. Commands only parse and print, and import numerical code inside their bodies."""
 
-import gc
 import io
 import signal
 import sys
 import warnings
-from typing import Annotated
+from typing import Annotated, NoReturn
 
 import typer
 
@@ -53,15 +52,18 @@ def main() -> None:
     signal.signal(signal.SIGTERM, lambda number, frame: sys.exit(128 + number))
     if isinstance(sys.stdout, io.TextIOWrapper):
         sys.stdout.reconfigure(errors="backslashreplace")
-    # The libraries make many small objects as they load, and looking them over for cycles takes a fifth of that time.
-    gc.set_threshold(50_000)
-    # No command uses Dask, which xarray would spend a third of a second loading wherever it is installed.
-    sys.modules.setdefault("dask", None)  # type: ignore[arg-type]
     warnings.showwarning = lambda message, *where, **options: errors.print(f"mloz: warning: {message}")
     try:
         app(prog_name="mloz")
-    except (MlozError, OSError, MemoryError) as error:
-        errors.print(f"mloz: error: {error or 'out of memory'}")
-        sys.exit(1)
-    finally:
-        gc.freeze()  # or Python looks everything over once more as it exits
+    except MlozError as error:
+        _fail(error.for_shell)
+    except OSError as error:
+        _fail(str(error))
+    except MemoryError as error:
+        detail = f" ({error})" if str(error) else ""
+        _fail(f"out of memory{detail}; where the command has --memory, give it less than the machine has free")
+
+
+def _fail(message: str) -> NoReturn:
+    errors.print(f"mloz: error: {message}")
+    sys.exit(1)

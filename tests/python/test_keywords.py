@@ -1,0 +1,36 @@
+import pickle
+from typing import TypedDict, Unpack
+
+import pytest
+
+from mloz import MlozError
+from mloz.runtime.keywords import public
+
+
+class More(TypedDict, total=False):
+    ozone_units: str
+
+
+@public
+def fail(message, runs=(), overwrite=False, seasonal=None, **more: Unpack[More]):
+    raise MlozError(message)
+
+
+@pytest.mark.parametrize(
+    ("shell", "python"),
+    [
+        ("give --ozone-units, or --run", "give `ozone_units`, or `runs`"),
+        ("--overwrite (--no-seasonal)", "`overwrite=True` (`seasonal=False`)"),
+        ("see a--run.nc, --mpi and `mloz train --run x`", "see a--run.nc, --mpi and `mloz train --run x`"),
+    ],
+)
+def test_each_caller_reads_its_own_words(shell, python):
+    with pytest.raises(MlozError) as caught:
+        fail(shell, ozone_units="ppmv")
+    error = pickle.loads(pickle.dumps(caught.value))
+    assert (error.for_shell, str(error)) == (shell, python)
+
+
+def test_a_mistyped_keyword_is_named():
+    with pytest.raises(TypeError, match=r"fail\(\) has no keyword 'ozone_unit'; did you mean 'ozone_units'"):
+        fail("", ozone_unit="ppmv")
