@@ -62,7 +62,7 @@ def test_overlap_is_prominent_and_names_stay_text(cli, tmp_path):
     assert page.index("overlap the training period") < page.index("<h2>")
     assert not re.search("<script|<b>|<img src=x", page)
     assert "&lt;script&gt;" in page
-    assert {source[:22] for source in re.findall('src="([^"]*)', page)} == {"data:image/png;base64,"}
+    assert {source[:26] for source in re.findall('src="([^"]*)', page)} == {"data:image/svg+xml;base64,"}
 
 
 def test_the_response_with_a_forced_run(tmp_path):

@@ -5,8 +5,10 @@ from collections.abc import Sequence
 import numpy as np
 from matplotlib.axes import Axes
 from matplotlib.figure import Figure
+from matplotlib.ticker import MaxNLocator
 
 from mloz.arrays import Floats
+from mloz.geometry.labels import latitude_label
 from mloz.geometry.levels import Vertical
 
 COLOURS = ("#222222", "#d1495b", "#00798c", "#edae49", "#6a4c93", "#66a182", "#8d96a3")
@@ -30,6 +32,12 @@ def level_axis(axes: Axes, positions: Floats, vertical: Vertical) -> Floats:
     axes.set(ylabel="Pressure (hPa)", yscale="log")
     axes.yaxis.set_inverted(True)
     return positions / 100
+
+
+def latitude_axis(axes: Axes) -> None:
+    """Labels the x axis 30°S, 0°, 30°N."""
+    axes.xaxis.set_major_locator(MaxNLocator(6, steps=[1, 2, 3, 5, 6, 10]))
+    axes.xaxis.set_major_formatter(lambda lat, _: latitude_label(lat))
 
 
 def shade(
@@ -71,7 +79,8 @@ def section(
 ) -> None:
     """A zonal mean, (level, latitude)."""
     shade(axes, lat, level_axis(axes, positions, vertical), values, label, centre, limits)
-    axes.set(title=title, xlabel="Latitude (°N)")
+    axes.set_title(title)
+    latitude_axis(axes)
 
 
 def _edges(centres: Floats) -> Floats:

@@ -1,14 +1,23 @@
 """What a report gathers, and how it is written."""
 
+from collections.abc import Iterable
+from contextlib import AbstractContextManager
 from dataclasses import dataclass, field
 from pathlib import Path
 from typing import Any
 
 from mloz.errors import MlozError
-from mloz.io.output import PathLike, check_output
-from mloz.report.page import Section, write_json, write_page
+from mloz.io.output import PathLike, check_output, claim_folder
+from mloz.report.page import FIGURES, Section, write_json, write_page
 
 PAGE, METRICS = "report.html", "metrics.json"
+
+
+def claim_report(
+    folder: PathLike, command: str, inputs: Iterable[PathLike] = (), *, overwrite: bool, more: Iterable[str] = ()
+) -> AbstractContextManager[Path]:
+    """`claim_folder` for the files of a report, and for any `more` that the command writes beside them."""
+    return claim_folder(folder, command, [PAGE, METRICS, f"{FIGURES}/mloz-*.svg", *more], inputs, overwrite=overwrite)
 
 
 def check_folder(folder: PathLike, inputs: list[Path]) -> Path:

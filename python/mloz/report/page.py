@@ -2,19 +2,25 @@
 
 import json
 import math
+import re
 from base64 import b64encode
-from collections.abc import Mapping, Sequence
+from collections import Counter
+from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import dataclass
 from importlib.resources import files
 from io import BytesIO
+from pathlib import Path
 from typing import Any, SupportsFloat, TypeAlias
 
 import jinja2
 import numpy as np
-from matplotlib.backends.backend_agg import FigureCanvasAgg
+from matplotlib import rc_context
+from matplotlib.backends.backend_svg import FigureCanvasSVG
 from matplotlib.figure import Figure
 
 from mloz.io.output import PathLike, replacing
+
+FIGURES = "figures"
 
 
 @dataclass(frozen=True)
@@ -36,10 +42,16 @@ def number(value: SupportsFloat | None, decimals: int) -> str:
     return "–" if value is None or not math.isfinite(value) else f"{float(value):z.{decimals}f}"
 
 
-def write_page(path: PathLike, title: str, sections: Sequence[Section], warnings: Sequence[str] = ()) -> None:
-    """Warnings stand in a box above everything else."""
+def write_page(path: Path, title: str, sections: Sequence[Section], warnings: Sequence[str] = ()) -> None:
+    """Warnings stand in a box above everything else. Each figure is also saved beside the page, for use elsewhere."""
+    images = {}
+    for name, figure in _named_figures(sections):
+        images[figure] = _as_svg(figure)
+        (path.parent / FIGURES).mkdir(exist_ok=True)
+        with replacing(path.parent / FIGURES / f"mloz-{name}.svg") as partial:
+            partial.write_bytes(images[figure])
     environment = jinja2.Environment(autoescape=True, trim_blocks=True, lstrip_blocks=True)
-    environment.filters["png"] = _encode_png
+    environment.globals["image"] = lambda figure: b64encode(images[figure]).decode("ascii")
     template = environment.from_string(files("mloz.report").joinpath("page.html").read_text("utf-8"))
     with replacing(path) as partial:
         partial.write_text(template.render(title=title, sections=sections, warnings=warnings), "utf-8")
@@ -53,11 +65,24 @@ def write_json(path: PathLike, metrics: Mapping[str, Any]) -> dict[str, Any]:
     return plain
 
 
-def _encode_png(figure: Figure) -> str:
+def _named_figures(sections: Sequence[Section]) -> Iterator[tuple[str, Figure]]:
+    """Each is named after its section, with a number from the second of a name on."""
+    used: Counter[str] = Counter()
+    for section in sections:
+        name = "-".join(re.findall("[a-z0-9]+", section.title.lower().replace("'", "")))[:60]
+        for item in section.content:
+            if isinstance(item, Figure):
+                used[name] += 1
+                yield name if used[name] == 1 else f"{name}_{used[name]}", item
+
+
+def _as_svg(figure: Figure) -> bytes:
+    """Text stays text, which a drawing program can edit. The same figure always gives the same bytes."""
     image = BytesIO()
-    # savefig would draw it twice.
-    FigureCanvasAgg(figure).print_png(image)  # type: ignore[no-untyped-call]
-    return b64encode(image.getvalue()).decode("ascii")
+    with rc_context({"svg.fonttype": "none", "svg.hashsalt": "mloz"}):
+        # savefig would draw it twice.
+        FigureCanvasSVG(figure).print_svg(image, metadata={"Date": None})  # type: ignore[no-untyped-call]
+    return image.getvalue()
 
 
 def _plain(value: Any) -> Any:
