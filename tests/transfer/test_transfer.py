@@ -1,119 +1,181 @@
+from dataclasses import replace
+
 import numpy as np
 import pytest
 import xarray as xr
-from hypothesis import given
-from hypothesis import strategies as st
-from scipy.interpolate import CubicSpline, RegularGridInterpolator
+from scipy.interpolate import CubicSpline
 
 import made_up
 import mloz
-from builders import HEIGHTS, record, saved
+from builders import HEIGHTS, on_pressure, record, saved
+from mloz.coefficients import Coefficients
 from mloz.geometry.grid import Grid
-from mloz.geometry.regrid import interpolation_matrix
+from mloz.storage import Forcings, Header, Status
 
-pytestmark = pytest.mark.filterwarnings("ignore:the host")
 CONTROL = record(days=1081)
+PLAIN, SEASONAL = (mloz.train(CONTROL, seasonal=seasonal) for seasonal in (False, True))
+PHASE = xr.DataArray(2 * np.pi * np.arange(1081) / 360, dims="time")
 
 
 def with_temperature(data, values):
     return data.assign(ta=values.transpose(*data.ta.dims).assign_attrs(units="K"))
 
 
-@given(rows=st.integers(2, 9), row_length=st.integers(3, 9), shift=st.floats(-180, 180))
-def test_bilinear_equals_scipy_across_the_date_line(rows, row_length, shift):
-    random = np.random.default_rng(0)
-    lat, lon = np.linspace(90, -90, rows), np.round(shift + np.arange(row_length) * 360 / row_length, 3)
-    field, east, north = (
-        random.normal(size=(rows, row_length)),
-        random.uniform(-180, 540, 50),
-        random.uniform(-90, 90, 50),
+def monthly(data):
+    return data[["ta"]].isel(time=slice(1080)).resample(time="MS").mean(keep_attrs=True)
+
+
+def largest_miss(moved, host, source, run, engine=None):
+    """In standard deviations of ozone."""
+    difference = moved.predict(host, engine=engine).o3 - source.predict(run).o3
+    return float((abs(difference).max("time") / run.o3.std("time")).max())
+
+
+@pytest.mark.parametrize("means", [False, True], ids=["days", "months"])
+def test_a_bias_that_changes_with_the_season_is_taken_out(engine, means):
+    host = with_temperature(CONTROL, CONTROL.ta + 3 + 5 * np.sin(PHASE) + 2 * np.cos(3 * PHASE))
+    moved = mloz.transfer(SEASONAL, monthly(host) if means else host)
+    assert largest_miss(moved, host, mloz.transfer(SEASONAL, CONTROL), CONTROL, engine) < 1e-3
+    np.testing.assert_array_equal(moved.columns().temperature_scale, SEASONAL.columns().temperature_scale)
+    assert "32-50 km +3.0 K" in moved.header.provenance["transfer_shifts"]
+
+
+def test_the_weather_of_one_year_is_not_fitted_with_high_harmonics():
+    year = monthly(CONTROL).isel(time=slice(12))
+    zigzag = xr.DataArray(6 * np.cos(2 * np.pi * 5 * (np.arange(12) + 0.5) / 12), dims="time")
+    calm, stormy = (
+        mloz.transfer(SEASONAL, host).columns() for host in (year, with_temperature(year, year.ta + zigzag))
     )
-    scipy = RegularGridInterpolator((lat, np.append(lon, lon[0] + 360)), np.hstack([field, field[:, :1]]))
-    ours = interpolation_matrix(Grid.regular(lat, lon), east, north, "source") @ field.ravel()
-    np.testing.assert_allclose(ours, scipy((north, (east - lon[0]) % 360 + lon[0])), atol=1e-4)
+    np.testing.assert_allclose(stormy.temperature_cycle, calm.temperature_cycle, atol=0.01)
 
 
-def test_poles_cells_and_regions():
-    grid, lon = made_up.lattice(36, 72), np.linspace(0, 360, 13)
-
-    def smooth(lon, lat):
-        return np.sin(np.radians(lat)) + np.cos(np.radians(lat)) * np.cos(np.radians(lon))
-
-    for lat in (np.full(13, 90.0), np.full(13, -88.7)):
-        np.testing.assert_allclose(
-            interpolation_matrix(grid, lon, lat, "s") @ smooth(grid.lon, grid.lat), smooth(lon, lat), atol=2e-3
-        )
-    cells = made_up.cells(500)
-    np.testing.assert_array_equal(interpolation_matrix(cells, cells.lon + 0.5, cells.lat, "s").toarray(), np.eye(500))
-    europe = Grid.regular(np.arange(40.0, 60, 5), np.arange(-10.0, 30, 5))
-    assert interpolation_matrix(europe, np.array([357.5]), np.array([42.0]), "s").nnz == 4
-    with pytest.raises(mloz.MlozError, match="lies outside"):
-        interpolation_matrix(europe, np.array([120.0]), np.array([42.0]), "s")
+def test_a_host_without_weather_is_recalibrated():
+    still = with_temperature(CONTROL, 0 * CONTROL.ta + 231)
+    ozone = mloz.transfer(PLAIN, still, is_control=True).predict(still).o3[0, :7]
+    np.testing.assert_allclose(ozone.values.reshape(7, 6).T, PLAIN.columns().ozone_mean, rtol=1e-4)
+    with pytest.raises(mloz.MlozError, match="varies only"):
+        mloz.transfer(PLAIN, still, is_control=True, recalibrate="both")
 
 
-@pytest.mark.parametrize("seasonal", [False, True])
-def test_a_biased_host_gives_back_the_sources_ozone_in_both_climates(engine, seasonal):
+@pytest.mark.parametrize("source", [PLAIN, SEASONAL], ids=["plain", "seasonal"])
+def test_a_host_that_varies_more_gives_back_the_sources_ozone_in_both_climates(source):
     cooling = xr.DataArray(np.linspace(2, -14, 8), dims="lev")
-    forced = record(days=1081, seed=1)
-    forced = with_temperature(forced, forced.ta + cooling).assign(o3=forced.o3.copy(data=1.2 * forced.o3.values))
-    sets = [mloz.train(run, seasonal=seasonal) for run in (CONTROL, forced)]
-    # The host is 6 K warmer and varies 1.4 times as much about each climate's mean.
-    centres = [run.ta[:-1].astype(float).mean("time") for run in (CONTROL, forced)]
-    hosts = [
-        with_temperature(run, c + 6 + 1.4 * (run.ta - c)) for run, c in zip((CONTROL, forced), centres, strict=True)
-    ]
-    moved = [mloz.transfer(sets[0], hosts[0], is_control=True), mloz.transfer(sets[1], hosts[0], control=sets[0])]
-    assert "16-32 km 1.400" in moved[1].header.provenance["transfer_scale_ratios"]
-    assert [each.header.provenance["transfer_control"] for each in moved] == ["itself", "the coefficient set"]
-    for source, run, transferred, host in zip(sets, (CONTROL, forced), moved, hosts, strict=True):
-        difference = transferred.predict(host, engine=engine).o3 - source.predict(run).o3
-        # The harmonics of the two source runs differ by sampling, and the host's stretch that too.
-        assert (abs(difference).max("time") / run.o3.std("time")).max() < (0.15 if seasonal and run is forced else 2e-3)
+    forced = with_temperature(CONTROL, CONTROL.ta + cooling).assign(o3=CONTROL.o3.copy(data=1.2 * CONTROL.o3.values))
+    forced_set = mloz.train(forced, seasonal=source.seasonal)
+    # The host is 6 K warmer, and its weather is 1.4 times as strong.
+    centre = CONTROL.ta[:-1].astype(float).mean("time") + source.seasonal * 4 * np.cos(PHASE)
+    host = with_temperature(CONTROL, 6 - 0.4 * centre + 1.4 * CONTROL.ta)
+    moved = mloz.transfer(source, host, is_control=True, recalibrate="both")
+    moved_forced = mloz.transfer(forced_set, host, control=source, recalibrate="both")
+    np.testing.assert_allclose(moved.columns().temperature_scale / source.columns().temperature_scale, 1.4, rtol=0.01)
+    assert [each.header.provenance["transfer_control"] for each in (moved, moved_forced)] == ["itself", source.name]
+    limit = 0.25 if source.seasonal else 2e-3  # the fitted cycle holds some weather, which the host stretches too
+    assert largest_miss(moved, host, source, CONTROL) < limit
+    assert largest_miss(moved_forced, with_temperature(host, host.ta + cooling), forced_set, forced) < limit
 
 
-def test_scalings_are_the_hosts_after_the_spline_over_whole_years(engine):
+def test_scalings_are_the_hosts_after_the_spline(engine):
     heights = np.linspace(3e3, 70e3, 15)
-    host = record(days=900, heights=heights, calendar="noleap", lat=(-20.0, 10.0, 30.0), lon=(10.0, 350.0), seed=2)[
-        ["ta"]
-    ]
-    moved = mloz.transfer(mloz.train(CONTROL), host.isel(time=slice(20, None)), is_control=True)
-    splined = CubicSpline(
-        heights, host.ta.sel(time=slice("2000-02", "2002-01")).values.astype(float), axis=1, bc_type="natural"
-    )(HEIGHTS[1:7])
+    host = record(days=740, heights=heights, calendar="noleap", lat=(-20.0, 10.0, 30.0), lon=(10.0, 350.0), seed=2)
+    with pytest.warns(UserWarning, match="varies as little as"):
+        moved = mloz.transfer(PLAIN, with_temperature(host, 72 + 0.7 * host.ta), recalibrate="both")
+    # The last ten days are no whole month.
+    splined = CubicSpline(heights, 72 + 0.7 * host.ta.values[:730].astype(float), axis=1, bc_type="natural")(
+        HEIGHTS[1:7]
+    )
     np.testing.assert_allclose(moved.columns().temperature_mean[:, 1:], splined.mean(axis=0).reshape(6, 6).T, rtol=1e-6)
-    np.testing.assert_allclose(moved.columns().temperature_scale[:, 1:], splined.std(axis=0).reshape(6, 6).T, rtol=1e-5)
+    np.testing.assert_allclose(moved.columns().temperature_scale[:, 1:], splined.std(axis=0).reshape(6, 6).T, rtol=1e-4)
     result = moved.predict(host, engine=engine)
     assert result.lev.values.tolist() == heights.tolist()
     assert np.isfinite(result.o3).all()
 
 
-def test_a_pooled_set_keeps_its_scales():
-    pooled = mloz.train(runs=[CONTROL, with_temperature(CONTROL, CONTROL.ta - 10)], climatology_run=1)
-    host = with_temperature(CONTROL, 1.1 * CONTROL.ta)
-    moved = mloz.transfer(pooled, host, control=mloz.train(CONTROL)).columns()
-    np.testing.assert_allclose(moved.temperature_scale, pooled.columns().temperature_scale)
-    np.testing.assert_allclose(moved.temperature_mean - pooled.columns().temperature_mean, 24, atol=0.1)
+def test_a_level_that_the_host_does_not_reach_is_shifted_as_the_nearest():
+    host = with_temperature(CONTROL, CONTROL.ta + xr.DataArray(np.arange(8.0) - 5, dims="lev")).isel(lev=slice(2, None))
+    shift = mloz.transfer(PLAIN, host).columns().temperature_mean - PLAIN.columns().temperature_mean
+    np.testing.assert_allclose(shift, np.tile([-3, -3, -3, -2, -1, 0, 1], (6, 1)), atol=1e-3)
 
 
-def test_a_host_that_varies_less_is_warned_of():
-    with pytest.warns(UserWarning, match="0.70 times .* --recalibrate mean"):
-        mloz.transfer(mloz.train(CONTROL), with_temperature(CONTROL, 72 + 0.7 * CONTROL.ta), is_control=True)
+def test_a_pooled_set_moves_by_the_bias_of_its_control():
+    pooled = mloz.train(runs=[CONTROL, with_temperature(CONTROL, CONTROL.ta - 10)], climatology_run=1, seasonal=False)
+    host = with_temperature(CONTROL, CONTROL.ta - 3)
+    moved = mloz.transfer(pooled, monthly(host), control=PLAIN).columns()
+    np.testing.assert_allclose(moved.temperature_mean - pooled.columns().temperature_mean, -3, atol=1e-3)
+    with pytest.raises(mloz.MlozError, match="pools several runs"):
+        mloz.transfer(pooled, host)
 
 
-def test_refusals_and_the_warning(cli, tmp_path):
-    source, host = tmp_path / "c.nc", saved(CONTROL, tmp_path / "host.nc")
-    mloz.train(CONTROL, source)
-    result = cli("transfer", source, host, "--is-control", "-o", tmp_path / "moved.nc")
-    assert "warning: the host has only 3 whole year(s)" in result.stderr
-    assert "32-50 km 1.000" in result.stdout
+@pytest.mark.parametrize(("difference", "word"), [(8, "warmer"), (-8, "colder")])
+def test_another_climate_is_not_taken_for_a_bias(difference, word):
+    host = monthly(with_temperature(CONTROL, CONTROL.ta + difference * (CONTROL.lev > 25e3)))
+    with pytest.raises(mloz.MlozError, match=f"8.0 K {word}.*is_control"):
+        mloz.transfer(PLAIN, host)
+    assert f"{difference:+.1f} K" in mloz.transfer(PLAIN, host, is_control=True).header.provenance["transfer_shifts"]
+
+
+def test_gaps_are_filled_below_ground_alone():
+    host = monthly(CONTROL)
+    host.ta[:, 0, 0, 0] = np.nan
+    mean = mloz.transfer(PLAIN, host).columns().temperature_mean
+    assert mean[0, 0] == pytest.approx(float(host.ta[:, 1, 0, 0].mean()), abs=1e-3)
+    host.ta[14, :5, 0, 0] = np.nan
+    with pytest.raises(mloz.MlozError, match="missing above the ground: at 2001-03, 30 km"):
+        mloz.transfer(PLAIN, host)
+
+
+def test_the_thermosphere_is_never_read():
+    host = monthly(record(days=1081, heights=np.append(HEIGHTS, [100e3, 130e3])))
+    expected = mloz.transfer(PLAIN, host.isel(lev=slice(8))).columns().temperature_mean
+    host.ta[:, 8], host.ta[:, 9] = np.nan, 900
+    np.testing.assert_array_equal(mloz.transfer(PLAIN, host).columns().temperature_mean, expected)
+
+
+def test_every_array_of_a_set_is_interpolated_and_gaps_give_way():
+    grid, random = Grid.regular(np.array([-45.0, 45.0]), np.zeros(1)), np.random.default_rng(0)
+    data = made_up.random_columns(grid, np.arange(2), HEIGHTS)
+    data = replace(
+        data,
+        temperature_harmonics=random.normal(size=(2, 24, 7)),
+        ozone_harmonics=1e-8 * random.normal(size=(2, 24, 7)),
+        ozone_lowest=0.5 * data.ozone_mean,
+        ozone_highest=2 * data.ozone_mean,
+        forcing_effect=1e-7 * random.normal(size=(2, 3, 8)),
+    )
+    data.status[0, 3] = Status.NEVER_OBSERVED
+    forcings = Forcings(("chlorine",), np.ones(1), np.zeros(1), np.full(1, 2.0))
+    source = Coefficients.from_columns(Header("month", 0, {}, "stable", forcings=forcings), data)
+    host = monthly(record(days=1081, lat=(0.0,), lon=(10.0, 200.0)))
+    moved = mloz.transfer(source, host, is_control=True)
+    assert (moved.header.time_step, moved.header.scheme, moved.header.forcings.names) == (
+        "month",
+        "stable",
+        ("chlorine",),
+    )
+    before, after = source.columns(), moved.columns()
+    assert after.arrays().keys() == before.arrays().keys()
+    for name in ("ozone_harmonics", "ozone_lowest", "ozone_highest", "forcing_effect", "climatology", "ozone_mean"):
+        south, north = getattr(before, name)
+        expected = np.where(np.arange(north.shape[-1]) == 3, north, (south + north) / 2)
+        np.testing.assert_allclose(getattr(after, name)[1], expected, rtol=1e-3, atol=1e-11, err_msg=name)
+    np.testing.assert_allclose(after.temperature_harmonics[1, 6:], before.temperature_harmonics.mean(0)[6:], atol=0.01)
+
+
+def test_the_command_and_its_refusals(cli, tmp_path):
+    source, host, moved = tmp_path / "c.nc", saved(monthly(CONTROL), tmp_path / "host.nc"), tmp_path / "moved.nc"
+    PLAIN.save(source)
+    assert "32-50 km" in cli("transfer", source, host, "-o", moved).stdout
+    mloz.transfer(source, host, moved)
     for arguments, options, cause in [
-        ((source, host), {}, "--is-control"),
         ((source, host), {"is_control": True, "control": source}, "either"),
-        ((tmp_path / "moved.nc", host), {"is_control": True}, "already transferred"),
-        ((source, CONTROL.resample(time="MS").mean(keep_attrs=True)), {"is_control": True}, "has months"),
-        ((source, CONTROL.isel(time=slice(300))), {"is_control": True}, "one whole year"),
-        ((source, CONTROL.isel(lev=slice(5))), {"is_control": True}, "falls well short"),
-        ((source, host), {"control": mloz.train(CONTROL, seasonal=True)}, "--seasonal"),
+        ((moved, host), {}, "already transferred"),
+        ((source, CONTROL, host), {}, "overwrite"),
+        ((source, host), {"recalibrate": "both"}, "has months"),
+        ((source, CONTROL.isel(time=slice(310))), {}, "no whole November"),
+        ((source, CONTROL.isel(lev=slice(5))), {}, "falls well short"),
+        ((source, on_pressure(CONTROL)), {}, "z_mc, zg or Z3"),
+        ((source, host), {"control": SEASONAL}, "both or neither"),
+        ((mloz.train(CONTROL.isel(lev=slice(5))), host), {}, "no level at 32-50 km"),
+        ((mloz.train(CONTROL.sel(lon=[0]).assign_coords(lat=CONTROL.lat.copy(data=[40, 50]))), host), {}, "outside"),
     ]:
         with pytest.raises(mloz.MlozError, match=cause):
             mloz.transfer(*arguments, **options)

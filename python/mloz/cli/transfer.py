@@ -1,7 +1,7 @@
 """`mloz transfer`."""
 
 from pathlib import Path
-from typing import Annotated
+from typing import Annotated, Any
 
 from typer import Argument, Option
 
@@ -9,21 +9,26 @@ from mloz.cli import options
 from mloz.cli.console import out, progress_bar
 
 
+@options.reading(without=("ozone", "ozone_units"))
 def transfer(
     coefficients: options.CoefficientFile,
-    files: Annotated[list[str], Argument(metavar="HOST_FILE...", help="Temperature of the host's control run.")],
+    files: Annotated[
+        list[str],
+        Argument(metavar="HOST_FILE...", help="Temperature of the host's calibration run; monthly means will do."),
+    ],
     output: options.OutputFile,
-    is_control: Annotated[bool, Option("--is-control", help="The set was trained on a control run.")] = False,
+    is_control: Annotated[
+        bool, Option("--is-control", help="The host ran in the set's own climate, however much they differ.")
+    ] = False,
     control: Annotated[
-        Path | None, Option(metavar="CONTROL_COEFFS.nc", help="For a forced set: the same model's control set.")
+        Path | None,
+        Option(metavar="CONTROL_COEFFS.nc", help="For a forced or pooled set: the same model's control set."),
     ] = None,
     recalibrate: Annotated[
-        str | None, Option(metavar="both|mean", help="The default is both, or mean for a pooled set.")
-    ] = None,
-    period: options.Period = None,
-    temperature: options.Temperature = None,
-    grid: options.GridFiles = None,
-    stamp: options.Stamp = None,
+        str, Option(metavar="mean|both", help="Temperature's mean, or also its standard deviation as in the paper.")
+    ] = "mean",
+    overwrite: options.Overwrite = False,
+    **reading: Any,
 ) -> None:
     """Adapt a coefficient set to another model's grid and temperature."""
     from mloz import transferring
@@ -37,10 +42,8 @@ def transfer(
             is_control=is_control,
             control=control,
             recalibrate=recalibrate,
+            overwrite=overwrite,
             progress=progress,
-            period=period,
-            temperature=temperature,
-            grid=grid,
-            stamp=stamp,
+            **reading,
         )
     out.print(*summarise(result), f"Wrote {output}", sep="\n")

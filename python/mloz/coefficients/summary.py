@@ -11,6 +11,7 @@ _LISTED = {
     "transferred_from": "Transferred from",
     "transfer_control": "  its control set",
     "transfer_recalibrate": "  recalibrated",
+    "transfer_shifts": "  mean temperature, host minus source",
     "transfer_scale_ratios": "  median ratio of the host's standard deviation to the source's",
     "transfer_host": "Host",
 }

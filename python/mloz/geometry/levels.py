@@ -15,6 +15,8 @@ SAME_LEVEL: dict[Vertical, float] = {"height": 0.1, "pressure": 1e-5}
 """Levels this close, in m or in the logarithm of pressure, are one level."""
 TOP_MARGIN: dict[Vertical, float] = {"height": 5000.0, "pressure": 0.7}
 """How far a host's top may lie below the top predictor, in the same measure."""
+UPPER_STRATOSPHERE: dict[Vertical, str] = {"height": "32-50 km", "pressure": "10-0.79 hPa"}
+"""One of `Levels.layers`."""
 
 
 def upward(positions: Floats, vertical: Vertical) -> Floats:
@@ -80,9 +82,12 @@ class Levels:
     def layers(self) -> dict[str, Ints]:
         """The levels in each named layer that has any."""
         if self.vertical == "height":
-            names, edges = ("below 16 km", "16-32 km", "32-50 km", "above 50 km"), [16e3, 32e3, 50.001e3]
+            names, edges = (
+                ("below 16 km", "16-32 km", UPPER_STRATOSPHERE["height"], "above 50 km"),
+                [16e3, 32e3, 50.001e3],
+            )
         else:
-            names = ("below 100 hPa", "100-10 hPa", "10-0.79 hPa", "above 0.79 hPa")
+            names = ("below 100 hPa", "100-10 hPa", UPPER_STRATOSPHERE["pressure"], "above 0.79 hPa")
             edges = [100.001e2, 9.999e2, 78.99]
         layer = np.digitize(self.typical, edges)
         return {name: np.flatnonzero(layer == k) for k, name in enumerate(names) if (layer == k).any()}

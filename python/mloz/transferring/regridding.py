@@ -1,4 +1,4 @@
-"""A coefficient set on other columns. A point that lacks a value gives its weight to the others."""
+"""A coefficient set on other columns. A neighbour that lacks a value gives its weight to the others."""
 
 from dataclasses import replace
 
@@ -6,45 +6,41 @@ import numpy as np
 from scipy import sparse
 
 from mloz.arrays import Floats, Mask
-from mloz.coefficients import Coefficients
 from mloz.geometry.regrid import blend
-from mloz.storage import ColumnSet, Status
-from mloz.transferring.host_scaling import Scaling
+from mloz.storage import ColumnSet, Status, StoredSet
+from mloz.storage.columns import VARIABLES
 
 
-def regrid_columns(source: ColumnSet, matrix: sparse.csr_array, lon: Floats, lat: Floats) -> ColumnSet:
-    """The temperature scalings are left for the caller to set."""
+def regrid_columns(source: StoredSet, matrix: sparse.csr_array, lon: Floats, lat: Floats) -> ColumnSet:
+    """The set at the given places. `matrix` is (place, source column); only the columns that it weighs are read."""
     neighbours = np.unique(matrix.indices)
-    near, matrix = source[neighbours], matrix[:, neighbours]
+    near, matrix = source.columns(neighbours), matrix[:, neighbours]
     observed = near.status != Status.NEVER_OBSERVED
     fitted = near.status[:, near.targets] == Status.REGRESSION
+    used = near.predictor_used != 0
 
     status = np.full((len(lon), observed.shape[1]), Status.OUTSIDE_TRAINED_LEVELS, np.int8)
     status[:, near.targets] = np.where(blend(matrix, fitted) >= 0.5, Status.REGRESSION, Status.TOO_FEW_SAMPLES)
     status[blend(matrix, observed) == 0] = Status.NEVER_OBSERVED
-
-    def filled(values: Floats, valid: Mask) -> Floats:
-        blended = blend(matrix, values, valid)
-        return blended if valid.all() else np.nan_to_num(blended)
-
-    harmonics = near.ozone_harmonics
-    return replace(
-        near,
-        lon=lon,
-        lat=lat,
-        temperature_levels=regrid_positions(matrix, near.temperature_levels),
-        ozone_levels=regrid_positions(matrix, near.ozone_levels),
-        coefficient=filled(near.coefficient, fitted[:, :, None]),
-        predictor_used=(blend(matrix, near.predictor_used) > 0).astype(np.int8),
-        ozone_mean=filled(near.ozone_mean, fitted),
-        ozone_scale=filled(near.ozone_scale, fitted),
-        ozone_harmonics=None if harmonics is None else filled(harmonics, fitted[:, None]),
-        climatology=filled(near.climatology, observed[:, None]),
-        status=status,
-        alpha=np.exp(blend(matrix, np.log(near.alpha), fitted)),
-        cv_r2=blend(matrix, near.cv_r2, fitted),
-        samples=np.rint(blend(matrix, near.samples)).astype(np.int32),
-    )
+    moved = {
+        "lon": lon,
+        "lat": lat,
+        "temperature_levels": regrid_positions(matrix, near.temperature_levels),
+        "ozone_levels": regrid_positions(matrix, near.ozone_levels),
+        "status": status,
+        "predictor_used": (blend(matrix, used) > 0).astype(np.int8),
+        "alpha": np.exp(blend(matrix, np.log(near.alpha), fitted)),
+        "samples": np.rint(blend(matrix, near.samples)).astype(np.int32),
+    }
+    # Every other array is linear in its neighbours, and has a value wherever its first vertical dimension has one.
+    has_value = {"target": fitted, "level": observed, "predictor": used}
+    for name, values in near.arrays().items():
+        if name not in moved:
+            dims = VARIABLES[name].dims
+            vertical = next(dim for dim in dims if dim in has_value)
+            other_axes = tuple(axis for axis, dim in enumerate(dims, 1) if dim != vertical)
+            moved[name] = blend_where(matrix, values, np.expand_dims(has_value[vertical], other_axes))
+    return replace(near, **moved)
 
 
 def regrid_positions(matrix: sparse.csr_array, positions: Floats) -> Floats:
@@ -52,18 +48,7 @@ def regrid_positions(matrix: sparse.csr_array, positions: Floats) -> Floats:
     return np.asarray(positions[0] + blend(matrix, positions - positions[0]))
 
 
-def scaling_of(coefficients: Coefficients) -> Scaling:
-    data = coefficients.columns(matrices=False)
-    return Scaling(data.temperature_cycle, data.temperature_scale, data.predictor_used != 0)
-
-
-def regrid_scaling(source: Scaling, matrix: sparse.csr_array) -> Scaling:
-    neighbours = np.unique(matrix.indices)
-    matrix, known = matrix[:, neighbours], source.known[neighbours]
-    cycle, scale = source.cycle[neighbours], source.scale[neighbours]
-    reached = blend(matrix, known) > 0
-    return Scaling(
-        np.where(reached[:, None], blend(matrix, cycle, known[:, None]), blend(matrix, cycle)),
-        np.where(reached, blend(matrix, scale, known), 1),
-        reached,
-    )
+def blend_where(matrix: sparse.csr_array, values: Floats, valid: Mask) -> Floats:
+    """`blend`, but where no neighbour is valid, their placeholders pass through in place of NaN."""
+    blended = blend(matrix, values, valid)
+    return blended if valid.all() else np.where(np.isnan(blended), blend(matrix, values), blended)

@@ -1,5 +1,6 @@
 """`mloz.transfer`."""
 
+import calendar
 import warnings
 from collections.abc import Iterator
 from dataclasses import replace
@@ -10,20 +11,28 @@ import numpy as np
 from mloz.arrays import Ints
 from mloz.coefficients import Coefficients, collect
 from mloz.errors import MlozError
-from mloz.geometry.levels import Levels
+from mloz.geometry.levels import UPPER_STRATOSPHERE, Levels
 from mloz.geometry.regrid import interpolation_matrix
-from mloz.io.output import PathLike, check_output
-from mloz.io.reading import Archive, Inputs, ReadKeywords, ReadOptions
+from mloz.io.authorship import stamp
+from mloz.io.output import PathLike, claim_file
+from mloz.io.reading import Archive, Field, Inputs, ReadKeywords, ReadOptions
+from mloz.runtime.keywords import public
 from mloz.runtime.progress import Progress, silent
-from mloz.statistics.seasonal import SEASONAL_TERMS
 from mloz.storage import ColumnSet
-from mloz.transferring.host_scaling import Scaling, host_scaling, whole_years
-from mloz.transferring.regridding import regrid_columns, regrid_positions, regrid_scaling, scaling_of
+from mloz.transferring.calibration import Calibration, calibrate, layer_means
+from mloz.transferring.host_record import HostRecord
+from mloz.transferring.regridding import regrid_columns, regrid_positions
 
 _PART_COLUMNS = 512
+_SAME_CLIMATE = 4.0  # K in the upper stratosphere, which a doubling of CO2 cools by about twice as much
 _LEAST_SAFE_RATIO = 0.85  # in the coupled experiments, 0.82 at the tropopause upset a column
+_REMEDY = (
+    "If the host ran in the set's climate, say so with --is-control. "
+    "Otherwise give --control, with a set that the source model gave in the host's climate"
+)
 
 
+@public
 def transfer(
     coefficients: Coefficients | PathLike,
     host: Inputs,
@@ -31,97 +40,154 @@ def transfer(
     *,
     is_control: bool = False,
     control: Coefficients | PathLike | None = None,
-    recalibrate: str | None = None,
+    recalibrate: str = "mean",
+    overwrite: bool = False,
     progress: Progress = silent,
     **reading: Unpack[ReadKeywords],
 ) -> Coefficients:
-    """Put a set on the columns of `host`, the temperature of its control run, and in its temperature scaling.
+    """Put a set on another model's columns, and take that model's temperature bias out of it.
 
-    Say either that the set `is_control`, or which set is its `control`. `recalibrate` is "both" or "mean".
+    Parameters
+    ----------
+    coefficients
+        A trained or imported set, or its file.
+    host
+        Temperature of the host's calibration run, made with the set's ozone climatology: daily or monthly means
+        of a year or more, or a climatology of twelve months.
+    output
+        The file to write. Without it the set stays in memory.
+    is_control
+        States that the calibration run is in the set's own climate. It is needed only where their upper
+        stratospheres differ by more than 4 K, as they would under different CO2.
+    control
+        For a set of another climate, or one pooled from several: the source model's set for the climate of the
+        calibration run.
+    recalibrate
+        "mean" moves temperature's mean and annual cycle. "both" also rescales its standard deviation, as the mloz
+        paper does, and needs the host's temperature at the set's own time step.
+    overwrite
+        Whether to replace an `output` that `transfer` did not write.
+    progress
+        Called with the fraction done.
+    **reading
+        How to read the host's files; see docs/files.md.
+
+    Returns
+    -------
+    Coefficients
+        A set on the host's columns, which takes temperature on the host's levels.
+
+    Examples
+    --------
+    >>> source = mloz.train(mloz.synth(years=1, latitudes=2, longitudes=1))
+    >>> host = mloz.synth(years=1, latitudes=3, longitudes=2, levels="icon")
+    >>> len(mloz.transfer(source, host[["ta"]].resample(time="MS").mean(keep_attrs=True)))
+    6
     """
     source = Coefficients.given(coefficients)
-    baseline = _baseline(source, is_control, control)
-    if recalibrate is None:
-        recalibrate = "mean" if int(source.header.provenance.get("runs", 1)) > 1 else "both"
-    if recalibrate not in ("both", "mean"):
-        raise MlozError(f"--recalibrate is both or mean, not {recalibrate!r}")
-    archive = Archive(host, ReadOptions(**reading))
-    if output is not None:
-        check_output(output, archive.paths + source.paths + baseline.paths)
-    field = archive.temperature()
-    if field.times.step != source.header.time_step:
-        raise MlozError(
-            f"{source} was trained on {source.header.time_step}s, but {field} has {field.times.step}s, "
-            "whose standard deviation is another; give the host's output at the same time step"
-        )
-    field = whole_years(field.on(field.grid.in_standard_order(), "the host"))
-    grid = field.grid
-    matrix = interpolation_matrix(source.grid, grid.lon, grid.lat, source.label)
-    training = Levels(source.vertical, regrid_positions(matrix, source.temperature_levels.positions))
-    own = host_scaling(field, training, source.header.lag, source.seasonal, progress)
-    base = regrid_scaling(scaling_of(baseline), matrix)
-    known = own.known & base.known
-    shift = np.where(known[:, None], own.cycle[:, : base.cycle.shape[1]] - base.cycle, 0)
-    ratio = np.where(known, own.scale / base.scale, np.nan)
-    del own, base
-    set_scaling, whole = scaling_of(source), source.columns()
-
-    def parts() -> Iterator[tuple[Ints, ColumnSet]]:
-        for start in range(0, len(grid), _PART_COLUMNS):
-            part = slice(start, min(start + _PART_COLUMNS, len(grid)))
-            scaling = regrid_scaling(set_scaling, matrix[part])
-            scale = scaling.scale * (np.nan_to_num(ratio[part], nan=1) if recalibrate == "both" else 1)
-            moved = Scaling(scaling.cycle + shift[part], scale, scaling.known)
-            columns = regrid_columns(whole, matrix[part], grid.lon[part], grid.lat[part])
-            yield np.arange(part.start, part.stop), _with_scaling(columns, moved)
-
-    if recalibrate == "both" and (ratio < _LEAST_SAFE_RATIO).any():
-        warnings.warn(
-            f"the host varies as little as {np.nanmin(ratio):.2f} times as much as the source, and recalibrating the "
-            "scale there strengthens ozone's feedback on temperature; --recalibrate mean is safer",
-            stacklevel=2,
-        )
-    ratios = [
-        f"{name} {np.nanmedian(ratio[:, levels]):.3f} (lowest {np.nanmin(ratio[:, levels]):.2f})"
-        for name, levels in training.layers().items()
-        if known[:, levels].any()
-    ]
-    record = {
-        "transferred_from": source.name,
-        "transfer_control": "itself" if is_control else baseline.name,
-        "transfer_recalibrate": recalibrate,
-        "transfer_host": "\n  ".join(field.describe()),
-        "transfer_scale_ratios": "; ".join(ratios),
-    }
-    return collect(
-        replace(source.header, provenance={**source.header.provenance, **record}), len(grid), parts(), output
-    )
-
-
-def _baseline(source: Coefficients, is_control: bool, control: Coefficients | PathLike | None) -> Coefficients:
-    """The source model's control set, whose scalings the host's are measured against."""
-    if is_control == (control is not None):
-        raise MlozError(
-            "give either --is-control, if the set was trained on a control run, or --control CONTROL_COEFFS.nc: "
-            "with the host's control scalings alone, a forced set would count its response twice"
-        )
     baseline = source if control is None else Coefficients.given(control)
-    for candidate in (source, baseline):
-        if candidate.transferred:
-            raise MlozError(f"{candidate} is already transferred; start from the set that was trained")
+    if recalibrate not in ("mean", "both"):
+        raise MlozError(f"--recalibrate is mean or both, not {recalibrate!r}")
+    if is_control and control is not None:
+        raise MlozError("give either --is-control or --control, not both")
+    climate_is_stated = is_control or control is not None
+    _check_sets(source, baseline, climate_is_stated)
+    archive = Archive(host, ReadOptions(**reading))
+    with claim_file(output, "transfer", archive.paths + source.paths + baseline.paths, overwrite=overwrite):
+        field = archive.temperature(source.vertical)
+        if recalibrate == "both":
+            _check_time_step(field, source, baseline)
+        grid = field.grid.in_standard_order()
+        matrix = interpolation_matrix(source.grid, grid.lon, grid.lat, source.label)
+        predictors = Levels(source.vertical, regrid_positions(matrix, source.temperature_levels.positions))
+        record = HostRecord(field.on(grid, "the host"), predictors)
+        calibration = calibrate(source, baseline, record, matrix, recalibrate == "both", progress)
+        if not climate_is_stated:
+            _check_same_climate(calibration, record, source)
+
+        def parts() -> Iterator[tuple[Ints, ColumnSet]]:
+            for start in range(0, len(grid), _PART_COLUMNS):
+                part = slice(start, min(start + _PART_COLUMNS, len(grid)))
+                columns = regrid_columns(source, matrix[part], grid.lon[part], grid.lat[part])
+                yield np.arange(part.start, part.stop), calibration.applied_to(columns, part)
+
+        provenance = {
+            **source.header.provenance,
+            "transferred_from": source.name,
+            "transfer_control": "itself" if control is None else baseline.name,
+            "transfer_recalibrate": recalibrate,
+            **_describe(calibration, record),
+            **stamp("transfer"),
+        }
+        _warn_of_small_ratios(calibration)
+        return collect(replace(source.header, provenance=provenance), len(grid), parts(), output)
+
+
+def _check_sets(source: Coefficients, baseline: Coefficients, climate_is_stated: bool) -> None:
+    for each in (source, baseline):
+        if each.transferred:
+            raise MlozError(f"{each} is already transferred; start from the set that was trained")
+        if each.header.unseen_months:
+            month = calendar.month_name[each.header.unseen_months[0]]
+            raise MlozError(f"{each} has never seen {month}; train it on every month of the year")
+    if not climate_is_stated and int(source.header.provenance.get("runs", 1)) > 1:
+        raise MlozError(f"{source} pools several runs, so its mean temperature may be that of none. {_REMEDY}")
     order = baseline.grid.find(source.grid, baseline.label, source.label)
-    alike = (
-        np.array_equal(order, np.arange(len(order)))
-        and baseline.temperature_levels.matches(source.temperature_levels)
-        and (baseline.seasonal, baseline.header.time_step) == (source.seasonal, source.header.time_step)
-    )
-    if not alike:
-        raise MlozError(f"{baseline} and {source} must have the same columns, levels, time step and --seasonal")
-    return baseline
+    alike = np.array_equal(order, np.arange(len(order))) and baseline.seasonal == source.seasonal
+    if not (alike and baseline.temperature_levels.matches(source.temperature_levels)):
+        raise MlozError(
+            f"{baseline} and {source} must have the same columns and levels, and both or neither be seasonal"
+        )
 
 
-def _with_scaling(columns: ColumnSet, scaling: Scaling) -> ColumnSet:
-    harmonics = scaling.cycle[:, 1:].astype(np.float32) if scaling.cycle.shape[1] > SEASONAL_TERMS else None
-    return replace(
-        columns, temperature_mean=scaling.cycle[:, 0], temperature_scale=scaling.scale, temperature_harmonics=harmonics
-    )
+def _check_time_step(field: Field, *sets: Coefficients) -> None:
+    """Averaging shrinks a standard deviation, which would then inflate every anomaly."""
+    held = "a climatology" if field.is_climatology else f"{field.times.step}s"
+    for each in sets:
+        if held != f"{each.header.time_step}s":
+            raise MlozError(
+                f"--recalibrate both compares standard deviations, but {each} was trained on "
+                f"{each.header.time_step}s and {field} has {held}"
+            )
+
+
+def _check_same_climate(calibration: Calibration, host: HostRecord, source: Coefficients) -> None:
+    """A difference of climate that is taken for a bias would be lost from ozone's response, or count twice.
+
+    Radiation alone sets the upper stratosphere's global mean, so models with the same ozone and CO2 agree there.
+    """
+    layer = UPPER_STRATOSPHERE[source.vertical]
+    difference = layer_means(calibration.shift[:, 0], calibration.measured, host).get(layer)
+    if difference is None:
+        raise MlozError(f"{source} has no level at {layer}, which would show a difference in CO2. {_REMEDY}")
+    if abs(difference) > _SAME_CLIMATE:
+        raise MlozError(
+            f"at {layer} the host is {abs(difference):.1f} K {'warmer' if difference > 0 else 'colder'} than {source}, "
+            f"as it would be with other CO2, with other ozone or while it spins up. {_REMEDY}"
+        )
+
+
+def _warn_of_small_ratios(calibration: Calibration) -> None:
+    if calibration.ratio is not None and calibration.ratio.min() < _LEAST_SAFE_RATIO:
+        warnings.warn(
+            f"the host varies as little as {calibration.ratio.min():.2f} times as much as the source, and "
+            "recalibrating the scale there strengthens ozone's feedback on temperature; --recalibrate mean is safer",
+            stacklevel=4,
+        )
+
+
+def _describe(calibration: Calibration, host: HostRecord) -> dict[str, str]:
+    """For the set's record of where it came from."""
+    shifts = layer_means(calibration.shift[:, 0], calibration.measured, host)
+    record = {
+        "transfer_host": "\n  ".join(host.field.describe()),
+        "transfer_shifts": "; ".join(f"{layer} {shift:+.1f} K" for layer, shift in shifts.items()),
+    }
+    if calibration.ratio is not None:
+        ratios = np.where(calibration.measured, calibration.ratio, np.nan)
+        record["transfer_scale_ratios"] = "; ".join(
+            f"{layer} {np.nanmedian(ratios[:, levels]):.3f} (lowest {np.nanmin(ratios[:, levels]):.2f})"
+            for layer, levels in host.predictors.layers().items()
+            if layer in shifts
+        )
+    return record
