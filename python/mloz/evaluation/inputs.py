@@ -6,7 +6,7 @@ import numpy as np
 
 from mloz.arrays import Floats
 from mloz.inference.factory import make_spline
-from mloz.inference.predictor import Predicted, Predictor, complete_columns
+from mloz.inference.runner import Predicted, RecordRunner, complete_columns
 from mloz.statistics.moments import by_point, cached_parts
 from mloz.statistics.weighting import ratio
 from mloz.storage import ColumnSet
@@ -15,7 +15,7 @@ RANGE_LIMITS = (3, 5)  # standard deviations
 
 
 class InputStatistics:
-    def __init__(self, predictor: Predictor) -> None:
+    def __init__(self, predictor: RecordRunner) -> None:
         self._predictor = predictor
         self._sum = np.zeros((len(predictor.temperature.levels), len(predictor.order)))
         self._counts = np.zeros((1 + len(RANGE_LIMITS), predictor.coefficients.dataset.sizes["predictor"]))

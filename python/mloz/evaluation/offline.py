@@ -13,7 +13,7 @@ from mloz.evaluation.inputs import InputStatistics
 from mloz.evaluation.statistics import PPMV, OzoneStatistics, Point
 from mloz.geometry.levels import upward
 from mloz.geometry.vertical import interpolate
-from mloz.inference.predictor import Predictor
+from mloz.inference.runner import RecordRunner
 from mloz.io.reading import Archive, Reader
 from mloz.io.reading.pairing import pair_rows
 from mloz.runtime.progress import Progress
@@ -60,7 +60,7 @@ def score(
         raise MlozError(
             f"temperature ({temperature.times.describe()}) and ozone ({ozone.times.describe()}) do not pair up"
         )
-    predictor = Predictor(coefficients, temperature.at_rows(rows[0]), engine)
+    predictor = RecordRunner(coefficients, temperature.at_rows(rows[0]), engine)
     shared = ozone.levels.locate(predictor.levels), predictor.levels.locate(ozone.levels)
     if not any(shared):
         raise MlozError(
@@ -121,7 +121,7 @@ def _squared_errors(
     return squares.reshape(2, *guess.shape[1:]), gaps
 
 
-def _on_output_levels(predictor: Predictor, data: ColumnSet, columns: slice) -> tuple[Floats, Mask]:
+def _on_output_levels(predictor: RecordRunner, data: ColumnSet, columns: slice) -> tuple[Floats, Mask]:
     """The climatology (month, level, column), and where there is a regression (level, column)."""
     fitted = data.status == Status.REGRESSION
     monthly = np.concatenate([data.climatology, fitted[:, None]], axis=1, dtype=np.float32)

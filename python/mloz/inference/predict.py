@@ -2,7 +2,7 @@
 
 import xarray as xr
 
-from mloz.inference.predictor import Predictor
+from mloz.inference.runner import RecordRunner
 from mloz.io.output import PathLike, check_output
 from mloz.io.reading import Archive, Inputs, ReadKeywords, ReadOptions
 from mloz.io.writing import OZONE_ATTRIBUTES, Axes, FieldWriter
@@ -26,7 +26,7 @@ def predict(
     if output is not None:
         check_output(output, archive.paths + coefficients.paths)
     temperature = archive.temperature()
-    predictor = Predictor(coefficients, temperature, engine)
+    predictor = RecordRunner(coefficients, temperature, engine)
     stamps = temperature.valid_stamps(coefficients.header.lag)
     axes = Axes(temperature.grid, predictor.times, stamps, predictor.levels, predictor.level_axis)
     variables = {"o3": OZONE_ATTRIBUTES | {"cell_methods": "time: mean"}}

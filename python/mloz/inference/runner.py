@@ -27,7 +27,7 @@ class Predicted(NamedTuple):
     ozone: Floats  # (time, level, column); overwritten two blocks later
 
 
-class Predictor:
+class RecordRunner:
     def __init__(self, coefficients: StoredSet, temperature: Field, engine: str | None) -> None:
         uses_fortran(engine)
         header = coefficients.header
