@@ -87,7 +87,7 @@ def test_scalings_are_the_hosts_after_the_spline(engine):
     np.testing.assert_allclose(moved.columns().temperature_scale[:, 1:], splined.std(axis=0).reshape(6, 6).T, rtol=1e-4)
     result = moved.predict(host, engine=engine)
     assert result.lev.values.tolist() == heights.tolist()
-    assert np.isfinite(result.o3).all()
+    assert np.isfinite(result.o3[:, heights <= HEIGHTS[-1] + 5e3]).all()
 
 
 def test_a_level_that_the_host_does_not_reach_is_shifted_as_the_nearest():

@@ -6,7 +6,7 @@ import numpy as np
 
 from mloz.arrays import Floats
 from mloz.inference.factory import make_spline
-from mloz.inference.runner import Predicted, RecordRunner, complete_columns
+from mloz.inference.runner import Predicted, RecordRunner
 from mloz.statistics.moments import by_point, cached_parts
 from mloz.statistics.weighting import ratio
 from mloz.storage import ColumnSet
@@ -38,7 +38,7 @@ class InputStatistics:
             temperature = block.temperature
             self._add_to_mean(columns, temperature)
             if spline:
-                temperature = spline.interpolate(complete_columns(temperature, np.ones(1, bool), True)[0])
+                temperature = spline.interpolate(block.complete)
             values = by_point(temperature)
             for part in cached_parts(values):
                 usual = terms[block.rows] @ cycle[:, part] if len(cycle) > 1 else cycle[:, part]

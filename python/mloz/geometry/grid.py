@@ -134,6 +134,11 @@ class Grid:
                 return index
         raise MlozError(f"the grids differ: {own_name} has {self.describe()}, but {other_name} has {other.describe()}")
 
+    def find_part(self, part: "Grid", own_name: str, part_name: str) -> Ints:
+        """Like `find`, for a grid that holds only some of these places."""
+        index = self.nearest(part.lon, part.lat)
+        return index if self._lies_at(index, part) else self.find(part, own_name, part_name)
+
     def _lies_at(self, index: Ints, other: "Grid") -> bool:
         east = (self.lon[index] - other.lon + 180) % 360 - 180
         return bool(np.abs(east).max() < _SAME_PLACE and np.abs(self.lat[index] - other.lat).max() < _SAME_PLACE)

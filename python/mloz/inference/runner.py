@@ -5,12 +5,13 @@ from typing import NamedTuple
 
 import numpy as np
 
-from mloz.arrays import Floats, Mask
+from mloz.arrays import Floats, Ints, Mask
 from mloz.errors import MlozError
-from mloz.geometry.levels import LevelAxis, Levels
+from mloz.geometry.levels import TOP_MARGIN, LevelAxis, Levels, upward
 from mloz.inference.engines import uses_fortran
 from mloz.inference.factory import make_map
 from mloz.io.reading import Field, Reader
+from mloz.io.reading.ground import fill_below_ground
 from mloz.runtime.memory import columns_that_fit, return_freed_memory
 from mloz.runtime.progress import Progress, share_of
 from mloz.runtime.threads import read_ahead
@@ -22,95 +23,128 @@ _STAND_IN = 250.0  # K, for missing temperature, whose results are then masked
 
 
 class Predicted(NamedTuple):
+    """One block of steps in one band of columns. The fields are (time, level, column)."""
+
     rows: slice
-    temperature: Floats  # (time, level, column) as read; overwritten once the next block is asked for
-    ozone: Floats  # (time, level, column); overwritten two blocks later
+    temperature: Floats
+    """As it was read, with its gaps."""
+    ozone: Floats
+    complete: Floats
+    """The temperature that the engine was given."""
+    lost: Mask | None
+    """(time, column): where a level that the prediction needs was missing. None if nothing was."""
 
 
 class RecordRunner:
-    def __init__(self, coefficients: StoredSet, temperature: Field, engine: str | None) -> None:
+    """The record may hold any of the set's columns, in any order.
+
+    A transferred set takes the record's own levels, as in a host, and gives ozone on them. Any other needs its
+    predictor levels, and gives ozone on its ozone levels. Only the needed levels are read, unless `all_levels`.
+    """
+
+    def __init__(
+        self, coefficients: StoredSet, temperature: Field, engine: str | None, all_levels: bool = False
+    ) -> None:
         uses_fortran(engine)
-        header = coefficients.header
-        if temperature.times.step != header.time_step:
-            raise MlozError(
-                f"{coefficients} was trained on {header.time_step}s, but {temperature} has {temperature.times.step}s"
-            )
-        self.coefficients, self._engine = coefficients, engine
-        self.order = coefficients.grid.find(temperature.grid, coefficients.label, str(temperature))
+        self.coefficients, self.engine = coefficients, engine
+        self.terms = coefficients.time_terms(temperature.times)
+        self.times = self.terms.times
+        """When each prediction is valid."""
+        self.order = _places_in_set(coefficients, temperature)
         """For each of the input's columns, its place in the set."""
-        predictors = coefficients.temperature_levels.select(self.order)
+        self.predictors = coefficients.temperature_levels.select(self.order)
         self.host: Levels | None = None
         """The input's levels, if it is interpolated from them."""
         self.level_axis: LevelAxis | None
+        self._needed = slice(None)
         if coefficients.transferred and temperature.levels.vertical == coefficients.vertical:
             self.temperature, self.host = temperature, temperature.levels
             self.levels, self.level_axis = temperature.levels, temperature.level_axis
-        elif run := temperature.levels.locate(predictors):
-            self.temperature = temperature.at_levels(run)
+        elif run := temperature.levels.locate(self.predictors):
+            self.temperature = temperature if all_levels else temperature.at_levels(run)
+            self._needed = run if all_levels else slice(None)
             self.levels, self.level_axis = coefficients.ozone_levels.select(self.order), coefficients.ozone_axis
         else:
             raise MlozError(
-                f"the levels differ: {coefficients} needs {predictors.describe()}, but {temperature} has "
+                f"the levels differ: {coefficients} needs {self.predictors.describe()}, but {temperature} has "
                 f"{temperature.levels.describe()}; `mloz transfer` adapts a set to another model's levels"
             )
-        self.times = temperature.times.shifted(header.lag)
-        """When each prediction is valid."""
         self._depth = len(self.temperature.levels) + len(self.levels)
         self.steps = min(len(self.times), max(_LEAST_STEPS, _BLOCK_VALUES // (self._depth * len(self.order))))
         """In each block."""
+
+    def observed_range(self, columns: slice = slice(None)) -> tuple[Floats, Floats]:
+        """(column,) the lowest and highest level where the set has ozone, as `upward` positions; NaN for none."""
+        chosen, own = self.order[columns], self.coefficients.ozone_levels
+        observed = self.coefficients.array("status", chosen) != Status.NEVER_OBSERVED
+        positions = np.where(observed, upward(own.positions[chosen], own.vertical), np.nan)
+        return np.fmin.reduce(positions, axis=1), np.fmax.reduce(positions, axis=1)
 
     def bands(
         self, memory: int, progress: Progress, column_bytes: int = 0, fixed_bytes: int = 0
     ) -> Iterator[tuple[slice, Iterator[Predicted]]]:
         """Bands of whole rows of the grid, each with its blocks of time. The bytes are the caller's own needs."""
         grid, sizes = self.temperature.grid, self.coefficients.dataset.sizes
-        depth, steps = self._depth, self.steps
-        packed = 4 * (sizes["predictor"] + 24) * (sizes["target"] + 8) + 48 * sizes["level"] + 24 * depth
-        blocks = 4 * (3 * steps * depth + self.temperature.held_steps * len(self.temperature.levels))
-        row_bytes = (packed + blocks + column_bytes) * grid.row_length
-        fixed = fixed_bytes + 32 * depth * len(grid) + 3 * packed * min(len(grid), 512)
-        most = columns_that_fit(memory, row_bytes, fixed) * grid.row_length
-        bands = -(-len(grid) // most)
-        width = -(-len(grid) // (bands * grid.row_length)) * grid.row_length
-        starts = range(0, len(grid), width)
-        for number, start in enumerate(starts):
-            columns = slice(start, min(start + width, len(grid)))
-            yield columns, self._run_band(columns, share_of(progress, number, len(starts)))
+        # Bytes for each column: its share of the set in the engine, and three blocks (read, predicted and written).
+        cycles = sizes.get("harmonic", 0) * (sizes["predictor"] + sizes["target"])
+        climatology = (12 + sizes.get("forcing_term", 0)) * sizes["level"]
+        in_engine = 4 * ((sizes["predictor"] + 12) * (sizes["target"] + 8) + cycles + climatology + 6 * self._depth)
+        blocks = 4 * (3 * self.steps * self._depth + self.temperature.held_steps * len(self.temperature.levels))
+        # The whole grid's levels are held throughout, and the set is loaded 512 columns at a time.
+        fixed = fixed_bytes + 32 * self._depth * len(grid) + 3 * in_engine * min(len(grid), 512)
+        most_rows = columns_that_fit(memory, (in_engine + blocks + column_bytes) * grid.row_length, fixed)
+        bands = even_bands(len(grid), grid.row_length, most_rows)
+        for number, columns in enumerate(bands):
+            yield columns, self._run_band(columns, share_of(progress, number, len(bands)))
             return_freed_memory()
 
     def _run_band(self, columns: slice, progress: Progress) -> Iterator[Predicted]:
-        chosen, data = self.order[columns], self.coefficients.dataset
-        column_map = make_map(self.coefficients, chosen, self.host and self.host.select(columns), self._engine)
-        status = data["status"].values[chosen].T
-        never_observed, regression = status == Status.NEVER_OBSERVED, status == Status.REGRESSION
-        used = data["predictor_used"].values[chosen].T != 0
-        if self.host:
-            never_observed = np.broadcast_to(never_observed.all(axis=0), (len(self.host), len(chosen)))
-            regression = used = np.ones_like(never_observed)
-        terms = self.coefficients.time_terms(self.temperature.times)
-        field = self.temperature.at_columns(columns)
-        with Reader(field) as reader:
+        chosen, host = self.order[columns], self.host and self.host.select(columns)
+        column_map = make_map(self.coefficients, chosen, host, self.engine)
+        # These masks are (level, column).
+        if host:
+            highest = self.observed_range(columns)[1] + TOP_MARGIN[host.vertical]
+            no_ozone = ~(upward(host.positions.T, host.vertical) <= highest)
+            regression = needed = np.ones_like(no_ozone)
+        else:
+            status = self.coefficients.array("status", chosen).T
+            no_ozone, regression = status == Status.NEVER_OBSERVED, status == Status.REGRESSION
+            needed = self.coefficients.array("predictor_used", chosen).T != 0
+        with Reader(self.temperature.at_columns(columns)) as reader:
             for rows, temperature in read_ahead(reader.blocks(self.steps)):
-                complete, lost = complete_columns(temperature, used, extend_down=self.host is not None)
-                ozone = column_map.predict(complete, terms[rows])
+                complete, lost = _without_gaps(temperature[:, self._needed], needed, host)
+                ozone = column_map.predict(complete, self.terms[rows])
                 if lost is not None:
                     ozone[lost[:, None] & regression] = np.nan
-                if never_observed.any():
-                    ozone[:, never_observed] = np.nan
-                yield Predicted(rows, temperature, ozone)
+                if no_ozone.any():
+                    np.copyto(ozone, np.float32("nan"), where=no_ozone)
+                yield Predicted(rows, temperature, ozone, complete, lost)
                 progress(rows.stop / len(self.times))
 
 
-def complete_columns(temperature: Floats, needed: Mask, extend_down: bool) -> tuple[Floats, Mask | None]:
-    """Temperature without NaN, and (time, column) where a needed level was missing.
+def even_bands(columns: int, row_length: int, most_rows: int) -> list[slice]:
+    """As few bands of whole rows as will do, of about equal width."""
+    rows = columns // row_length
+    count = -(-rows // most_rows)
+    width = -(-rows // count) * row_length
+    return [slice(start, min(start + width, columns)) for start in range(0, columns, width)]
 
-    With `extend_down`, levels below ground take the lowest level that has a value.
-    """
+
+def _places_in_set(coefficients: StoredSet, temperature: Field) -> Ints:
+    grid, own = temperature.grid, coefficients.grid
+    # Zonal means are read as lying at 0 degrees east, but are not that meridian's columns.
+    is_zonal = bool(grid.coords) and len(grid.coords) < 2
+    if len(grid) < len(own) and not is_zonal:
+        return own.find_part(grid, coefficients.label, str(temperature))
+    return own.find(grid, coefficients.label, str(temperature))
+
+
+def _without_gaps(temperature: Floats, needed: Mask, host: Levels | None) -> tuple[Floats, Mask | None]:
+    """Temperature without NaN, and (time, column) where a needed level was missing."""
     if not np.isnan(temperature.max()):
         return temperature, None
+    if host:
+        temperature = fill_below_ground(temperature, host)
     missing = np.isnan(temperature)
-    if extend_down:
-        lowest = np.take_along_axis(temperature, missing.argmin(axis=1)[:, None], axis=1)
-        temperature = np.where(np.logical_and.accumulate(missing, axis=1), lowest, temperature)
-        missing = np.isnan(temperature)
-    return np.where(missing, np.float32(_STAND_IN), temperature), np.asarray((missing & needed).any(axis=1))
+    lost = np.asarray((missing & needed).any(axis=1))
+    return np.where(missing, np.float32(_STAND_IN), temperature), lost if lost.any() else None
