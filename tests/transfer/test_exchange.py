@@ -1,44 +1,50 @@
+import shutil
+from dataclasses import replace
+
 import numpy as np
 import pytest
 import xarray as xr
 
 import mloz
 from builders import record, saved
+from mloz.coefficients import Coefficients
+from mloz.storage import Forcings
 
 DATA = record()
 DATA["ta"] = (DATA.ta + DATA.lat / 5).assign_attrs(units="K")
+TRAINED = mloz.train(DATA)
 MASS = 47.9982 / 28.970
 
 
 @pytest.fixture
-def published(cli, tmp_path):
-    mloz.train(DATA, tmp_path / "c.nc")
-    cli("export", tmp_path / "c.nc", "--units", "kg/kg", "-o", tmp_path / "published")
+def published(tmp_path):
+    mloz.export_published(TRAINED, tmp_path / "published", units="kg/kg")
     return tmp_path / "published"
 
 
 def test_the_published_formula_gives_our_ozone(published):
-    files = xr.merge(xr.load_dataset(path) for path in published.iterdir())
+    files = xr.merge(xr.load_dataset(path) for path in published.glob("*.nc"))
     assert (files.coefs.dims, files.coefs.dtype, list(files.coords)) == (("c", "z", "lat", "lon"), np.float64, [])
     x = (DATA.ta.values[0, :7] - files.x_mean.values) / files.x_scale.values
     ozone = np.einsum("czyx,cyx->zyx", files.coefs.values, x) * files.y_scale.values + files.y_mean.values
-    np.testing.assert_allclose(ozone / MASS, mloz.train(DATA).predict(DATA).o3[0, :7], rtol=1e-6)
+    np.testing.assert_allclose(ozone / MASS, TRAINED.predict(DATA).o3[0, :7], rtol=1e-6)
 
 
-def test_import_follows_the_samples_order(published, cli, tmp_path, engine):
-    for path in published.iterdir():
+def test_import_follows_the_samples_order(cli, tmp_path):
+    published = tmp_path / "published"
+    TRAINED.save(tmp_path / "c.nc")
+    cli("export", tmp_path / "c.nc", "--units", "kg/kg", "-o", published)
+    for path in published.glob("*.nc"):
         saved(xr.load_dataset(path).isel(lat=[1, 0]), path)
     sample = saved(DATA.isel(lat=[1, 0]), tmp_path / "sample.nc")
     cli("import", published, "--sample", sample, "--units", "kg/kg", "-o", tmp_path / "back.nc")
-    np.testing.assert_allclose(
-        mloz.load(tmp_path / "back.nc").predict(DATA, engine=engine).o3, mloz.train(DATA).predict(DATA).o3, rtol=1e-6
-    )
+    np.testing.assert_allclose(mloz.load(tmp_path / "back.nc").predict(DATA).o3, TRAINED.predict(DATA).o3, rtol=1e-6)
 
 
 @pytest.mark.parametrize(
     ("sample", "units", "cause"),
     [
-        (DATA, "mol/mol", "check --units"),
+        (DATA, "mol/mol", "check `units`"),
         (DATA, "1", "mole or a mass"),
         (DATA.isel(lat=[1, 0]), "kg/kg", "latitudes the other way"),
         (DATA.isel(lon=[0, 1]), "kg/kg", "calls for"),
@@ -50,9 +56,41 @@ def test_import_guesses_nothing(published, sample, units, cause):
         mloz.import_published(published, sample, units=units)
 
 
-def test_what_the_layout_cannot_hold_is_refused(tmp_path):
-    with pytest.raises(mloz.MlozError, match="seasonal terms"):
-        mloz.export_published(mloz.train(record(days=800), seasonal=True), tmp_path, units="kg/kg")
+def test_import_never_mixes_two_sets(published):
+    files = list(published.glob("*.nc"))
+    shutil.copy(published / "coefs.nc", published / "coefs_4xCO2.nc")
+    with pytest.raises(mloz.MlozError, match=r"coefs\.nc and .*coefs_4xCO2\.nc hold coefs"):
+        mloz.import_published(published, DATA, units="kg/kg")
+    imported = mloz.import_published(files, DATA, units="kg/kg")
+    np.testing.assert_array_equal(imported.columns().coefficient, TRAINED.columns().coefficient)
+
+
+def test_export_replaces_only_its_own_files(published):
+    mloz.export_published(TRAINED, published, units="mol/mol")
+    (published / "coefs.nc").write_text("the authors' own")
+    before = {path: path.read_bytes() for path in published.iterdir()}
+    with pytest.raises(mloz.MlozError, match="overwrite"):
+        mloz.export_published(TRAINED, published, units="kg/kg")
+    assert {path: path.read_bytes() for path in published.iterdir()} == before
+    mloz.export_published(TRAINED, published, units="kg/kg", overwrite=True)
+    assert "coefs" in xr.load_dataset(published / "coefs.nc")
+
+
+@pytest.mark.parametrize(
+    ("header", "arrays", "cause"),
+    [
+        ({"scheme": "stable"}, {}, "stable scheme"),
+        ({}, {"ozone_harmonics": np.zeros((6, 2, 7)), "temperature_harmonics": np.zeros((6, 2, 7))}, "seasonal terms"),
+        ({"forcings": Forcings(("co2",), *np.ones((3, 1)))}, {"forcing_effect": np.zeros((6, 1, 8))}, "forcings"),
+        ({"unseen_months": (7,)}, {}, "never seen"),
+        ({"time_step": "month"}, {}, "time step"),
+    ],
+)
+def test_what_the_layout_cannot_hold_is_refused(tmp_path, header, arrays, cause):
+    changed = Coefficients.from_columns(replace(TRAINED.header, **header), replace(TRAINED.columns(), **arrays))
+    with pytest.raises(mloz.MlozError, match=cause):
+        mloz.export_published(changed, tmp_path, units="kg/kg")
+    assert not list(tmp_path.iterdir())
 
 
 def test_climatology(cli, tmp_path):

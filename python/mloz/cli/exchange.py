@@ -1,7 +1,7 @@
 """`mloz import` and `mloz export`."""
 
 from pathlib import Path
-from typing import Annotated
+from typing import Annotated, Any
 
 from typer import Argument, Option
 
@@ -12,6 +12,7 @@ from mloz.errors import MlozError
 _UNITS = Option(metavar="mol/mol|kg/kg", help="The units of y_mean and y_scale, which the files do not state.")
 
 
+@options.reading()
 def import_set(
     files: Annotated[list[str], Argument(metavar="FILE...", help="The four published files, or their folder.")],
     sample: Annotated[
@@ -19,29 +20,14 @@ def import_set(
     ],
     units: Annotated[str, _UNITS],
     output: options.OutputFile,
-    period: options.Period = None,
-    temperature: options.Temperature = None,
-    ozone: options.Ozone = None,
-    ozone_units: options.OzoneUnits = None,
-    grid: options.GridFiles = None,
-    stamp: options.Stamp = None,
+    overwrite: options.Overwrite = False,
+    **reading: Any,
 ) -> None:
     """Convert coefficients in the paper's layout to a coefficient file."""
     from mloz.coefficients.summary import summarise
     from mloz.exchange import import_published
 
-    result = import_published(
-        files,
-        sample,
-        output,
-        units=units,
-        period=period,
-        temperature=temperature,
-        ozone=ozone,
-        ozone_units=ozone_units,
-        grid=grid,
-        stamp=stamp,
-    )
+    result = import_published(files, sample, output, units=units, overwrite=overwrite, **reading)
     out.print(*summarise(result), f"Wrote {output}", sep="\n")
 
 
@@ -50,6 +36,7 @@ def export_set(
     output: Annotated[Path, Option("--output", "-o", help="A folder; with --climatology, a file.")],
     units: Annotated[str | None, _UNITS] = None,
     climatology: Annotated[bool, Option("--climatology", help="Write the monthly ozone instead.")] = False,
+    overwrite: options.Overwrite = False,
 ) -> None:
     """Write a set in the paper's layout, or its ozone climatology."""
     from mloz.exchange import export_climatology, export_published
@@ -57,7 +44,7 @@ def export_set(
     if climatology == (units is not None):
         raise MlozError("give either --units mol/mol or kg/kg, for the published layout, or --climatology")
     if units is None:
-        export_climatology(coefficients, output)
+        export_climatology(coefficients, output, overwrite=overwrite)
         out.print(f"Wrote {output}")
     else:
-        out.print("Wrote", *export_published(coefficients, output, units=units))
+        out.print("Wrote", *export_published(coefficients, output, units=units, overwrite=overwrite))
