@@ -34,6 +34,7 @@ class Chemistry:
         self._nitrogen_dioxide = 5.8e-09 * bump(z, 35, 10.0)
         self._hydroperoxyl = 3.9e-11 * np.exp(np.minimum(z - 40, 35) / 9)
         self._polar = ramp(np.abs(world.grid.lat), 60, 6) * bump(z, 19, 6)
+        self._chlorine_monoxide = 1.5e-10 * bump(z, 41, 8)  # added for each multiple of the control's chlorine
         self._tropospheric_ozone = 1e-9 * (22 + 12 * world.sin_lat**2 + 2.2 * np.minimum(z, 18))
 
     def overhead(self, ozone: Floats) -> Floats:
@@ -41,7 +42,8 @@ class Chemistry:
         layer = ozone * self._layer_air
         return np.asarray(np.cumsum(layer[::-1], axis=0)[::-1] - layer / 2)
 
-    def rates(self, temperature: Floats, overhead: Floats, phase: float) -> Rates:
+    def rates(self, temperature: Floats, overhead: Floats, phase: float, chlorine: float = 1.0) -> Rates:
+        """`chlorine` is a multiple of the control's, whose own effect is part of the other losses."""
         daylight, cosine = self._world.sun(phase)
         # The Earth's curvature keeps the path finite.
         path = 1 / np.sqrt(cosine**2 + 0.003)
@@ -57,8 +59,12 @@ class Chemistry:
         catalysts = (
             1.05e-11 * self._nitrogen_dioxide * np.exp(300 / 235 - 300 / temperature) + 7e-11 * self._hydroperoxyl
         )
+        catalysts += 3.8e-11 * self._chlorine_monoxide * (chlorine - 1)
         sunlit = 2 * _DAY * daylight
         slow_loss = daylight * (1 / 300 + self._polar * ramp(-temperature, -195, 2) / 200)
+        # The ozone hole needs cold air and sun, and grows with the square of chlorine, as the ClO dimer's cycle does.
+        # Real clouds activate chlorine below 195 K, but these poles have no vortex and are some 15 K warmer.
+        slow_loss += daylight * self._polar * ramp(-temperature, -210, 4) * (chlorine**2 - 1) / 40
         mixed = self._world.troposphere / 15
         return Rates(
             sunlit * _OXYGEN * oxygen_photolysis + mixed * self._tropospheric_ozone * (0.6 + 0.8 * daylight),
@@ -68,8 +74,8 @@ class Chemistry:
             sunlit * atoms * air * 8e-12 * np.exp(-2060 / temperature),
         )
 
-    def react(self, ozone: Floats, temperature: Floats, phase: float) -> Floats:
+    def react(self, ozone: Floats, temperature: Floats, phase: float, chlorine: float) -> Floats:
         """One day, by backward Euler, since ozone lives for only minutes at the top."""
-        production, linear, quadratic = self.rates(temperature, self.overhead(ozone), phase)
+        production, linear, quadratic = self.rates(temperature, self.overhead(ozone), phase, chlorine)
         supply = ozone + production
         return np.asarray(2 * supply / (1 + linear + np.sqrt((1 + linear) ** 2 + 4 * quadratic * supply)))

@@ -64,10 +64,10 @@ class Circulation:
         storminess = 1 + 0.6 * northern_winter * self._world.sin_lat
         anomaly += self._waves * storminess * waves
         heating = self._heating * storminess * heating
-        if not self._world.smooth:
-            previous, self._ripple = self._ripple, self._random.standard_normal(self._ripple.shape)
-            anomaly += self._wave_ripple * (self._ripple - previous)
-            heating -= self._ground_ripple * (self._ripple - previous)
+        previous = self._ripple
+        self._ripple = self._world.fine_structure * self._random.standard_normal(previous.shape)
+        anomaly += self._wave_ripple * (self._ripple - previous)
+        heating -= self._ground_ripple * (self._ripple - previous)
         return Flow(self._mean + anomaly, anomaly, heating, self._stirring * stirring)
 
     def _sudden_warmings(self, random: np.random.Generator, northern_winter: float) -> Floats | float:

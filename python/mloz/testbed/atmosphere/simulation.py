@@ -1,7 +1,7 @@
 """The test atmosphere, stepped a day at a time with any radiation and any source of ozone."""
 
 from collections.abc import Callable, Iterator
-from typing import NamedTuple, Protocol
+from typing import NamedTuple, Protocol, TypeAlias
 
 import numpy as np
 
@@ -16,9 +16,17 @@ from mloz.testbed.atmosphere.world import World, bump
 
 FIRST_YEAR = 2000
 SPIN_UP_YEARS = 2
+YEAR_DAYS = 365.25
 _WARMING_PER_DOUBLING = 3.0  # K at the surface
 _OCEAN_DAYS = 4 * 365.0
 CONVECTION_RATE = 1 / 4  # per day
+
+History: TypeAlias = Callable[[float], float]
+"""A gas, as a multiple of the control's, from the years since 2000. They are negative in the spin-up."""
+
+
+def unchanged(years: float) -> float:
+    return 1.0
 
 
 class RunawayError(Exception):
@@ -32,6 +40,11 @@ class Day(NamedTuple):
     phase: float
     month_weights: Floats  # (12,)
 
+    @property
+    def years(self) -> float:
+        """Since 2000-01-01."""
+        return self.number / YEAR_DAYS
+
 
 class OzoneScheme(Protocol):
     def advance(self, ozone: Floats, temperature: Floats, flow: Flow, day: Day) -> Floats:
@@ -39,11 +52,12 @@ class OzoneScheme(Protocol):
 
 
 class FullChemistry:
-    def __init__(self, world: World) -> None:
-        self._transport, self._chemistry = Transport(world), Chemistry(world)
+    def __init__(self, world: World, chlorine: History = unchanged) -> None:
+        self._transport, self._chemistry, self._chlorine = Transport(world), Chemistry(world), chlorine
 
     def advance(self, ozone: Floats, temperature: Floats, flow: Flow, day: Day) -> Floats:
-        return self._chemistry.react(self._transport.carry(ozone, flow), temperature, day.phase)
+        carried = self._transport.carry(ozone, flow)
+        return self._chemistry.react(carried, temperature, day.phase, self._chlorine(day.years))
 
 
 def days_of(calendar: str, first_year: int, years: int) -> Timeline:
@@ -62,14 +76,11 @@ def simulate(
     times: Timeline,
     radiation: Radiation,
     scheme: OzoneScheme,
-    co2: Callable[[float], float],
+    co2: History,
     seed: int | None,
     ocean_lags: bool = True,
 ) -> Iterator[tuple[Floats, Floats]]:
-    """Each day's temperature and ozone, (level, column), after a spin-up.
-
-    `co2` takes the years since the first day, which are negative in the spin-up.
-    """
+    """Each day's temperature and ozone, (level, column), after a spin-up."""
     circulation, transport = Circulation(world, seed), Transport(world)
     spin_up = days_of(times.calendar, int(times.months[0]) // 12 - SPIN_UP_YEARS, SPIN_UP_YEARS)
     temperature, ozone = world.climate_temperature(0), transport.background * (1 - world.troposphere) + 4e-8
@@ -80,7 +91,7 @@ def simulate(
     convection = world.troposphere
     felt = 0.0
     for day in each_day(Timeline(times.calendar, "day", np.r_[spin_up.index, times.index])):
-        factor = co2((day.number - int(times.index[0])) / 365.25)
+        factor = co2(day.years)
         felt += (float(np.log2(factor)) - felt) / (_OCEAN_DAYS if ocean_lags else 1)
         flow = circulation.next_day(day.phase, felt)
         radiative = radiation.heating(temperature, ozone, factor, day.of_year, day.phase)

@@ -36,8 +36,8 @@ class World:
     calendar: str = "360_day"
     biased: bool = False
     """Whether it has another model's climate: a few K off, with more variability."""
-    smooth: bool = False
-    """Whether it lacks gravity waves and turbulence, and so all structure finer than about 5 km."""
+    fine_structure: float = 1.0
+    """The strength of gravity waves and turbulence. At 0, temperature has no structure finer than about 5 km."""
 
     def __post_init__(self) -> None:
         if self.level_set not in _FLAT_ABOVE:

@@ -17,7 +17,7 @@ class Scale:
     def world(self, second_host: bool = False, smooth: bool = False) -> World:
         if second_host:
             return World(self.latitudes, 1, "icon", "noleap", biased=True)
-        return World(self.latitudes, 1, smooth=smooth)
+        return World(self.latitudes, 1, fine_structure=0 if smooth else 1)
 
 
 FULL = Scale(latitudes=12, years=50, training_years=40, compared_years=20, second_host_years=30)
