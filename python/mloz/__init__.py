@@ -16,6 +16,7 @@ if TYPE_CHECKING:
     from mloz.hosts.source_drop import generate as generate
     from mloz.inference.factory import stepper as stepper
     from mloz.inference.interface import Host as Host
+    from mloz.stability.verdict import check as check
     from mloz.testbed.synth import synth as synth
     from mloz.training import train as train
     from mloz.transferring import transfer as transfer
@@ -32,6 +33,7 @@ _HOMES = {
     "stepper": "inference.factory",
     "Host": "inference.interface",
     "generate": "hosts.source_drop",
+    "check": "stability.verdict",
     "synth": "testbed.synth",
     "train": "training",
     "transfer": "transferring",

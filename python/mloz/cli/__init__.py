@@ -8,6 +8,7 @@ from typing import Annotated, NoReturn
 
 import typer
 
+from mloz.cli.check import check
 from mloz.cli.console import errors, out
 from mloz.cli.evaluate import evaluate
 from mloz.cli.exchange import export_set, import_set
@@ -21,7 +22,7 @@ from mloz.cli.transfer import transfer
 from mloz.errors import MlozError
 
 app = typer.Typer(no_args_is_help=True, add_completion=False, pretty_exceptions_enable=False, rich_markup_mode=None)
-for command in (train, predict, evaluate, inspect, transfer, generate, demo, synth, testbed):
+for command in (train, predict, evaluate, inspect, transfer, check, generate, demo, synth, testbed):
     app.command()(command)
 app.command("import")(import_set)
 app.command("export")(export_set)

@@ -6,6 +6,7 @@ import numpy as np
 
 from mloz.arrays import Floats
 from mloz.constants import GRAVITY
+from mloz.stability.radiation import interface_pressure, sun
 from mloz.testbed.atmosphere.world import World, bump, ramp
 
 _BOLTZMANN = 1.380649e-23  # J/K
@@ -28,7 +29,7 @@ class Rates(NamedTuple):
 class Chemistry:
     def __init__(self, world: World) -> None:
         self._world = world
-        self._layer_air = -np.diff(world.interface_pressure, axis=0) * _MOLECULES_PER_PASCAL
+        self._layer_air = -np.diff(interface_pressure(world.pressure), axis=0) * _MOLECULES_PER_PASCAL
         self._oxygen_above = _OXYGEN * world.pressure * _MOLECULES_PER_PASCAL
         z = world.km
         self._nitrogen_dioxide = 5.8e-09 * bump(z, 35, 10.0)
@@ -44,7 +45,7 @@ class Chemistry:
 
     def rates(self, temperature: Floats, overhead: Floats, phase: float, chlorine: float = 1.0) -> Rates:
         """`chlorine` is a multiple of the control's, whose own effect is part of the other losses."""
-        daylight, cosine = self._world.sun(phase)
+        daylight, cosine = sun(self._world.grid.lat, phase)
         # The Earth's curvature keeps the path finite.
         path = 1 / np.sqrt(cosine**2 + 0.003)
         ozone_path, oxygen_path = overhead * path, self._oxygen_above * path

@@ -8,6 +8,7 @@ import numpy as np
 from mloz.arrays import Floats
 from mloz.constants import TEMPERATURE_RANGE
 from mloz.geometry.timeline import Timeline, month_starts
+from mloz.stability.radiation import CONVECTION_RATE
 from mloz.testbed.atmosphere.chemistry import Chemistry
 from mloz.testbed.atmosphere.circulation import Circulation, Flow
 from mloz.testbed.atmosphere.radiation import Radiation
@@ -19,7 +20,6 @@ SPIN_UP_YEARS = 2
 YEAR_DAYS = 365.25
 _WARMING_PER_DOUBLING = 3.0  # K at the surface
 _OCEAN_DAYS = 4 * 365.0
-CONVECTION_RATE = 1 / 4  # per day
 
 History: TypeAlias = Callable[[float], float]
 """A gas, as a multiple of the control's, from the years since 2000. They are negative in the spin-up."""

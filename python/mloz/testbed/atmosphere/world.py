@@ -127,17 +127,3 @@ class World:
     def pressure(self) -> Floats:
         """Pa: hydrostatic for the annual mean, and fixed."""
         return hydrostatic_pressure(self.height, self.mean_temperature)
-
-    @cached_property
-    def interface_pressure(self) -> Floats:
-        """(level + 1, column) Pa"""
-        p = self.pressure
-        return np.vstack([p[0] * (p[0] / p[1]) ** 0.4, np.sqrt(p[1:] * p[:-1]), p[-1] * np.sqrt(p[-1] / p[-2])])
-
-    def sun(self, phase: float) -> tuple[Floats, Floats]:
-        """(column,) the daylit share of the day, and the mean cosine of the zenith angle while it lasts."""
-        declination = -np.radians(23.44) * np.cos(2 * np.pi * (phase + 0.028))
-        lat = np.radians(self.grid.lat)
-        sunset = np.arccos(np.clip(-np.tan(lat) * np.tan(declination), -1, 1))
-        cosine = np.sin(lat) * np.sin(declination) + np.cos(lat) * np.cos(declination) * np.sinc(sunset / np.pi)
-        return sunset / np.pi, np.maximum(cosine, 0.03)

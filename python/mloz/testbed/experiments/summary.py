@@ -14,9 +14,9 @@ from mloz.report import Content, Findings, Section, Table, check_folder, number
 from mloz.report.figures import COLOURS, panels, section
 from mloz.runtime.progress import Progress, silent
 from mloz.runtime.threads import available_cores
+from mloz.stability.verdict import check
 from mloz.testbed.atmosphere.simulation import FIRST_YEAR
 from mloz.testbed.experiments import design
-from mloz.testbed.experiments.feedback import Feedback
 from mloz.testbed.experiments.running import Folder, run_all
 from mloz.testbed.experiments.scores import Errors, Scheme
 
@@ -95,11 +95,7 @@ def report(folder: Folder, runaways: dict[str, int]) -> dict[str, Any]:
 def _loop_gains(folder: Folder) -> dict[str, float]:
     first = ["mloz-control", "seasonal-control", "smooth-mloz", "smooth-damped"]
     second = [f"host2-{name}-control" for name in design.TRANSFERS]
-    gains: dict[str, float] = {}
-    for names, world in ((first, folder.scale.world()), (second, folder.scale.world(second_host=True))):
-        feedback = Feedback(world)
-        gains |= {name: feedback.loop_gain(load(folder.coefficients(name))) for name in names}
-    return gains
+    return {name: check(folder.coefficients(name)).loop_gain for name in first + second}
 
 
 def _causes(metrics: dict[str, Any]) -> Section:

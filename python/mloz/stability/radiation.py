@@ -1,0 +1,98 @@
+"""Clear-sky heating rates from RRTMG, as climt wraps it. Fields are (level, column), from the bottom up."""
+
+from collections.abc import Callable
+from functools import cache
+from typing import Any
+
+import numpy as np
+
+from mloz.arrays import Floats
+from mloz.runtime.extras import needing
+
+CONVECTION_RATE = 1 / 4
+"""Per day. In the troposphere, relaxation at this rate takes the place of radiation."""
+_PREINDUSTRIAL_CO2 = 285e-6
+_CONSTANTS = {
+    "mole_fraction_of_methane_in_air": 8e-7,
+    "mole_fraction_of_nitrous_oxide_in_air": 2.7e-7,
+    "mole_fraction_of_oxygen_in_air": 0.21,
+    "surface_longwave_emissivity": 1.0,
+    "cloud_ice_particle_size": 20.0,
+    "cloud_water_droplet_radius": 10.0,
+    "flux_adjustment_for_earth_sun_distance": 1.0,
+}
+_ALBEDO = 0.3  # stands for the clouds too
+
+
+class ClearSky:
+    """Columns with fixed pressures and a typical humidity. Heating is in K/day, and ozone in mol/mol."""
+
+    def __init__(self, pressure: Floats, lat: Floats, troposphere: Floats) -> None:
+        """`pressure` is in Pa. `troposphere` is 1 where the air is moist, and 0 in the stratosphere."""
+        self._lat = lat
+        self._longwave, self._shortwave = _rrtmg()
+        levels, columns = pressure.shape
+        sizes = {"*": columns, "mid_levels": levels, "interface_levels": levels + 1}
+        sizes |= {"num_longwave_bands": 16, "num_shortwave_bands": 14, "num_ecmwf_aerosols": 6}
+        # Plain arrays for `array_call`, which skips the unit handling that takes most of a call's time.
+        self._state: dict[str, Any] = {"time": None}
+        for name, wanted in (self._longwave.input_properties | self._shortwave.input_properties).items():
+            value = _ALBEDO if "surface_albedo" in name else _CONSTANTS.get(name, 0.0)
+            self._state[name] = np.full([sizes[dim] for dim in wanted["dims"]], value)
+        surface_humidity = 0.016 * np.exp(-2.8 * np.sin(np.radians(lat)) ** 2)
+        self._state |= {
+            "air_pressure": pressure / 100,
+            "air_pressure_on_interface_levels": interface_pressure(pressure) / 100,
+            "specific_humidity": 2.8e-6 + surface_humidity * (pressure / 1e5) ** 3.5 * troposphere,
+        }
+
+    def longwave(self, temperature: Floats, ozone: Floats, co2: float = 1.0) -> Floats:
+        """`co2` is a multiple of the preindustrial amount."""
+        return self._heating(self._longwave, temperature, ozone, co2, {})
+
+    def solar(
+        self, temperature: Floats, ozone: Floats, phase: float | Floats, co2: float = 1.0, sun_factor: float = 1.0
+    ) -> Floats:
+        """Under the day's mean sun, its cosine times `sun_factor`. `phase` is the elapsed fraction of the year."""
+        daylight, cosine = sun(self._lat, phase)
+        angle = {"zenith_angle": np.arccos(sun_factor * cosine)}
+        return daylight * self._heating(self._shortwave, temperature, ozone, co2, angle)
+
+    def _heating(self, code: Any, temperature: Floats, ozone: Floats, co2: float, more: dict[str, Floats]) -> Floats:
+        air = {
+            "air_temperature": temperature,
+            "surface_temperature": temperature[0].copy(),
+            "mole_fraction_of_ozone_in_air": ozone,
+            "mole_fraction_of_carbon_dioxide_in_air": np.full_like(temperature, co2 * _PREINDUSTRIAL_CO2),
+        }
+        tendencies, _ = code.array_call(self._state | air | more)
+        return np.asarray(tendencies["air_temperature"])
+
+
+@cache
+def _rrtmg() -> tuple[Any, Any]:
+    with needing("check"):
+        import climt
+    return climt.RRTMGLongwave(), climt.RRTMGShortwave(ignore_day_of_year=True)
+
+
+def jacobian(heating: Callable[[Floats], Floats], field: Floats, step: float | Floats) -> Floats:
+    """(changed level, heated level, column): the derivative of `heating`, from adding `step` to one level at a time."""
+    steps = np.broadcast_to(step, field.shape)
+    changed = np.array([heating(field + steps * level) for level in np.eye(len(field))[:, :, None]])
+    return np.asarray((changed - heating(field)) / steps[:, None])
+
+
+def interface_pressure(pressure: Floats) -> Floats:
+    """(level + 1, column): the edges of the layers."""
+    p = pressure
+    return np.vstack([p[0] * (p[0] / p[1]) ** 0.4, np.sqrt(p[1:] * p[:-1]), p[-1] * np.sqrt(p[-1] / p[-2])])
+
+
+def sun(lat: Floats, phase: float | Floats) -> tuple[Floats, Floats]:
+    """The daylit share of the day, and the mean cosine of the zenith angle while it lasts."""
+    declination = -np.radians(23.44) * np.cos(2 * np.pi * (phase + 0.028))
+    north = np.radians(lat)
+    sunset = np.arccos(np.clip(-np.tan(north) * np.tan(declination), -1, 1))
+    cosine = np.sin(north) * np.sin(declination) + np.cos(north) * np.cos(declination) * np.sinc(sunset / np.pi)
+    return sunset / np.pi, np.maximum(cosine, 0.03)

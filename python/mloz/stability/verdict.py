@@ -1,0 +1,129 @@
+"""`mloz check`: a set's loop gain in every column, and the verdict on it."""
+
+import calendar
+from dataclasses import dataclass
+from typing import NamedTuple
+
+import numpy as np
+
+from mloz.arrays import Floats
+from mloz.coefficients.summary import NOISE_GAIN_LIMIT, noise_gain
+from mloz.errors import MlozError
+from mloz.geometry.labels import latitude_label, longitude_label
+from mloz.geometry.levels import position_label
+from mloz.io.output import PathLike
+from mloz.runtime.keywords import public
+from mloz.runtime.progress import Progress, silent
+from mloz.stability import loop
+from mloz.stability.mean_state import MONTHS
+from mloz.storage import StoredSet
+
+LOOP_GAIN_LIMIT = 0.8
+"""Here feedback magnifies any mismatch between set and host five times. docs/check.md has the evidence."""
+_LISTED_COLUMNS = 5
+
+
+class WorstColumn(NamedTuple):
+    column: int
+    """Its place in the set, from 0."""
+    lat: float
+    lon: float
+    loop_gain: float
+    month: str
+    level: str
+    """Where the anomaly that feeds back is largest, such as "17.2 km"."""
+
+
+@dataclass(frozen=True, eq=False)
+class Verdict:
+    """What `check` found. It prints as the command's report."""
+
+    column_gains: Floats
+    """(column,) the loop gain of each of the set's columns, in its worst season."""
+    worst: list[WorstColumn]
+    noise_gain: float
+
+    @property
+    def loop_gain(self) -> float:
+        """The largest in any column."""
+        return float(self.column_gains.max())
+
+    @property
+    def problems(self) -> list[str]:
+        """Why the set is unsafe. Empty if it is safe."""
+        problems = []
+        if over := int((self.column_gains >= LOOP_GAIN_LIMIT).sum()):
+            outcome = "can run away" if self.loop_gain >= 1 else "will magnify any mismatch with the host"
+            where = f"{over:,} of {len(self.column_gains):,} columns"
+            problems.append(f"The loop gain is over its limit in {where}, where ozone {outcome}.")
+        if self.noise_gain > NOISE_GAIN_LIMIT:
+            problems.append("The noise gain is over its limit, so a host's fine structure will scatter the ozone.")
+        return problems
+
+    @property
+    def safe(self) -> bool:
+        return not self.problems
+
+    def __repr__(self) -> str:
+        lines = [
+            f"Loop gain: {self.loop_gain:.2f} (limit {LOOP_GAIN_LIMIT}); median {np.median(self.column_gains):.2f}",
+            f"Noise gain: {self.noise_gain:.2f} (limit {NOISE_GAIN_LIMIT})",
+            "Worst columns:",
+        ]
+        for each in self.worst:
+            place = f"{latitude_label(each.lat)} {longitude_label(each.lon)}"
+            lines.append(f"  {each.loop_gain:.2f} in column {each.column + 1} at {place}, {each.level}, {each.month}")
+        if self.safe:
+            return "\n".join([*lines, "Safe to couple."])
+        remedy = "Train with the stable scheme, or else with larger alphas, and transfer by the mean alone."
+        return "\n".join([*lines, "Not safe to couple.", *self.problems, remedy])
+
+
+@public
+def check(coefficients: StoredSet | PathLike, *, progress: Progress = silent) -> Verdict:
+    """Say whether a set is safe to couple to a model's radiation. It needs the `check` extra.
+
+    The loop gain is the share of a lasting temperature anomaly that comes back through the predicted ozone and its
+    heating. It is computed with RRTMG about the set's own mean state, for every column in four seasons.
+
+    Parameters
+    ----------
+    coefficients
+        A set, or the path of its file. Check the set that the host will read, after any transfer.
+    progress
+        Called with the finished share of the work.
+
+    Returns
+    -------
+    Verdict
+        With `safe`, `problems`, `loop_gain`, `column_gains`, `worst` and `noise_gain`.
+
+    Examples
+    --------
+    >>> verdict = mloz.check(mloz.train(mloz.synth(years=3, latitudes=1, longitudes=1), alphas=[1000]))
+    >>> verdict.safe, verdict.loop_gain < 0.8
+    (True, True)
+    """
+    stored = StoredSet.given(coefficients)
+    if unseen := stored.header.unseen_months:
+        raise MlozError(f"{stored} has never seen {calendar.month_name[unseen[0]]}, so no host can run it")
+    gains = np.zeros((len(stored), len(MONTHS)))
+    warming_of: dict[int, Floats] = {}
+    groups = loop.radiation_groups(stored)
+    for done, group in enumerate(groups, start=1):
+        warming = loop.warming_per_ozone(stored.columns(group[[len(group) // 2]], matrices=False))
+        warming_of |= dict.fromkeys(group.tolist(), warming)
+        for places, columns in stored.parts(group):
+            gains[group[places]] = loop.loop_gains(warming, columns)
+        progress(done / len(groups))
+    column_gains = gains.max(axis=1)
+    worst = sorted(warming_of, key=lambda column: -column_gains[column])[:_LISTED_COLUMNS]
+    described = [_describe(stored, column, gains[column], warming_of[column]) for column in worst]
+    return Verdict(column_gains, described, noise_gain(stored))
+
+
+def _describe(stored: StoredSet, column: int, gains: Floats, warming: Floats) -> WorstColumn:
+    own, season = stored.columns(np.array([column])), int(gains.argmax())
+    position = own.temperature_levels[0, loop.leading_predictor(warming[season], own)]
+    month, level = calendar.month_name[MONTHS.index[season] + 1], position_label(position, stored.vertical)
+    return WorstColumn(column, float(own.lat[0]), float(own.lon[0]), float(gains[season]), month, level)
