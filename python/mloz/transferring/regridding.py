@@ -7,14 +7,14 @@ from scipy import sparse
 
 from mloz.arrays import Floats, Mask
 from mloz.geometry.regrid import blend
-from mloz.storage import ColumnSet, Status, StoredSet
+from mloz.storage import ColumnSet, Status
 from mloz.storage.columns import VARIABLES
 
 
-def regrid_columns(source: StoredSet, matrix: sparse.csr_array, lon: Floats, lat: Floats) -> ColumnSet:
-    """The set at the given places. `matrix` is (place, source column); only the columns that it weighs are read."""
+def regrid_columns(source: ColumnSet, matrix: sparse.csr_array, lon: Floats, lat: Floats) -> ColumnSet:
+    """The set at the given places. `matrix` is (place, source column)."""
     neighbours = np.unique(matrix.indices)
-    near, matrix = source.columns(neighbours), matrix[:, neighbours]
+    near, matrix = source[neighbours], matrix[:, neighbours]
     observed = near.status != Status.NEVER_OBSERVED
     fitted = near.status[:, near.targets] == Status.REGRESSION
     used = near.predictor_used != 0

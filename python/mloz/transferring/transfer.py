@@ -106,9 +106,10 @@ def transfer(
             _check_same_climate(calibration, record, source)
 
         def parts() -> Iterator[tuple[Ints, ColumnSet]]:
+            whole = source.columns()  # neighbours lie scattered in the file, and are slow to fetch one by one
             for start in range(0, len(grid), _PART_COLUMNS):
                 part = slice(start, min(start + _PART_COLUMNS, len(grid)))
-                columns = regrid_columns(source, matrix[part], grid.lon[part], grid.lat[part])
+                columns = regrid_columns(whole, matrix[part], grid.lon[part], grid.lat[part])
                 yield np.arange(part.start, part.stop), calibration.applied_to(columns, part)
 
         provenance = {
