@@ -11,6 +11,7 @@ from .exchange import import_published as import_published
 from .hosts.source_drop import generate as generate
 from .inference.factory import stepper as stepper
 from .inference.interface import Host as Host
+from .inference.predict import predict as predict
 from .stability.verdict import check as check
 from .testbed.synth import synth as synth
 from .training import train as train

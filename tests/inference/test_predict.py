@@ -17,6 +17,8 @@ from builders import on_pressure, record, saved
 from mloz.geometry.levels import Levels
 from mloz.geometry.timeline import Timeline
 from mloz.inference.factory import make_map, make_spline
+from mloz.inference.runner import RecordRunner
+from mloz.io.reading import Archive
 from mloz.runtime.memory import PROCESS_BYTES
 
 
@@ -50,8 +52,7 @@ def test_the_avx2_build_gives_the_same_bits_as_the_plain_one(shell, tmp_path):
     grid = made_up.cells(21)
     source = made_up.random_set(grid, made_up.heights(60), seasonal=True)
     host = made_up.write_record(tmp_path / "host.nc", grid, made_up.heights(71), range(360))
-    with pytest.warns(UserWarning, match="the host"):
-        mloz.transfer(source, host, tmp_path / "c.nc", is_control=True)
+    mloz.transfer(source, host, tmp_path / "c.nc", is_control=True)
     script = """import sys, zlib, mloz
 print(zlib.crc32(mloz.load("c.nc").predict("host.nc").o3.values), sys.modules["mloz._wrapped"].__file__)"""
     quick, plain = (
@@ -161,10 +162,12 @@ def test_ozone_is_floored(engine):
 
 
 def test_bands_of_columns_change_nothing_and_the_output_reads_back(tmp_path):
-    data = mloz.synth(years=1, latitudes=6, longitudes=5)
+    data, memory = mloz.synth(years=1, latitudes=6, longitudes=5), PROCESS_BYTES + 11_000_000
     trained = mloz.train(data)
-    whole, banded = trained.predict(data), trained.predict(data, tmp_path / "o3.nc", memory=PROCESS_BYTES + 11_000_000)
+    bands = RecordRunner(trained, Archive(data).temperature(), None).bands(memory, lambda share: None)
+    assert len(list(bands)) > 1
+    whole, banded = trained.predict(data), trained.predict(data, tmp_path / "o3.nc", memory=memory)
     np.testing.assert_array_equal(banded.o3, whole.o3)
-    np.testing.assert_allclose(
-        mloz.io.reading.Archive(tmp_path / "o3.nc").ozone().levels.positions, trained.ozone_levels.positions
-    )
+    ozone = Archive(tmp_path / "o3.nc").ozone()
+    np.testing.assert_allclose(ozone.levels.positions, trained.ozone_levels.positions)
+    assert ozone.predicted_in == [str(tmp_path / "o3.nc")]

@@ -1,35 +1,52 @@
 """`mloz predict`."""
 
+from pathlib import Path
+from typing import Annotated, Any
+
+from typer import Option
+
 from mloz.cli import options
 from mloz.cli.console import out, progress_bar
 from mloz.runtime.memory import DEFAULT_MEMORY
 
 
+@options.reading(without=("ozone", "ozone_units"))
 def predict(
     coefficients: options.CoefficientFile,
     files: options.Files,
     output: options.OutputFile,
+    forcing: Annotated[
+        Path | None, Option(metavar="TABLE.csv", help="The series to follow, for a set that has forcings.")
+    ] = None,
+    extrapolate: Annotated[
+        bool, Option("--extrapolate", help="Predict for a climate or forcings that the set has not seen.")
+    ] = False,
+    monthly: Annotated[bool, Option("--monthly", help="Write monthly means.")] = False,
+    pressure_levels: Annotated[
+        str | None, Option(metavar="P,P,...", help="Write the ozone on these levels, in hPa, such as 100,10,1.")
+    ] = None,
     engine: options.Engine = None,
-    period: options.Period = None,
-    temperature: options.Temperature = None,
-    grid: options.GridFiles = None,
-    stamp: options.Stamp = None,
     memory: options.Memory = DEFAULT_MEMORY,
+    overwrite: options.Overwrite = False,
+    **reading: Any,
 ) -> None:
     """Predict ozone from temperature files."""
-    from mloz.coefficients import load
+    from mloz.inference.predict import predict
 
     with progress_bar("Predicting") as progress:
-        result = load(coefficients).predict(
+        result = predict(
+            coefficients,
             files,
             output,
+            forcing=forcing,
+            extrapolate=extrapolate,
+            monthly=monthly,
+            pressure_levels=pressure_levels,
             engine=engine,
             memory=memory,
+            overwrite=overwrite,
             progress=progress,
-            period=period,
-            temperature=temperature,
-            grid=grid,
-            stamp=stamp,
+            **reading,
         )
     shape = ", ".join(f"{dim} {size:,}" for dim, size in result["o3"].sizes.items())
     out.print(f"Wrote o3 ({shape}) to {output}")

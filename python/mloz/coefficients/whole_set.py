@@ -1,45 +1,78 @@
 """The coefficient set that users hold: a stored set that also predicts, saves and describes itself."""
 
 from collections.abc import Iterable
-from typing import Unpack
 
 import netCDF4
 import numpy as np
-import xarray as xr
 
 from mloz.arrays import Ints
+from mloz.coefficients.summary import summarise
 from mloz.inference.predict import predict
-from mloz.io.output import PathLike, replacing
-from mloz.io.reading import Inputs, ReadKeywords
-from mloz.runtime.memory import DEFAULT_MEMORY
-from mloz.runtime.progress import Progress, silent
+from mloz.io.authorship import author
+from mloz.io.output import PathLike, claim_file, replacing
+from mloz.runtime.keywords import public
 from mloz.storage import ColumnSet, Header, StoredSet, layout
 from mloz.storage.header import FORMAT_NAME
 
 
 class Coefficients(StoredSet):
-    """A trained set. One that comes from a file reads its columns when they are asked for."""
+    """A trained set, as `train`, `load` and `transfer` return it. It prints its summary.
 
-    def predict(
-        self,
-        inputs: Inputs,
-        output: PathLike | None = None,
-        *,
-        engine: str | None = None,
-        memory: str | int = DEFAULT_MEMORY,
-        progress: Progress = silent,
-        **reading: Unpack[ReadKeywords],
-    ) -> xr.Dataset:
-        """`o3` from the temperature in `inputs`. With `output` it is streamed to that file, and read lazily."""
-        return predict(self, inputs, output, engine, memory, progress, reading)
+    One that comes from a file reads its columns when they are asked for.
 
-    def save(self, path: PathLike) -> None:
-        with replacing(path) as partial:
+    Parameters
+    ----------
+    dataset
+        The variables as they are stored; see docs/file-formats.md.
+    path
+        The file that they come from, if any.
+
+    Examples
+    --------
+    >>> coefficients = mloz.train(mloz.synth(years=1, latitudes=2, longitudes=1))
+    >>> len(coefficients), coefficients.columns().coefficient.shape
+    (2, (2, 76, 76))
+    """
+
+    predict = predict
+
+    @public
+    def save(self, path: PathLike, *, overwrite: bool = False) -> None:
+        """Write the set as a coefficient file.
+
+        Parameters
+        ----------
+        path
+            The file. It may hold an older set that was made the same way, such as by training.
+        overwrite
+            Whether to replace any other file.
+
+        Examples
+        --------
+        >>> mloz.train(mloz.synth(years=1, latitudes=2, longitudes=1)).save("COEFFS.nc")
+        """
+        with claim_file(path, author(self.dataset.attrs) or "train", overwrite=overwrite), replacing(path) as partial:
             layout.write(partial, self.header, len(self), self.parts())
 
+    def __repr__(self) -> str:
+        return "\n".join(summarise(self))
 
+
+@public
 def load(path: PathLike) -> Coefficients:
-    """Open a coefficient file."""
+    """Open a coefficient file.
+
+    Parameters
+    ----------
+    path
+        The file, from this release or any earlier one.
+
+    Examples
+    --------
+    >>> _ = mloz.train(mloz.synth(years=1, latitudes=2, longitudes=1), "COEFFS.nc")
+    >>> mloz.load("COEFFS.nc").header.time_step
+    'day'
+    """
     return Coefficients.open(path)
 
 

@@ -7,7 +7,7 @@ import numpy as np
 
 from mloz.arrays import Floats, Ints, Mask
 from mloz.errors import MlozError
-from mloz.geometry.levels import TOP_MARGIN, LevelAxis, Levels, upward
+from mloz.geometry.levels import THERMOSPHERE, TOP_MARGIN, LevelAxis, Levels, upward
 from mloz.inference.engines import uses_fortran
 from mloz.inference.factory import make_map
 from mloz.io.reading import Field, Reader
@@ -57,11 +57,12 @@ class RecordRunner:
         """The input's levels, if it is interpolated from them."""
         self.level_axis: LevelAxis | None
         self._needed = slice(None)
+        readable = _below_thermosphere(temperature, self.predictors)
         if coefficients.transferred and temperature.levels.vertical == coefficients.vertical:
-            self.temperature, self.host = temperature, temperature.levels
+            self.temperature, self.host = readable, temperature.levels
             self.levels, self.level_axis = temperature.levels, temperature.level_axis
         elif run := temperature.levels.locate(self.predictors):
-            self.temperature = temperature if all_levels else temperature.at_levels(run)
+            self.temperature = readable if all_levels else temperature.at_levels(run)
             self._needed = run if all_levels else slice(None)
             self.levels, self.level_axis = coefficients.ozone_levels.select(self.order), coefficients.ozone_axis
         else:
@@ -105,14 +106,17 @@ class RecordRunner:
         if host:
             highest = self.observed_range(columns)[1] + TOP_MARGIN[host.vertical]
             no_ozone = ~(upward(host.positions.T, host.vertical) <= highest)
-            regression = needed = np.ones_like(no_ozone)
+            regression, needed = np.ones_like(no_ozone), np.ones(1, bool)
         else:
             status = self.coefficients.array("status", chosen).T
             no_ozone, regression = status == Status.NEVER_OBSERVED, status == Status.REGRESSION
             needed = self.coefficients.array("predictor_used", chosen).T != 0
-        with Reader(self.temperature.at_columns(columns)) as reader:
+        field = self.temperature.at_columns(columns)
+        with Reader(field) as reader:
             for rows, temperature in read_ahead(reader.blocks(self.steps)):
-                complete, lost = _without_gaps(temperature[:, self._needed], needed, host)
+                complete, lost = _without_gaps(temperature[:, self._needed], needed, host and field.levels)
+                if host and (unread := len(host) - len(field.levels)):
+                    complete = np.pad(complete, ((0, 0), (0, unread), (0, 0)), mode="edge")
                 ozone = column_map.predict(complete, self.terms[rows])
                 if lost is not None:
                     ozone[lost[:, None] & regression] = np.nan
@@ -133,10 +137,19 @@ def even_bands(columns: int, row_length: int, most_rows: int) -> list[slice]:
 def _places_in_set(coefficients: StoredSet, temperature: Field) -> Ints:
     grid, own = temperature.grid, coefficients.grid
     # Zonal means are read as lying at 0 degrees east, but are not that meridian's columns.
-    is_zonal = bool(grid.coords) and len(grid.coords) < 2
-    if len(grid) < len(own) and not is_zonal:
+    lacks_longitudes = len(grid.coords) == 1 and own.lon.any()
+    if len(grid) < len(own) and not lacks_longitudes:
         return own.find_part(grid, coefficients.label, str(temperature))
     return own.find(grid, coefficients.label, str(temperature))
+
+
+def _below_thermosphere(temperature: Field, predictors: Levels) -> Field:
+    """A thermosphere is too hot to pass for valid temperature, and too far above the predictors to matter."""
+    levels = temperature.levels
+    limit = upward(np.array(THERMOSPHERE[levels.vertical]), levels.vertical)
+    if levels.vertical == predictors.vertical:
+        limit = max(limit, upward(predictors.typical[-1], levels.vertical) + TOP_MARGIN[levels.vertical])
+    return temperature.at_levels(slice(max(1, int((upward(levels.typical, levels.vertical) <= limit).sum()))))
 
 
 def _without_gaps(temperature: Floats, needed: Mask, host: Levels | None) -> tuple[Floats, Mask | None]:

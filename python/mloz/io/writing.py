@@ -2,7 +2,7 @@
 
 from collections.abc import Iterator, Mapping
 from contextlib import contextmanager
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from importlib.metadata import version
 from typing import Any
 
@@ -30,6 +30,8 @@ class Axes:
     """Day numbers. The default is the middle of each step."""
     levels: Levels | None = None
     level_axis: LevelAxis | None = None
+    ensemble: Mapping[str, xr.Variable] = field(default_factory=dict)
+    """The labels along any dimensions that come before time."""
 
     @property
     def level_order(self) -> slice:
@@ -45,7 +47,8 @@ class Axes:
             {"time_bnds": (("time", "bnds"), bounds)},
             {"time": ("time", bounds.mean(axis=1) if self.stamps is None else self.stamps, time), **self.grid.coords},
         )
-        sizes = {"time": len(self.times)}
+        dataset = dataset.assign_coords(self.ensemble)
+        sizes = {dim: len(labels) for dim, labels in self.ensemble.items()} | {"time": len(self.times)}
         if self.levels:
             name = self.level_axis.name if self.level_axis else "lev"
             dataset = dataset.assign_coords(self._vertical(name, self.levels))
@@ -104,7 +107,9 @@ class FieldWriter:
                     self._arrays[name] = variable
                 yield
 
-    def write(self, name: str, rows: slice, values: Floats, columns: slice | None = None) -> None:
+    def write(
+        self, name: str, rows: slice, values: Floats, columns: slice | None = None, member: tuple[int, ...] = ()
+    ) -> None:
         """`values` is (time, level, column), bottom first. `columns` must be whole rows of the grid."""
         trailing = list(self._axes.grid.sizes.values())[1:]
         index: list[slice] = [rows, slice(None)] if self._axes.levels else [rows]
@@ -115,7 +120,13 @@ class FieldWriter:
             shape = (*shape, -1, *trailing)
         ordered = np.ascontiguousarray(values[:, self._axes.level_order]).reshape(shape)
         with NETCDF_LOCK:
-            self._arrays[name][tuple(index)] = ordered
+            self._arrays[name][(*member, *index)] = ordered
+
+    def holding(self, fields: Mapping[str, Any]) -> xr.Dataset:
+        """In place of writing: the dataset of whole, perhaps lazy, fields (member, time, level, ...), bottom first."""
+        shape, order = tuple(self._sizes.values()), self._axes.level_order
+        self._arrays = {name: values[:, :, order].reshape(shape) for name, values in fields.items()}
+        return self.result()
 
     def result(self) -> xr.Dataset:
         """After writing: the dataset in memory, or the file opened lazily."""

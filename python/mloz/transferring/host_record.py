@@ -7,7 +7,7 @@ import numpy as np
 
 from mloz.arrays import Floats
 from mloz.errors import MlozError
-from mloz.geometry.levels import TOP_MARGIN, Levels, Vertical, position_label, upward
+from mloz.geometry.levels import THERMOSPHERE, TOP_MARGIN, Levels, Vertical, position_label, upward
 from mloz.inference.factory import make_spline
 from mloz.io.reading import Field, Reader
 from mloz.io.reading.ground import fill_below_ground
@@ -16,7 +16,6 @@ from mloz.statistics.monthly import MonthlyMeans
 
 _LEAST_DAYS = 25  # in a month that counts
 _SPARE_LEVELS = 8  # a level's pull on a spline falls by a factor of four with each level between
-_THERMOSPHERE: dict[Vertical, float] = {"height": 90e3, "pressure": 0.1}  # m and Pa
 _LEVEL_FIELDS: dict[Vertical, str] = {"height": "z_mc, zg or Z3", "pressure": "pres or pfull"}
 
 
@@ -85,7 +84,7 @@ def _levels_that_matter(field: Field, predictors: Levels) -> Field:
     """Those up to the top predictor, and a few more that shape the spline, unless they are in the thermosphere."""
     vertical, tops = predictors.vertical, predictors.positions[:, -1]
     needed = len(field.up_to(tops[upward(tops, vertical).argmax()]).levels)
-    ordinary = upward(field.levels.typical, vertical) <= upward(np.array(_THERMOSPHERE[vertical]), vertical)
+    ordinary = upward(field.levels.typical, vertical) <= upward(np.array(THERMOSPHERE[vertical]), vertical)
     return field.at_levels(slice(int(np.clip(ordinary.sum(), needed, needed + _SPARE_LEVELS))))
 
 

@@ -1,0 +1,90 @@
+"""Predictions as a Dask array, whose graph continues that of the temperature.
+
+Each task runs the ordinary pipeline on a year of one band of columns, from slabs that Dask has brought it.
+"""
+
+from dataclasses import replace
+from typing import Any
+
+import numpy as np
+import xarray as xr
+
+from mloz.arrays import Floats
+from mloz.inference.climate_check import year_windows
+from mloz.inference.pipeline import Choices, Pipeline
+from mloz.inference.runner import even_bands
+from mloz.io.reading import Field
+from mloz.io.reading.piece import Piece
+from mloz.runtime.progress import silent
+from mloz.storage import StoredSet
+
+_TASK_VALUES = 16 << 20  # 64 MB of temperature
+
+
+def is_lazy(temperature: Field) -> bool:
+    """Whether all of it comes from xarray objects, and any of it from Dask."""
+    if temperature.paths:
+        return False
+    return any(_stored(piece).chunks is not None for piece in temperature.pieces)
+
+
+def lazy_ozone(pipeline: Pipeline, memory: int) -> Any:
+    """(time, level, the grid's own dimensions), bottom first. `memory` is for each task."""
+    import dask.array  # present, since the input uses it
+
+    temperature, axes, coefficients = pipeline.temperature, pipeline.axes, pipeline.runner.coefficients
+    assert axes.levels is not None
+    grid = temperature.grid
+    # Means need whole months of ozone, which is dated a day after its temperature.
+    windows = year_windows(pipeline.runner.times if pipeline.averages else temperature.times)
+    row_values = max(rows.stop - rows.start for rows in windows) * len(temperature.levels) * grid.row_length
+    bands = even_bands(len(grid), grid.row_length, max(1, _TASK_VALUES // row_values))
+    # One copy of the set serves all tasks. A set that is in a file travels as its path.
+    shared = dask.delayed(StoredSet(coefficients.dataset, coefficients.path), traverse=False)
+
+    def task(rows: slice, columns: slice) -> Any:
+        part, slabs = _detach(temperature.at_rows(rows).at_columns(columns))
+        steps = len(np.unique(pipeline.runner.times.months[rows])) if pipeline.averages else len(part.times)
+        job = dask.delayed((part, pipeline.choices, memory), traverse=False)
+        ozone = dask.delayed(_predict_part)(shared, job, slabs)
+        return dask.array.from_delayed(ozone, (steps, len(axes.levels), len(part.grid)), np.float32)
+
+    ozone = dask.array.block([[[task(rows, columns) for columns in bands]] for rows in windows])
+    return ozone.reshape(*ozone.shape[:2], *grid.sizes.values())
+
+
+def _stored(piece: Piece) -> xr.Variable:
+    with piece.source.array(piece.name) as variable:
+        return xr.as_variable(variable)
+
+
+def _detach(field: Field) -> tuple[Field, list[Any]]:
+    """The field, as it would be if its pieces held only what it needs; and those slabs, still lazy."""
+    pieces, slabs = [], []
+    used, which = np.unique(field.records.piece, return_inverse=True)
+    which, records = which.reshape(field.records.piece.shape), field.records.record.copy()
+    for number, piece in enumerate(field.pieces[each] for each in used):
+        assert piece.time is not None
+        own = which == number
+        places = np.unravel_index(piece.column_order, tuple(piece.horizontal.values())) if piece.horizontal else ()
+        needed = {piece.time.dim: records[own], **dict(zip(piece.horizontal, places, strict=True))}
+        slab = _stored(piece).isel({dim: slice(index.min(), index.max() + 1) for dim, index in needed.items()})
+        records[own] -= records[own].min()
+        horizontal = {dim: slab.sizes[dim] for dim in piece.horizontal}
+        order = np.ravel_multi_index([index - index.min() for index in places], tuple(horizontal.values()))
+        empty = replace(piece.source, origin=xr.Dataset())
+        pieces.append(
+            replace(piece, source=empty, sizes=slab.sizes, horizontal=horizontal, column_order=np.atleast_1d(order))
+        )
+        slabs.append(slab.data)
+    return replace(field, pieces=tuple(pieces), records=replace(field.records, piece=which, record=records)), slabs
+
+
+def _predict_part(coefficients: StoredSet, job: tuple[Field, Choices, int], slabs: list[np.ndarray]) -> Floats:
+    part, choices, memory = job
+    pieces = tuple(
+        replace(piece, source=replace(piece.source, origin=xr.Dataset({piece.name: (tuple(piece.sizes), slab)})))
+        for piece, slab in zip(part.pieces, slabs, strict=True)
+    )
+    bands = Pipeline(coefficients, replace(part, pieces=pieces), choices).bands(memory, silent)
+    return np.concatenate([np.concatenate([block.ozone for block in blocks]) for _, blocks in bands], axis=-1)

@@ -1,0 +1,148 @@
+"""Predictions as monthly means and on chosen pressure levels, as models with prescribed ozone read them."""
+
+from collections.abc import Iterator, Sequence
+from typing import NamedTuple
+
+import numpy as np
+
+from mloz.arrays import Floats, Ints
+from mloz.constants import SEA_LEVEL_PRESSURE
+from mloz.errors import MlozError
+from mloz.geometry.levels import TOP_MARGIN, LevelAxis, Levels, position_label, upward
+from mloz.geometry.timeline import Timeline
+from mloz.geometry.vertical import hydrostatic_pressure, interpolate
+from mloz.inference.climate_check import runs_of
+from mloz.inference.runner import RecordRunner
+from mloz.io.reading.ground import fill_below_ground, may_be_underground
+from mloz.io.reading.units import parse_position
+
+_LEAST_SHARE_OF_MONTH = 0.8
+_SCALE_HEIGHT = 7000.0  # m; turns a height into a nominal pressure, to check the levels that were asked for
+
+
+class Block(NamedTuple):
+    """Steps of the output, in one band of columns. The fields are (time, level, column)."""
+
+    rows: slice
+    ozone: Floats
+    temperature: Floats | None
+    """Only where it is needed to find the pressure at a height."""
+
+
+def days_in_full_months(days: Timeline) -> Ints:
+    """The rows of the days whose month has most of its days."""
+    months, which, counts = np.unique(days.months, return_inverse=True, return_counts=True)
+    is_full = counts >= _least_days(Timeline(days.calendar, "month", months))
+    if not is_full.any():
+        raise MlozError(
+            f"--monthly needs {_LEAST_SHARE_OF_MONTH:.0%} of a month's days, but the ozone is for {days.describe()}"
+        )
+    return np.flatnonzero(is_full[which])
+
+
+def months_holding(days: Timeline) -> Timeline:
+    return Timeline(days.calendar, "month", np.unique(days.months))
+
+
+def monthly_means(blocks: Iterator[Block], days: Timeline) -> Iterator[Block]:
+    """One block for each month. A point that lacks too many of the month's days is missing."""
+    for row, (parts, least) in enumerate(zip(_by_month(blocks, days), _least_days(months_holding(days)), strict=True)):
+        ozone = _mean([part.ozone for part in parts], least)
+        temperatures = [part.temperature for part in parts if part.temperature is not None]
+        yield Block(slice(row, row + 1), ozone, _mean(temperatures, least) if temperatures else None)
+
+
+def _by_month(blocks: Iterator[Block], days: Timeline) -> Iterator[list[Block]]:
+    parts = []
+    for rows, ozone, temperature in blocks:
+        for run in runs_of(days.months[rows]):
+            start, stop = rows.start + run.start, rows.start + run.stop
+            parts.append(Block(slice(start, stop), ozone[run], None if temperature is None else temperature[run]))
+            if stop == len(days) or days.months[stop] != days.months[start]:
+                yield parts
+                parts = []
+
+
+def _mean(parts: list[Floats], least_steps: float) -> Floats:
+    total, count = sum(part.sum(axis=0, keepdims=True) for part in parts), sum(map(len, parts))
+    if np.isnan(np.max(total)):
+        total = sum(np.nansum(part, axis=0, keepdims=True) for part in parts)
+        present = sum((~np.isnan(part)).sum(axis=0) for part in parts)
+        return np.asarray(total / np.where(present >= least_steps, present, np.nan), np.float32)
+    return np.asarray(total / count, np.float32)
+
+
+def _least_days(months: Timeline) -> Floats:
+    return np.asarray(_LEAST_SHARE_OF_MONTH * np.ptp(months.bounds, axis=1))
+
+
+def parse_pressures(levels: str | Sequence[str | float]) -> Floats:
+    """In Pa, from the bottom up. A bare number is in hPa."""
+    texts = levels.split(",") if isinstance(levels, str) else np.atleast_1d(np.asarray(levels, object))
+    try:
+        return np.unique([parse_position(text, "pressure", "--pressure-levels") for text in texts])[::-1]
+    except MlozError as error:
+        raise MlozError(
+            f"--pressure-levels takes pressures up to 1100 hPa, such as 1000,100,10 or 5000Pa,100Pa, not {levels!r}"
+        ) from error
+
+
+class PressureLevels:
+    """Moves a runner's ozone to other levels, linearly in the logarithm of pressure or in height.
+
+    Below the ground, and a little beyond the set's ozone, the nearest value holds, so that the field has no holes.
+    """
+
+    def __init__(self, runner: RecordRunner, pressures: Floats) -> None:
+        self._runner, self._pressures = runner, pressures
+        self.levels = Levels("pressure", np.broadcast_to(pressures, (len(runner.order), len(pressures))))
+        self.axis = LevelAxis("plev", pressures.tolist(), {"standard_name": "air_pressure", "units": "Pa"}, False)
+
+    def refuse_levels_without_ozone(self) -> None:
+        """Nothing is given far above any column's ozone, or far below that of them all."""
+        lowest, highest = self._span(slice(None))
+        ends = np.array([np.nanmin(lowest), np.nanmin(highest)])
+        if self._runner.levels.vertical == "height":
+            input_levels = self._runner.temperature.levels
+            if not may_be_underground(input_levels)[0].all():
+                raise MlozError(
+                    "--pressure-levels needs temperature from the ground up to find the pressure at each height, "
+                    f"but {self._runner.temperature} has {input_levels.describe()}"
+                )
+            ends[1] = min(ends[1], input_levels.positions[:, -1].min())
+            bottom, top = SEA_LEVEL_PRESSURE * np.exp(-ends / _SCALE_HEIGHT)
+        else:
+            bottom, top = np.exp(-ends)
+        margin = np.exp(TOP_MARGIN["pressure"])
+        for pressure in self._pressures[(self._pressures > bottom * margin) | (self._pressures < top / margin)]:
+            wanted, low, high = (position_label(each, "pressure") for each in (pressure, bottom, top))
+            raise MlozError(f"--pressure-levels has {wanted}, but there is ozone only from about {low} to {high}")
+
+    def interpolate(self, columns: slice, blocks: Iterator[Block]) -> Iterator[Block]:
+        levels = self._runner.levels.select(columns)
+        own, (lowest, highest) = upward(levels.positions.T, levels.vertical), self._span(columns)
+        for rows, ozone, temperature in blocks:
+            if temperature is None:
+                wanted = upward(self._pressures, "pressure")[:, None]
+            else:
+                wanted = self._heights(temperature, self._runner.temperature.levels.select(columns))
+            yield Block(rows, interpolate(ozone, own, np.clip(wanted, lowest, highest), axis=-2), None)
+
+    def _span(self, columns: slice) -> tuple[Floats, Floats]:
+        """(column,) the lowest and highest of the runner's levels that lie within the set's ozone."""
+        levels = self._runner.levels.select(columns)
+        own = upward(levels.positions, levels.vertical)
+        lowest, highest = self._runner.observed_range(columns)
+        has_ozone = own <= highest[:, None] + (TOP_MARGIN[levels.vertical] if self._runner.host else 0)
+        top = np.fmax.reduce(np.where(has_ozone, own, np.nan), axis=1)
+        return np.maximum(lowest, own[:, 0]), np.minimum(highest, top)
+
+    def _heights(self, temperature: Floats, levels: Levels) -> Floats:
+        """(time, pressure level, column) in m, from hydrostatic balance."""
+        heights, filled = levels.positions.T, fill_below_ground(temperature, levels)
+        # Each layer has the mean temperature of the levels on either side of it.
+        layers = (filled + np.concatenate([filled[:, :1], filled[:, :-1]], axis=1)) / 2
+        pressure = hydrostatic_pressure(heights[:, None], layers.swapaxes(0, 1)).swapaxes(0, 1)
+        own, wanted = upward(pressure, "pressure"), upward(self._pressures, "pressure")
+        found = interpolate(heights, own, wanted, axis=-2, hold_ends=True)
+        return np.where(np.isnan(pressure[:, -1:]), np.nan, found)
