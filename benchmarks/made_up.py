@@ -40,9 +40,20 @@ def mean_ozone(height: Floats) -> Floats:
 
 
 def random_columns(
-    grid: Grid, places: Ints, levels: Floats, seasonal: bool = False, vertical: Vertical = "height", seed: int = 0
+    grid: Grid,
+    places: Ints,
+    levels: Floats,
+    seasonal: bool = False,
+    vertical: Vertical = "height",
+    seed: int = 0,
+    stable: bool = False,
+    forcing_terms: int = 0,
 ) -> ColumnSet:
-    """`levels` are heights, which become pressures if asked. Those up to 50 km are trained."""
+    """`levels` are heights, which become pressures if asked. Those up to 50 km are trained.
+
+    A `stable` set has six annual harmonics and bounds, as the default scheme gives.
+    """
+    terms = 12 if stable else 6 * seasonal
     random, n, trained = np.random.default_rng([seed, *places[:1]]), len(places), int((levels <= 50e3).sum())
     positions = np.tile(levels if vertical == "height" else 1e5 * np.exp(-levels / 7e3), (n, 1))
     temperature, ozone = mean_temperature(levels[:trained]), mean_ozone(levels)
@@ -72,8 +83,11 @@ def random_columns(
         alpha=np.ones((n, trained)),
         cv_r2=np.full((n, trained), np.nan, np.float32),
         samples=np.zeros((n, trained), np.int32),
-        temperature_harmonics=2 * noise(6, trained) if seasonal else None,
-        ozone_harmonics=(0.05 * ozone[:trained] * noise(6, trained)).astype(np.float32) if seasonal else None,
+        temperature_harmonics=2 * noise(terms, trained) if terms else None,
+        ozone_harmonics=(0.05 * ozone[:trained] * noise(terms, trained)).astype(np.float32) if terms else None,
+        ozone_lowest=around(0.5 * ozone[:trained], trained) if stable else None,
+        ozone_highest=around(1.7 * ozone[:trained], trained) if stable else None,
+        forcing_effect=0.02 * ozone * noise(forcing_terms, len(levels)) if forcing_terms else None,
     )
 
 
@@ -82,7 +96,7 @@ def random_set(grid: Grid, levels: Floats, path: Path | None = None, **options: 
         for places in np.array_split(np.arange(len(grid)), -(-len(grid) // 1024)):
             yield places, random_columns(grid, places, levels, **options)
 
-    return collect(Header("day", 1, {}), len(grid), parts(), path)
+    return collect(Header("day", 1, {}, "stable" if options.get("stable") else "paper"), len(grid), parts(), path)
 
 
 def write_grid(path: Path, row_length: int, *fields: Floats) -> None:

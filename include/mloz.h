@@ -31,10 +31,13 @@ typedef struct {
   double bottom, top;      /* beyond these the host's ozone is left alone; or MLOZ_NO_LIMIT */
   bool moving_levels;      /* keep what mloz_set_levels needs */
   bool native_levels;      /* the set was trained on these very model levels: never interpolate */
+  const char *mode;        /* "coupled", which NULL also means, "passive" or "climatology" */
+  bool regrid;             /* run the set on whatever columns the host has */
+  bool on_device;          /* temperature and ozone are present on the OpenACC device */
 } mloz_options;
 
 #define MLOZ_OPTIONS(calendar, vertical, ozone_units) \
-  { calendar, vertical, ozone_units, MLOZ_NO_LIMIT, MLOZ_NO_LIMIT, false, false }
+  { calendar, vertical, ozone_units, MLOZ_NO_LIMIT, MLOZ_NO_LIMIT, false, false, "coupled", false, false }
 
 /* This rank's columns. */
 typedef struct {
@@ -44,7 +47,8 @@ typedef struct {
   const double *positions;     /* a field: the levels' heights or pressures, in either order */
 } mloz_domain;
 
-/* The variables of a coefficient file, cut down to the domain's columns, in the order of their slots. */
+/* The variables of a coefficient file, cut down to the domain's columns, in the order of their slots; with
+ * `regrid`, the whole set. What the file lacks must be NULL or 0. */
 typedef struct {
   const char *vertical, *time_step;
   int32_t lag, first_target, columns, predictors, targets, levels;
@@ -53,7 +57,13 @@ typedef struct {
   const int8_t *predictor_used, *status;
   const double *temperature_mean, *temperature_scale, *ozone_mean, *ozone_scale;
   const float *climatology;
-  const float *temperature_harmonics, *ozone_harmonics; /* NULL unless the set is seasonal */
+  const float *temperature_harmonics, *ozone_harmonics;
+  const int16_t *packed_coefficient;
+  const float *coefficient_scale, *ozone_lowest, *ozone_highest, *forcing_effect;
+  const double *forcing_reference, *scenario;
+  int32_t harmonics; /* 0 stands for the paper's 6 */
+  int32_t forcing_terms, forcings, scenario_months, scenario_start;
+  const char *unseen_months;
 } mloz_arrays;
 
 typedef struct {
@@ -78,6 +88,8 @@ void mloz_release(mloz_state *state);
  * With NULL it is the whole field, which the library's own threads share. */
 int mloz_step(mloz_state *state, const mloz_time *time, double dt, const void *temperature, int precision,
               const mloz_range *range, bool *changed, char *message);
+/* In passive mode mloz_get_ozone writes nothing. mloz_get_diagnostic gives mloz's ozone in every mode. */
+int mloz_get_diagnostic(const mloz_state *state, void *ozone, int precision, const mloz_range *range, char *message);
 int mloz_get_ozone(const mloz_state *state, void *ozone, int precision, const mloz_range *range, char *message);
 int mloz_set_levels(mloz_state *state, const double *positions, const mloz_range *range, char *message);
 
@@ -88,6 +100,7 @@ int mloz_get_restart(const mloz_state *state, double *ozone, double *temperature
 int mloz_set_restart(mloz_state *state, const double *ozone, const double *temperature_sum, const double *columns,
                      bool branch, char *message);
 
+/* Totals of values held at a bound, and of inputs beyond 5 standard deviations. Either may be NULL. */
 void mloz_counters(const mloz_state *state, int64_t *floored, int64_t *outliers);
 
 #ifdef __cplusplus

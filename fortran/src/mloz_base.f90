@@ -3,20 +3,18 @@ module mloz_base
   use, intrinsic :: iso_c_binding, only: c_bool, c_int8_t, c_int16_t, c_int32_t, c_int64_t, c_float, c_double
   implicit none
   private
-  public :: i1, i2, i4, i8, sp, dp, wp, flag, lanes, max_levels, months, harmonic_terms, day_seconds
+  public :: i1, i2, i4, i8, sp, dp, flag, max_levels, max_harmonics, max_forcing_terms, months, day_seconds
+  public :: ozone_floor
   public :: mloz_status, message_length, bad_argument, bad_file, mismatch, bad_temperature, no_memory
-  public :: fail, failed, text, lies_within
+  public :: fail, failed, check_memory, text, lies_within, sort_order
 
   integer(c_int32_t), parameter :: i1 = c_int8_t, i2 = c_int16_t, i4 = c_int32_t, i8 = c_int64_t
   integer(i4), parameter :: sp = c_float, dp = c_double, flag = c_bool
-  !> Prediction is bound by memory bandwidth, so coefficients are held in single precision.
-  integer(i4), parameter :: wp = sp
-  !> Columns in a pack. Each takes one lane of the same vector instructions, wherever it lies.
-  integer(i4), parameter :: lanes = 8
   !> Work arrays have a fixed size, because compilers put automatic ones on the heap.
-  integer(i4), parameter :: max_levels = 256
-  integer(i4), parameter :: months = 12, harmonic_terms = 6, message_length = 256
+  integer(i4), parameter :: max_levels = 256, max_harmonics = 48, max_forcing_terms = 256
+  integer(i4), parameter :: months = 12, message_length = 256
   real(dp), parameter :: day_seconds = 86400.0_dp
+  real(sp), parameter :: ozone_floor = 1.0e-15_sp  !< mol/mol
 
   integer(i4), parameter :: bad_argument = 1, bad_file = 2, mismatch = 3, bad_temperature = 4, no_memory = 5
 
@@ -43,7 +41,9 @@ contains
     status = mloz_status(code, "")
     to = 0
     do from = 1, len_trim(message, i4)
-      if (message(from:from) == " " .and. scan(message(from + 1:from + 1), " ,;:)") > 0) cycle
+      if (message(from:from) == " ") then
+        if (scan(message(from + 1:from + 1), " ,;:)") > 0) cycle
+      end if
       if (to == message_length) exit
       to = to + 1
       status%message(to:to) = message(from:from)
@@ -54,6 +54,13 @@ contains
     type(mloz_status), intent(in) :: status
     failed = status%code /= 0
   end function failed
+
+  !> `stat` is that of an `allocate`.
+  pure subroutine check_memory(stat, status)
+    integer(i4), intent(in) :: stat
+    type(mloz_status), intent(inout) :: status
+    if (stat /= 0) call fail(status, no_memory, "there is not enough memory for this rank's columns")
+  end subroutine check_memory
 
   pure character(len=24) function integer_text(value)
     integer(i4), intent(in) :: value
@@ -71,5 +78,28 @@ contains
     lies_within = ibits(transfer(value, 0_i8), 52, 11) /= 2047_i8
     if (lies_within) lies_within = value >= lowest .and. value <= highest
   end function lies_within
+
+  !> The order that sorts `keys`, by Shell's method.
+  pure subroutine sort_order(keys, order)
+    real(dp), intent(in) :: keys(:)
+    integer(i4), intent(out) :: order(:)
+    integer(i4) :: gap, i, j, moving
+
+    do i = 1, size(keys, kind=i4)
+      order(i) = i
+    end do
+    gap = size(keys, kind=i4)
+    do while (gap > 1)
+      gap = gap/3_i4 + 1_i4
+      do i = gap + 1_i4, size(keys, kind=i4)
+        moving = order(i)
+        do j = i, gap + 1_i4, -gap
+          if (keys(order(j - gap)) <= keys(moving)) exit
+          order(j) = order(j - gap)
+        end do
+        order(j) = moving
+      end do
+    end do
+  end subroutine sort_order
 
 end module mloz_base

@@ -25,7 +25,8 @@ OTHER = np.linspace(600, 80e3, 33)[:, None] + 40 * np.arange(COLUMNS)
 
 
 def make(engine, coefficients=SET, levels=OWN, **options):
-    settings = {"vertical": "height", "calendar": "360_day", "ozone_units": "mol/mol"} | options
+    top = 90e3 if options.get("vertical", "height") == "height" else 0.1
+    settings = {"vertical": "height", "calendar": "360_day", "ozone_units": "mol/mol", "top": top} | options
     return mloz.stepper(coefficients, mloz.Host(levels, **settings), engine)
 
 

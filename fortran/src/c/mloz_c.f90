@@ -1,27 +1,24 @@
 !> The functions of include/mloz.h.
 module mloz_c
   use, intrinsic :: iso_c_binding, only: c_int, c_ptr, c_null_ptr, c_loc, c_associated, c_f_pointer
-  use mloz_base, only: i4, i8, sp, dp, flag, bad_argument, fail, failed, text
-  use mloz_c_types, only: c_options, c_domain, c_arrays, c_time, c_range, copy_string, options_from, arrays_from, &
-                          reported
+  use mloz_base, only: i1, i4, i8, sp, dp, flag, bad_argument, fail, failed, text
+  use mloz_c_types, only: c_options, c_domain, c_arrays, c_time, c_range, options_from, arrays_from, reported
   use mloz_domain, only: host_field, column_range
   use mloz_fields, only: step_host_field, get_host_field
+  use mloz_netcdf, only: copy_string
   use mo_mloz, only: mloz_state, mloz_arrays, mloz_time, mloz_status, mloz_init, mloz_set_levels, mloz_counters, &
-                     mloz_restart_fields, mloz_get_restart, mloz_set_restart
+                     mloz_restart_fields, mloz_get_restart, mloz_set_restart, mloz_release
   implicit none
   private
   public :: c_init_from_file, c_init_from_arrays, c_release, c_step, c_get_ozone, c_set_levels
-  public :: c_get_restart, c_set_restart, c_counters
+  public :: c_get_diagnostic, c_get_restart, c_set_restart, c_counters
 
   integer(i4), parameter :: longest_path = 4096
 
 contains
 
   integer(c_int) function c_init_from_file(handle, path, options, domain, message) bind(c, name="mloz_init_from_file")
-    type(c_ptr), intent(out) :: handle
-    type(c_ptr), value :: path, message
-    type(c_options), intent(in) :: options
-    type(c_domain), intent(in) :: domain
+    type(c_ptr), value :: handle, path, options, domain, message
     character(len=longest_path) :: file
 
     call copy_string(path, file)
@@ -30,47 +27,82 @@ contains
 
   integer(c_int) function c_init_from_arrays(handle, arrays, options, domain, message) &
     bind(c, name="mloz_init_from_arrays")
-    type(c_ptr), intent(out) :: handle
-    type(c_arrays), intent(in) :: arrays
-    type(c_options), intent(in) :: options
-    type(c_domain), intent(in) :: domain
-    type(c_ptr), value :: message
+    type(c_ptr), value :: handle, arrays, options, domain, message
+    type(c_arrays), pointer :: given
     type(mloz_arrays) :: set
 
-    call arrays_from(arrays, set)
+    if (c_associated(arrays)) then
+      call c_f_pointer(arrays, given)
+      call arrays_from(given, set)
+    end if
     c_init_from_arrays = create(handle, options, domain, message, set=set)
   end function c_init_from_arrays
 
-  integer(c_int) function create(handle, options, domain, message, path, set)
-    type(c_ptr), intent(out) :: handle
-    type(c_options), intent(in) :: options
-    type(c_domain), intent(in) :: domain
-    type(c_ptr), intent(in) :: message
+  subroutine require(address, name, status)
+    type(c_ptr), intent(in) :: address
+    character(len=*), intent(in) :: name
+    type(mloz_status), intent(inout) :: status
+    if (.not. c_associated(address)) call fail(status, bad_argument, name//" is NULL")
+  end subroutine require
+
+  integer(c_int) function create(handle_address, options_address, domain_address, message, path, set)
+    type(c_ptr), intent(in) :: handle_address, options_address, domain_address, message
     character(len=*), optional, intent(in) :: path
     type(mloz_arrays), optional, intent(in) :: set
+    type(c_ptr), pointer :: handle
+    type(c_options), pointer :: options
+    type(c_domain), pointer :: domain
     type(mloz_state), pointer :: self
     type(mloz_status) :: status
+
+    call require(handle_address, "the place for the state", status)
+    if (.not. failed(status)) then
+      call c_f_pointer(handle_address, handle)
+      handle = c_null_ptr
+    end if
+    call require(options_address, "options", status)
+    call require(domain_address, "domain", status)
+    if (.not. failed(status)) then
+      call c_f_pointer(options_address, options)
+      call c_f_pointer(domain_address, domain)
+      allocate (self)
+      call set_up(self, options, domain, status, path, set)
+      if (failed(status)) deallocate (self)
+      if (.not. failed(status)) handle = c_loc(self)
+    end if
+    create = reported(status, message)
+  end function create
+
+  subroutine set_up(self, options, domain, status, path, set)
+    type(mloz_state), intent(inout) :: self
+    type(c_options), intent(in) :: options
+    type(c_domain), intent(in) :: domain
+    type(mloz_status), intent(inout) :: status
+    character(len=*), optional, intent(in) :: path
+    type(mloz_arrays), optional, intent(in) :: set
     integer(i4), pointer :: from_zero(:, :)
     integer(i4), allocatable :: from_one(:, :)
     real(dp), pointer :: lon(:, :), lat(:, :), levels(:, :, :)
 
     associate (n => domain%block_length, b => domain%blocks)
+      if (min(n, b, domain%levels) < 0) call fail(status, bad_argument, "a size of the domain is negative")
+      if (min(n, b) > 0) then
+        call require(domain%global_index, "global_index", status)
+        call require(domain%lon, "lon", status)
+        call require(domain%lat, "lat", status)
+        call require(domain%positions, "positions", status)
+      end if
+      if (failed(status)) return
       call c_f_pointer(domain%global_index, from_zero, [n, b])
       call c_f_pointer(domain%lon, lon, [n, b])
       call c_f_pointer(domain%lat, lat, [n, b])
       call c_f_pointer(domain%positions, levels, [n, domain%levels, b])
-      allocate (self, from_one(n, b))
+      allocate (from_one(n, b))
     end associate
     if (size(from_one) > 0) from_one = from_zero + 1_i4
     if (present(path)) call mloz_init(self, path, options_from(options), from_one, lon, lat, levels, status)
     if (present(set)) call mloz_init(self, set, options_from(options), from_one, lon, lat, levels, status)
-    handle = c_loc(self)
-    if (failed(status)) then
-      deallocate (self)
-      handle = c_null_ptr
-    end if
-    create = reported(status, message)
-  end function create
+  end subroutine set_up
 
   subroutine c_release(handle) bind(c, name="mloz_release")
     type(c_ptr), value :: handle
@@ -78,6 +110,7 @@ contains
 
     if (.not. c_associated(handle)) return
     call c_f_pointer(handle, self)
+    call mloz_release(self)
     deallocate (self)
   end subroutine c_release
 
@@ -95,10 +128,8 @@ contains
     integer(i4) :: first, last
     integer(i8) :: count
 
-    if (.not. c_associated(handle)) then
-      call fail(status, bad_argument, "the state is NULL")
-      return
-    end if
+    call require(handle, "the state", status)
+    if (failed(status)) return
     call c_f_pointer(handle, self)
     first = 1
     last = self%blocks
@@ -122,10 +153,9 @@ contains
     end if
   end subroutine unpack
 
-  integer(c_int) function c_step(handle, time, dt, temperature, precision, part, changed, message) &
+  integer(c_int) function c_step(handle, time_address, dt, temperature, precision, part, changed, message) &
     bind(c, name="mloz_step")
-    type(c_ptr), value :: handle, temperature, part, changed, message
-    type(c_time), intent(in) :: time
+    type(c_ptr), value :: handle, time_address, temperature, part, changed, message
     real(dp), value :: dt
     integer(c_int), value :: precision
     type(mloz_state), pointer :: self
@@ -134,24 +164,40 @@ contains
     type(column_range), pointer :: chosen
     type(mloz_status) :: status
     logical(flag) :: any_changed
-    logical(flag), pointer :: answer
+    integer(i1), pointer :: answer
+    type(c_time), pointer :: time
 
     any_changed = .false.
+    call require(time_address, "the time", status)
     call unpack(handle, temperature, precision, part, self, field, range, status)
     nullify (chosen)
     if (c_associated(part)) chosen => range
     if (.not. failed(status)) then
+      call c_f_pointer(time_address, time)
       call step_host_field(self, mloz_time(time%year, time%month, time%day, time%seconds), dt, field, &
                            [self%block_length, self%levels], any_changed, status, chosen)
     end if
     if (c_associated(changed)) then
       call c_f_pointer(changed, answer)
-      answer = any_changed
+      answer = merge(1_i1, 0_i1, any_changed)
     end if
     c_step = reported(status, message)
   end function c_step
 
   integer(c_int) function c_get_ozone(handle, ozone, precision, part, message) bind(c, name="mloz_get_ozone")
+    type(c_ptr), value :: handle, ozone, part, message
+    integer(c_int), value :: precision
+    type(mloz_state), pointer :: self
+
+    c_get_ozone = 0
+    if (c_associated(handle)) then
+      call c_f_pointer(handle, self)
+      if (self%options%mode == "passive") return
+    end if
+    c_get_ozone = c_get_diagnostic(handle, ozone, precision, part, message)
+  end function c_get_ozone
+
+  integer(c_int) function c_get_diagnostic(handle, ozone, precision, part, message) bind(c, name="mloz_get_diagnostic")
     type(c_ptr), value :: handle, ozone, part, message
     integer(c_int), value :: precision
     type(mloz_state), pointer :: self
@@ -164,8 +210,8 @@ contains
     nullify (chosen)
     if (c_associated(part)) chosen => range
     if (.not. failed(status)) call get_host_field(self, field, [self%block_length, self%levels], status, chosen)
-    c_get_ozone = reported(status, message)
-  end function c_get_ozone
+    c_get_diagnostic = reported(status, message)
+  end function c_get_diagnostic
 
   integer(c_int) function c_set_levels(handle, positions, part, message) bind(c, name="mloz_set_levels")
     type(c_ptr), value :: handle, positions, part, message
@@ -202,7 +248,7 @@ contains
   integer(c_int) function c_set_restart(handle, ozone, temperature_sum, columns, branch, message) &
     bind(c, name="mloz_set_restart")
     type(c_ptr), value :: handle, ozone, temperature_sum, columns, message
-    logical(flag), value :: branch
+    integer(i1), value :: branch
     type(mloz_state), pointer :: self
     type(host_field) :: held, sums
     type(column_range) :: unused
@@ -211,7 +257,9 @@ contains
 
     if (c_associated(temperature_sum) .or. c_associated(columns)) then
       call unpack_restart(handle, ozone, temperature_sum, columns, self, held, sums, fields, status)
-      if (.not. failed(status)) call mloz_set_restart(self, held%double, sums%double, fields, branch, status)
+      if (.not. failed(status)) then
+        call mloz_set_restart(self, held%double, sums%double, fields, logical(branch /= 0, flag), status)
+      end if
     else
       call unpack(handle, ozone, 8_c_int, c_null_ptr, self, held, unused, status)
       if (.not. failed(status)) call mloz_set_restart(self, held%double, status=status)
@@ -235,15 +283,24 @@ contains
   end subroutine unpack_restart
 
   subroutine c_counters(handle, floored, outliers) bind(c, name="mloz_counters")
-    type(c_ptr), value :: handle
-    integer(i8), intent(out) :: floored, outliers
+    type(c_ptr), value :: handle, floored, outliers
     type(mloz_state), pointer :: self
+    integer(i8) :: totals(2)
+    integer(i8), pointer :: answer
+    type(c_ptr) :: places(2)
+    integer(i4) :: i
 
-    floored = 0
-    outliers = 0
-    if (.not. c_associated(handle)) return
-    call c_f_pointer(handle, self)
-    call mloz_counters(self, floored, outliers)
+    totals = 0
+    if (c_associated(handle)) then
+      call c_f_pointer(handle, self)
+      call mloz_counters(self, totals(1), totals(2))
+    end if
+    places = [floored, outliers]
+    do i = 1, 2
+      if (.not. c_associated(places(i))) cycle
+      call c_f_pointer(places(i), answer)
+      answer = totals(i)
+    end do
   end subroutine c_counters
 
 end module mloz_c

@@ -1,17 +1,23 @@
 !> The structures of include/mloz.h, and their Fortran counterparts.
 module mloz_c_types
   use, intrinsic :: iso_c_binding, only: c_ptr, c_char, c_null_char, c_associated, c_f_pointer
-  use mloz_base, only: i4, dp, flag, months, harmonic_terms, mloz_status, message_length, failed
-  use mloz_coefficients, only: mloz_arrays
+  use mloz_array_table, only: array_table, predictor, trained, level, month, harmonic, forcing_term, forcing, &
+                              scenario_month, column
+  use mloz_base, only: i1, i4, dp, months, mloz_status, message_length, failed
   use mloz_domain, only: mloz_options
+  use mloz_netcdf, only: copy_string
+  use mloz_set, only: mloz_arrays, array_count, table_of, attach
   implicit none
   private
-  public :: c_options, c_domain, c_arrays, c_time, c_range, copy_string, options_from, arrays_from, reported
+  public :: c_options, c_domain, c_arrays, c_time, c_range, options_from, arrays_from, reported
 
+  !> C's bools are bytes here, because compilers differ in the bits of a true logical.
   type, bind(c) :: c_options
     type(c_ptr) :: calendar, vertical, ozone_units
     real(dp) :: bottom, top
-    logical(flag) :: moving_levels, native_levels
+    integer(i1) :: moving_levels, native_levels
+    type(c_ptr) :: mode
+    integer(i1) :: regrid, on_device
   end type c_options
 
   type, bind(c) :: c_domain
@@ -22,9 +28,9 @@ module mloz_c_types
   type, bind(c) :: c_arrays
     type(c_ptr) :: vertical, time_step
     integer(i4) :: lag, first_target, columns, predictors, targets, levels
-    type(c_ptr) :: lon, lat, temperature_levels, ozone_levels, coefficient, predictor_used, status
-    type(c_ptr) :: temperature_mean, temperature_scale, ozone_mean, ozone_scale, climatology
-    type(c_ptr) :: temperature_harmonics, ozone_harmonics
+    type(c_ptr) :: arrays(array_count)  !< in the order of mloz_set's list
+    integer(i4) :: harmonics, forcing_terms, forcings, scenario_months, scenario_start
+    type(c_ptr) :: unseen_months
   end type c_arrays
 
   type, bind(c) :: c_time
@@ -38,56 +44,37 @@ module mloz_c_types
 
 contains
 
-  !> NULL gives blanks.
-  subroutine copy_string(address, string)
-    type(c_ptr), intent(in) :: address
-    character(len=*), intent(out) :: string
-    character(kind=c_char), pointer :: letters(:)
-    integer(i4) :: i
-
-    string = ""
-    if (.not. c_associated(address)) return
-    call c_f_pointer(address, letters, [len(string)])
-    do i = 1, len(string, i4)
-      if (letters(i) == c_null_char) exit
-      string(i:i) = letters(i)
-    end do
-  end subroutine copy_string
-
   type(mloz_options) function options_from(given) result(options)
     type(c_options), intent(in) :: given
 
-    options = mloz_options("", "", "", given%bottom, given%top, given%moving_levels, given%native_levels)
+    options = mloz_options(bottom=given%bottom, top=given%top, moving_levels=given%moving_levels /= 0, &
+                           native_levels=given%native_levels /= 0, regrid=given%regrid /= 0, &
+                           on_device=given%on_device /= 0)
     call copy_string(given%calendar, options%calendar)
     call copy_string(given%vertical, options%vertical)
     call copy_string(given%ozone_units, options%ozone_units)
+    if (c_associated(given%mode)) call copy_string(given%mode, options%mode)
   end function options_from
 
-  !> An array that is NULL stays unassociated, which set-up then reports.
+  !> An array that is NULL stays unassociated, which set-up reports if it is needed.
   subroutine arrays_from(given, set)
     type(c_arrays), intent(in) :: given
     type(mloz_arrays), intent(out) :: set
+    type(array_table) :: table
 
     call copy_string(given%vertical, set%vertical)
     call copy_string(given%time_step, set%time_step)
+    call copy_string(given%unseen_months, set%unseen_months)
     set%lag = given%lag
     set%first_target = given%first_target
-    associate (n => given%columns, p => given%predictors, t => given%targets, k => given%levels)
-      call c_f_pointer(given%lon, set%lon, [n])
-      call c_f_pointer(given%lat, set%lat, [n])
-      call c_f_pointer(given%temperature_levels, set%temperature_levels, [p, n])
-      call c_f_pointer(given%ozone_levels, set%ozone_levels, [k, n])
-      call c_f_pointer(given%coefficient, set%coefficient, [p, t, n])
-      call c_f_pointer(given%predictor_used, set%predictor_used, [p, n])
-      call c_f_pointer(given%status, set%status, [k, n])
-      call c_f_pointer(given%temperature_mean, set%temperature_mean, [p, n])
-      call c_f_pointer(given%temperature_scale, set%temperature_scale, [p, n])
-      call c_f_pointer(given%ozone_mean, set%ozone_mean, [t, n])
-      call c_f_pointer(given%ozone_scale, set%ozone_scale, [t, n])
-      call c_f_pointer(given%climatology, set%climatology, [k, months, n])
-      call c_f_pointer(given%temperature_harmonics, set%temperature_harmonics, [p, harmonic_terms, n])
-      call c_f_pointer(given%ozone_harmonics, set%ozone_harmonics, [t, harmonic_terms, n])
-    end associate
+    set%scenario_start = given%scenario_start
+    table = table_of(set)
+    table%entries(:array_count)%address = given%arrays
+    table%sizes([predictor, trained, level, month, harmonic, forcing_term, forcing, scenario_month, column]) = &
+      max(0_i4, [given%predictors, given%targets, given%levels, months, given%harmonics, given%forcing_terms, &
+                 given%forcings, given%scenario_months, given%columns])
+    if (given%harmonics == 0) table%sizes(harmonic) = 6
+    call attach(table, set)
   end subroutine arrays_from
 
   !> The status's code. A failure's text goes to `message`, unless that is NULL.

@@ -1,9 +1,9 @@
 !> Dates on the three model calendars, and their place in the year.
 module mloz_calendar
-  use mloz_base, only: i4, dp, harmonic_terms, day_seconds, mloz_status, bad_argument, fail, text, lies_within
+  use mloz_base, only: i4, dp, day_seconds, mloz_status, bad_argument, fail, text, lies_within
   implicit none
   private
-  public :: mloz_time, season, calendar_named, normalise, day_number, season_of, season_at
+  public :: mloz_time, season, calendar_named, normalise, day_number, season_of, harmonics_at
 
   integer(i4), parameter :: gregorian = 1, days_365 = 2, days_360 = 3
   integer(i4), parameter :: days_before(13) = int([0, 31, 59, 90, 120, 151, 181, 212, 243, 273, 304, 334, 365], i4)
@@ -14,9 +14,10 @@ module mloz_calendar
   end type mloz_time
 
   type :: season
-    integer(i4) :: month, next_month  !< whose middles enclose the moment
-    real(dp) :: weight  !< of the next month
-    real(dp) :: harmonics(harmonic_terms)
+    integer(i4) :: month  !< whose middle came last
+    real(dp) :: weight  !< of the following month, in a series that is linear between the months' middles
+    real(dp) :: phase  !< the elapsed fraction of the year
+    real(dp) :: yesterday_phase
   end type season
 
 contains
@@ -89,7 +90,7 @@ contains
   pure type(season) function season_of(calendar, time)
     integer(i4), intent(in) :: calendar
     type(mloz_time), intent(in) :: time
-    real(dp) :: noon, since_middle, span
+    real(dp) :: noon, since_middle, span, days, year_length
     integer(i4) :: month
 
     noon = real(time%day, dp) - 0.5_dp
@@ -100,8 +101,10 @@ contains
       since_middle = noon + 0.5_dp*length(month)
     end if
     span = 0.5_dp*(length(month) + length(mod(month, 12_i4) + 1_i4))
-    season_of = season_at(month, since_middle/span, (real(month_start(calendar, time%year, time%month), dp) + noon) &
-                          /real(month_start(calendar, time%year, 13_i4), dp))
+    days = real(month_start(calendar, time%year, time%month), dp) + noon
+    year_length = real(month_start(calendar, time%year, 13_i4), dp)
+    season_of = season(month, since_middle/span, days/year_length, (days - 1.0_dp)/year_length)
+    if (days < 1.0_dp) season_of%yesterday_phase = -0.5_dp/real(month_start(calendar, time%year - 1_i4, 13_i4), dp)
   contains
     !> December and January are as long in any year.
     pure real(dp) function length(of_month)
@@ -110,16 +113,19 @@ contains
     end function length
   end function season_of
 
-  pure type(season) function season_at(month, weight, phase)
-    integer(i4), intent(in) :: month
-    real(dp), intent(in) :: weight
-    real(dp), intent(in) :: phase  !< the elapsed fraction of the year
-    real(dp) :: c, s
+  !> cos(2 pi n phase) and sin(2 pi n phase) for n = 1, 2 and so on, by the addition theorems.
+  pure subroutine harmonics_at(phase, terms)
+    real(dp), intent(in) :: phase
+    real(dp), intent(out) :: terms(:)  !< an even number of them
+    integer(i4) :: i
 
-    c = cos(8.0_dp*atan(1.0_dp)*phase)
-    s = sin(8.0_dp*atan(1.0_dp)*phase)
-    season_at = season(month, mod(month, 12_i4) + 1_i4, weight, &
-                       [c, s, c*c - s*s, 2.0_dp*c*s, c*(c*c - 3.0_dp*s*s), s*(3.0_dp*c*c - s*s)])
-  end function season_at
+    if (size(terms) == 0) return
+    terms(1) = cos(8.0_dp*atan(1.0_dp)*phase)
+    terms(2) = sin(8.0_dp*atan(1.0_dp)*phase)
+    do i = 3, size(terms, kind=i4), 2
+      terms(i) = terms(i - 2)*terms(1) - terms(i - 1)*terms(2)
+      terms(i + 1) = terms(i - 1)*terms(1) + terms(i - 2)*terms(2)
+    end do
+  end subroutine harmonics_at
 
 end module mloz_calendar

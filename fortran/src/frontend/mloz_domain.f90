@@ -1,14 +1,15 @@
 !> One host domain's columns and everything that mloz remembers about them.
 module mloz_domain
-  use mloz_base, only: i1, i2, i4, i8, sp, dp, flag, mloz_status, bad_argument, fail, text
+  use, intrinsic :: iso_c_binding, only: c_loc
+  use mloz_base, only: i1, i4, i8, sp, dp, flag, mloz_status, bad_argument, fail, text
+  use mloz_device, only: move
   use mloz_map, only: column_map
   implicit none
   private
-  public :: mloz_options, mloz_state, host_field, column_range, check_range, check_field, slot_of
-  public :: host_level, no_ozone, climatology_ozone, held_ozone, no_clock
+  public :: mloz_options, mloz_state, host_field, column_range, check_range, check_field, slot_of, host_level
+  public :: no_clock, no_limit, move_columns, move_fields
 
-  integer(i1), parameter :: no_ozone = 0_i1, climatology_ozone = 1_i1, held_ozone = 2_i1
-  real(dp), parameter :: no_clock = -1.0_dp
+  real(dp), parameter :: no_clock = -1.0_dp, no_limit = huge(0.0_dp)
 
   !> The three names have no default, because a wrong guess would go unnoticed.
   type :: mloz_options
@@ -16,9 +17,12 @@ module mloz_domain
     character(len=24) :: vertical = ""  !< height (m above sea level) or pressure (Pa)
     character(len=24) :: ozone_units = ""  !< mol/mol or kg/kg
     !> Below and above these, in m or Pa, the host's ozone is left alone.
-    real(dp) :: bottom = huge(0.0_dp), top = huge(0.0_dp)
+    real(dp) :: bottom = no_limit, top = no_limit
     logical(flag) :: moving_levels = .false.  !< keep what mloz_set_levels needs
     logical(flag) :: native_levels = .false.  !< the set was trained on these very model levels: never interpolate
+    character(len=24) :: mode = "coupled"  !< coupled, passive or climatology
+    logical(flag) :: regrid = .false.  !< run the set on whatever columns the host has
+    logical(flag) :: on_device = .false.  !< temperature and ozone are present on the OpenACC device
   end type mloz_options
 
   !> Arrays are (column, block) or (column, level, block), with the levels in the host's order.
@@ -28,21 +32,32 @@ module mloz_domain
     type(mloz_options) :: options
     type(column_map) :: map
     integer(i4) :: block_length = 0, levels = 0, blocks = 0, calendar = 0
-    integer(i4) :: first_summed = 1, last_summed = 0  !< at least the levels that the prediction reads
+    integer(i4) :: first_summed = 1, last_summed = 0  !< the levels that any column's prediction reads
     logical :: top_first = .false.
     real(dp) :: ozone_factor = 1.0_dp
     integer(i4), allocatable :: global_index(:, :)  !< not above 0 in a slot that holds no column
-    integer(i2), allocatable :: first_owned(:, :), last_owned(:, :)  !< the levels whose ozone mloz sets
-    real(dp), allocatable :: temperature_levels(:, :), ozone_levels(:, :)  !< (level, slot), for moving levels
+    integer(i4), allocatable :: run_end(:, :)  !< the last of the slots from this one on that are all used, or all not
+    integer(i4), allocatable :: owned(:, :, :)  !< (column, 2, block) the first and last level whose ozone mloz sets
+    integer(i1), allocatable :: is_read(:, :, :)  !< (level, column, block) 1 where the temperature matters
+
+    integer(i4), allocatable :: wanted(:)  !< for each of the map's sources, its column in the set
+    real(dp), allocatable :: source_lon(:), source_lat(:), fingerprint(:)
+    integer(i4), allocatable :: top_observed(:)  !< each source's highest level with ozone, or 0
+    real(dp), allocatable :: forcing(:, :)  !< (forcing, month) departures from the reference
+    integer(i4) :: first_forced_month = 0  !< 12 year + month - 1
+    integer(i4) :: lag = 1
 
     real(dp), allocatable :: temperature_sum(:, :, :)  !< K s since midnight, on the summed levels only
     real(dp), allocatable :: summed_seconds(:, :)
     real(dp), allocatable :: clock(:, :)  !< the end of the last step, in seconds since year 0
     real(sp), allocatable :: ozone(:, :, :)  !< in the host's units
-    integer(i1), allocatable :: ozone_source(:, :)
-    logical(flag), allocatable :: announced(:, :)  !< whether a step has told the host of this ozone
-    integer(i8), allocatable :: floored(:, :), outliers(:, :)
-    real(dp), allocatable :: fingerprint(:, :)
+    integer(i1), allocatable :: ozone_source(:, :), renewal(:, :)
+    integer(i1), allocatable :: announced(:, :)  !< 1 once a step has told the host of this ozone
+    integer(i8), allocatable :: bounded(:, :), outliers(:, :)
+    !> A prediction's work space on the device. On a CPU each thread has its own, on the stack.
+    real(dp), allocatable :: doubles(:, :)
+    real(sp), allocatable :: singles(:, :)
+    integer(i4), allocatable :: counts(:, :)
   end type mloz_state
 
   !> A host's (column, level, block) array in either precision, so that the logic is written once.
@@ -105,5 +120,34 @@ contains
                 //text(self%blocks))
     end if
   end subroutine check_field
+
+  !> To or from the device: the state that has a value or two for each column.
+  subroutine move_columns(self, action)
+    type(mloz_state), target, intent(in) :: self
+    integer(i4), intent(in) :: action
+
+    if (.not. self%map%on_device) return
+    associate (slots => size(self%clock, kind=i8))
+      call move(action, c_loc(self%owned), 2*slots, 4_i4)
+      call move(action, c_loc(self%summed_seconds), slots, 8_i4)
+      call move(action, c_loc(self%clock), slots, 8_i4)
+      call move(action, c_loc(self%ozone_source), slots, 1_i4)
+      call move(action, c_loc(self%renewal), slots, 1_i4)
+      call move(action, c_loc(self%announced), slots, 1_i4)
+      call move(action, c_loc(self%bounded), slots, 8_i4)
+      call move(action, c_loc(self%outliers), slots, 8_i4)
+    end associate
+  end subroutine move_columns
+
+  !> To or from the device: all the state that changes as the model runs.
+  subroutine move_fields(self, action)
+    type(mloz_state), target, intent(in) :: self
+    integer(i4), intent(in) :: action
+
+    if (.not. self%map%on_device) return
+    call move_columns(self, action)
+    call move(action, c_loc(self%temperature_sum), size(self%temperature_sum, kind=i8), 8_i4)
+    call move(action, c_loc(self%ozone), size(self%ozone, kind=i8), 4_i4)
+  end subroutine move_fields
 
 end module mloz_domain

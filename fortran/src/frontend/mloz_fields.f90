@@ -2,11 +2,12 @@
 module mloz_fields
   use mloz_base, only: i4, sp, dp, flag, mloz_status, bad_argument, fail, failed, text
   use mloz_calendar, only: mloz_time
-  use mloz_domain, only: mloz_state, host_field, column_range, check_range, check_field, no_ozone
+  use mloz_domain, only: mloz_state, host_field, column_range, check_range, check_field
+  use mloz_holding, only: first_without_ozone, copy_double, copy_single
   use mloz_stepping, only: time_step, describe_step, step_range, step_domain
   implicit none
   private
-  public :: mloz_step, mloz_get_ozone, step_host_field, get_host_field
+  public :: mloz_step, mloz_get_ozone, mloz_get_diagnostic, step_host_field, get_host_field
 
   !> Adds the temperature (K) of the step of `dt` seconds that ends at `time`. A `dt` of 0 adds nothing.
   !> `changed` says whether any of these columns has ozone that the host has not yet been told of.
@@ -15,9 +16,15 @@ module mloz_fields
   end interface mloz_step
 
   !> Copies out the ozone. Levels beyond the host's top and bottom, and empty slots, are left alone.
+  !> In passive mode, so is everything else.
   interface mloz_get_ozone
     module procedure get_block_double, get_block_single, get_field_double, get_field_single
   end interface mloz_get_ozone
+
+  !> The same in every mode, for output that radiation does not read.
+  interface mloz_get_diagnostic
+    module procedure diagnose_block_double, diagnose_block_single, diagnose_field_double, diagnose_field_single
+  end interface mloz_get_diagnostic
 
 contains
 
@@ -51,6 +58,14 @@ contains
 
   subroutine get_block_double(self, ozone, block, first, last, status)
     type(mloz_state), intent(in) :: self
+    real(dp), contiguous, intent(inout) :: ozone(:, :)
+    integer(i4), intent(in) :: block, first, last
+    type(mloz_status), intent(out) :: status
+    if (self%options%mode /= "passive") call mloz_get_diagnostic(self, ozone, block, first, last, status)
+  end subroutine get_block_double
+
+  subroutine diagnose_block_double(self, ozone, block, first, last, status)
+    type(mloz_state), intent(in) :: self
     real(dp), contiguous, target, intent(inout) :: ozone(:, :)
     integer(i4), intent(in) :: block, first, last
     type(mloz_status), intent(out) :: status
@@ -58,9 +73,16 @@ contains
 
     field%double(1:size(ozone, 1), 1:size(ozone, 2), block:block) => ozone
     call get_host_field(self, field, shape(ozone, i4), status, column_range(block, first, last))
-  end subroutine get_block_double
+  end subroutine diagnose_block_double
 
   subroutine get_field_double(self, ozone, status)
+    type(mloz_state), intent(in) :: self
+    real(dp), contiguous, intent(inout) :: ozone(:, :, :)
+    type(mloz_status), intent(out) :: status
+    if (self%options%mode /= "passive") call mloz_get_diagnostic(self, ozone, status)
+  end subroutine get_field_double
+
+  subroutine diagnose_field_double(self, ozone, status)
     type(mloz_state), intent(in) :: self
     real(dp), contiguous, target, intent(inout) :: ozone(:, :, :)
     type(mloz_status), intent(out) :: status
@@ -68,7 +90,7 @@ contains
 
     field%double => ozone
     call get_host_field(self, field, shape(ozone, i4), status)
-  end subroutine get_field_double
+  end subroutine diagnose_field_double
 
   subroutine step_block_single(self, time, dt, temperature, block, first, last, changed, status)
     type(mloz_state), intent(inout) :: self
@@ -100,6 +122,14 @@ contains
 
   subroutine get_block_single(self, ozone, block, first, last, status)
     type(mloz_state), intent(in) :: self
+    real(sp), contiguous, intent(inout) :: ozone(:, :)
+    integer(i4), intent(in) :: block, first, last
+    type(mloz_status), intent(out) :: status
+    if (self%options%mode /= "passive") call mloz_get_diagnostic(self, ozone, block, first, last, status)
+  end subroutine get_block_single
+
+  subroutine diagnose_block_single(self, ozone, block, first, last, status)
+    type(mloz_state), intent(in) :: self
     real(sp), contiguous, target, intent(inout) :: ozone(:, :)
     integer(i4), intent(in) :: block, first, last
     type(mloz_status), intent(out) :: status
@@ -107,9 +137,16 @@ contains
 
     field%single(1:size(ozone, 1), 1:size(ozone, 2), block:block) => ozone
     call get_host_field(self, field, shape(ozone, i4), status, column_range(block, first, last))
-  end subroutine get_block_single
+  end subroutine diagnose_block_single
 
   subroutine get_field_single(self, ozone, status)
+    type(mloz_state), intent(in) :: self
+    real(sp), contiguous, intent(inout) :: ozone(:, :, :)
+    type(mloz_status), intent(out) :: status
+    if (self%options%mode /= "passive") call mloz_get_diagnostic(self, ozone, status)
+  end subroutine get_field_single
+
+  subroutine diagnose_field_single(self, ozone, status)
     type(mloz_state), intent(in) :: self
     real(sp), contiguous, target, intent(inout) :: ozone(:, :, :)
     type(mloz_status), intent(out) :: status
@@ -117,7 +154,7 @@ contains
 
     field%single => ozone
     call get_host_field(self, field, shape(ozone, i4), status)
-  end subroutine get_field_single
+  end subroutine diagnose_field_single
 
   subroutine step_host_field(self, time, dt, temperature, extent, changed, status, range)
     type(mloz_state), intent(inout) :: self
@@ -165,34 +202,27 @@ contains
     end do
   end subroutine get_host_field
 
-  !> Copies runs of columns that own the same levels. An empty slot owns none.
   subroutine copy_ozone(self, range, ozone, status)
     type(mloz_state), intent(in) :: self
     type(column_range), intent(in) :: range
     type(host_field), intent(inout) :: ozone
     type(mloz_status), intent(inout) :: status
-    integer(i4) :: first, last, b, k1, k2
+    integer(i4) :: column
 
-    b = range%block
-    first = range%first
-    do last = range%first, range%last
-      if (self%global_index(last, b) > 0 .and. self%ozone_source(last, b) == no_ozone) then
-        call fail(status, bad_argument, "column "//text(self%global_index(last, b)) &
+    if (range%last < range%first) return
+    associate (n => self%block_length, b => range%block, on_device => self%map%on_device)
+      column = first_without_ozone(n, range%first, range%last, self%owned(:, :, b), self%ozone_source(:, b), on_device)
+      if (column <= range%last) then
+        call fail(status, bad_argument, "column "//text(self%global_index(column, b)) &
                   //" has no date yet; call mloz_step first, with a dt of 0 before the time loop")
-        return
-      end if
-      k1 = self%first_owned(last, b)
-      k2 = self%last_owned(last, b)
-      if (last < range%last) then
-        if (self%first_owned(last + 1, b) == k1 .and. self%last_owned(last + 1, b) == k2) cycle
-      end if
-      if (associated(ozone%double)) then
-        ozone%double(first:last, k1:k2, b) = real(self%ozone(first:last, k1:k2, b), dp)
+      else if (associated(ozone%double)) then
+        call copy_double(n, self%levels, range%first, range%last, self%owned(:, :, b), self%ozone(:, :, b), &
+                         ozone%double(:, :, b), on_device)
       else
-        ozone%single(first:last, k1:k2, b) = self%ozone(first:last, k1:k2, b)
+        call copy_single(n, self%levels, range%first, range%last, self%owned(:, :, b), self%ozone(:, :, b), &
+                         ozone%single(:, :, b), on_device)
       end if
-      first = last + 1_i4
-    end do
+    end associate
   end subroutine copy_ozone
 
 end module mloz_fields

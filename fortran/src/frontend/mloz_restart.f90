@@ -1,16 +1,21 @@
 !> All of a domain's state as plain arrays, and its counters.
 module mloz_restart
-  use mloz_base, only: i1, i4, i8, sp, dp, flag, day_seconds, mloz_status, bad_argument, mismatch, fail, failed, &
-                       text, lies_within
-  use mloz_domain, only: mloz_state, check_field, held_ozone, no_ozone, no_clock
+  use mloz_base, only: i1, i4, i8, sp, dp, flag, day_seconds, ozone_floor, mloz_status, bad_argument, mismatch, fail, &
+                       failed, text, lies_within
+  use mloz_device, only: to_device, to_host
+  use mloz_domain, only: mloz_state, check_field, slot_of, no_clock, move_columns, move_fields
+  use mloz_holding, only: held_ozone, no_ozone
+  use mloz_set_checks, only: same_set
+  use mloz_summing, only: coldest
   implicit none
   private
   public :: mloz_restart_fields, mloz_get_restart, mloz_set_restart, mloz_counters
 
   !> The number of 2-D fields in a restart, and what each holds.
   integer(i4), parameter :: mloz_restart_fields = 6
-  integer(i4), parameter :: summed_field = 1, clock_field = 2, source_field = 3, floored_field = 4, &
+  integer(i4), parameter :: summed_field = 1, clock_field = 2, source_field = 3, bounded_field = 4, &
                             outliers_field = 5, fingerprint_field = 6
+  real(dp), parameter :: most_ozone = 1.0e-4_dp  !< mol/mol, about ten times the most that is observed
 
 contains
 
@@ -19,19 +24,30 @@ contains
     real(dp), intent(out) :: ozone(:, :, :), temperature_sum(:, :, :)  !< (column, level, block)
     real(dp), intent(out) :: columns(:, :, :)  !< (column, block, mloz_restart_fields)
     type(mloz_status), intent(out) :: status
+    integer(i4) :: c, b
 
     call check_field(self, "ozone", shape(ozone, i4), status)
     call check_shapes(self, shape(temperature_sum, i4), shape(columns, i4), status)
     if (failed(status)) return
+    call move_fields(self, to_host)
     ozone = real(self%ozone, dp)
     temperature_sum = 0.0_dp
-    temperature_sum(:, self%first_summed:self%last_summed, :) = self%temperature_sum
     columns(:, :, summed_field) = self%summed_seconds
     columns(:, :, clock_field) = self%clock
     columns(:, :, source_field) = real(self%ozone_source, dp)
-    columns(:, :, floored_field) = real(self%floored, dp)
+    columns(:, :, bounded_field) = real(self%bounded, dp)
     columns(:, :, outliers_field) = real(self%outliers, dp)
-    columns(:, :, fingerprint_field) = self%fingerprint
+    columns(:, :, fingerprint_field) = 0.0_dp
+    do b = 1, self%blocks
+      do c = 1, self%block_length
+        if (self%global_index(c, b) <= 0) cycle
+        columns(c, b, fingerprint_field) = own_fingerprint(self, c, b)
+        ! What is summed only for other columns' sake would depend on the decomposition.
+        associate (k1 => self%first_summed, k2 => self%last_summed)
+          where (self%is_read(k1:k2, c, b) /= 0) temperature_sum(c, k1:k2, b) = self%temperature_sum(c, :, b)
+        end associate
+      end do
+    end do
   end subroutine mloz_get_restart
 
   !> With `ozone` alone, the run starts from the host's own ozone, which is held until the first whole day.
@@ -59,36 +75,28 @@ contains
         if (self%global_index(c, b) <= 0) cycle
         if (present(columns)) then
           call check_column(self, c, b, temperature_sum(c, :, b), columns(c, b, :), branching, status)
+          if (failed(status)) return
+          if (nint(columns(c, b, source_field)) == no_ozone) cycle
         end if
-        if (.not. all(lies_within(ozone(c, :, b), 0.0_dp, 1.0e-2_dp))) then
-          call fail(status, bad_argument, "column "//text(self%global_index(c, b)) &
-                    //" has restart ozone that is missing, negative or not in "//self%options%ozone_units)
-        end if
+        if (all(is_ozone(ozone(c, self%owned(c, 1, b):self%owned(c, 2, b), b), self%ozone_factor))) cycle
+        call fail(status, bad_argument, "column "//text(self%global_index(c, b))//" has restart ozone that is " &
+                  //"missing, not above zero, or too much to be in "//self%options%ozone_units)
       end do
     end do
     if (failed(status)) return
 
+    call move_fields(self, to_host)
     do b = 1, self%blocks
       do c = 1, self%block_length
         if (self%global_index(c, b) <= 0) cycle
-        self%ozone(c, :, b) = real(ozone(c, :, b), sp)
-        self%announced(c, b) = .false.
+        self%ozone(c, :, b) = ozone_floor
+        where (is_ozone(ozone(c, :, b), self%ozone_factor)) self%ozone(c, :, b) = real(ozone(c, :, b), sp)
+        self%announced(c, b) = 0_i1
         self%ozone_source(c, b) = held_ozone
-        if (.not. present(columns)) cycle
-        self%temperature_sum(c, :, b) = temperature_sum(c, self%first_summed:self%last_summed, b)
-        self%summed_seconds(c, b) = columns(c, b, summed_field)
-        self%clock(c, b) = merge(no_clock, columns(c, b, clock_field), branching)
-        self%ozone_source(c, b) = int(columns(c, b, source_field), i1)
-        self%floored(c, b) = int(columns(c, b, floored_field), i8)
-        self%outliers(c, b) = int(columns(c, b, outliers_field), i8)
-        ! The other set may have read fewer levels, and so have summed fewer.
-        if (any(self%temperature_sum(c, :, b) <= 0.0_dp) .and. &
-            nint(columns(c, b, fingerprint_field)) /= nint(self%fingerprint(c, b))) then
-          self%temperature_sum(c, :, b) = 0.0_dp
-          self%summed_seconds(c, b) = 0.0_dp
-        end if
+        if (present(columns)) call restore_column(self, c, b, temperature_sum(c, :, b), columns(c, b, :), branching)
       end do
     end do
+    call move_fields(self, to_device)
   end subroutine mloz_set_restart
 
   subroutine check_shapes(self, sum_extent, columns_extent, status)
@@ -109,21 +117,65 @@ contains
     logical, intent(in) :: branching
     type(mloz_status), intent(inout) :: status
     real(dp), parameter :: lowest(*) = [0.0_dp, no_clock, real(no_ozone, dp), 0.0_dp, 0.0_dp, 0.0_dp]
-    real(dp), parameter :: highest(*) = [2*day_seconds, 1.0e14_dp, real(held_ozone, dp), 1.0e15_dp, 1.0e15_dp, 2.0e7_dp]
+    real(dp), parameter :: highest(*) = [2*day_seconds, 1.0e14_dp, real(held_ozone, dp), 1.0e15_dp, 1.0e15_dp, &
+      1.0e16_dp]
     logical :: sound
 
     sound = all(lies_within(fields, lowest, highest))
-    if (sound) sound = all(lies_within(temperature_sum, 0.0_dp, 401.0_dp*fields(summed_field)))
+    if (sound) then
+      if (same_set(fields(fingerprint_field), own_fingerprint(self, c, b))) then
+        sound = is_whole_sum(self, c, b, temperature_sum, fields(summed_field))
+      else if (.not. branching) then
+        call fail(status, mismatch, "column "//text(self%global_index(c, b))//" has restart state from another " &
+                  //"coefficient set or column; pass branch=.true. if that is meant")
+      end if
+    end if
     if (.not. sound) then
       call fail(status, bad_argument, "column "//text(self%global_index(c, b))//" has impossible restart state")
-    else if (nint(fields(fingerprint_field)) /= nint(self%fingerprint(c, b)) .and. .not. branching) then
-      call fail(status, mismatch, "column "//text(self%global_index(c, b))//" has restart state from another " &
-                //"coefficient set or column ("//text(nint(fields(fingerprint_field), i4))//", not " &
-                //text(nint(self%fingerprint(c, b), i4))//"); pass branch=.true. if that is meant")
     end if
   end subroutine check_column
 
-  !> Totals since the run began: predictions raised to the floor, and inputs beyond 5 standard deviations.
+  subroutine restore_column(self, c, b, temperature_sum, fields, branching)
+    type(mloz_state), intent(inout) :: self
+    integer(i4), intent(in) :: c, b
+    real(dp), intent(in) :: temperature_sum(:), fields(:)
+    logical, intent(in) :: branching
+
+    self%clock(c, b) = merge(no_clock, fields(clock_field), branching)
+    self%ozone_source(c, b) = int(nint(fields(source_field)), i1)
+    self%bounded(c, b) = int(fields(bounded_field), i8)
+    self%outliers(c, b) = int(fields(outliers_field), i8)
+    self%temperature_sum(c, :, b) = 0.0_dp
+    self%summed_seconds(c, b) = 0.0_dp
+    ! The set that a branch starts from may have read other levels. The running day is then dropped.
+    if (.not. is_whole_sum(self, c, b, temperature_sum, fields(summed_field))) return
+    associate (k1 => self%first_summed, k2 => self%last_summed)
+      where (self%is_read(k1:k2, c, b) /= 0) self%temperature_sum(c, :, b) = temperature_sum(k1:k2)
+    end associate
+    self%summed_seconds(c, b) = fields(summed_field)
+  end subroutine restore_column
+
+  !> Whether every level that the column reads has a possible mean over `seconds`.
+  pure logical function is_whole_sum(self, c, b, temperature_sum, seconds)
+    type(mloz_state), intent(in) :: self
+    integer(i4), intent(in) :: c, b
+    real(dp), intent(in) :: temperature_sum(:), seconds
+    is_whole_sum = all(self%is_read(:, c, b) == 0 .or. &
+                       lies_within(temperature_sum, 0.999_dp*coldest*seconds, 4.004_dp*coldest*seconds))
+  end function is_whole_sum
+
+  elemental logical function is_ozone(value, factor)
+    real(dp), intent(in) :: value, factor
+    is_ozone = lies_within(value, real(tiny(0.0_sp), dp), most_ozone*factor)
+  end function is_ozone
+
+  pure real(dp) function own_fingerprint(self, c, b)
+    type(mloz_state), intent(in) :: self
+    integer(i4), intent(in) :: c, b
+    own_fingerprint = self%fingerprint(self%map%source(slot_of(self, c, b)))
+  end function own_fingerprint
+
+  !> Totals since the run began: predictions held at either bound, and inputs beyond 5 standard deviations.
   subroutine mloz_counters(self, floored, outliers)
     type(mloz_state), intent(in) :: self
     integer(i8), intent(out) :: floored, outliers
@@ -131,7 +183,8 @@ contains
     floored = 0
     outliers = 0
     if (.not. self%ready) return
-    floored = sum(self%floored)
+    call move_columns(self, to_host)
+    floored = sum(self%bounded)
     outliers = sum(self%outliers)
   end subroutine mloz_counters
 

@@ -1,67 +1,77 @@
-!> Setting a domain up: begin, then load each column, in any order, then finish.
+!> Setting a domain up: begin, load each of the set's columns that is `wanted`, in any order, and finish.
 module mloz_setup
-  use mloz_base, only: i2, i4, i8, sp, dp, max_levels, mloz_status, bad_argument, mismatch, fail, failed, text, &
+  use, intrinsic :: iso_c_binding, only: c_loc
+  use mloz_array_table, only: array_table, predictor, level, column
+  use mloz_base, only: i1, i4, i8, sp, dp, mloz_status, bad_argument, mismatch, fail, failed, check_memory, text, &
                        lies_within
   use mloz_calendar, only: calendar_named
-  use mloz_coefficients, only: mloz_arrays, never_observed, check_shapes, check_values, fingerprint
-  use mloz_domain, only: mloz_options, mloz_state, column_range, check_range, check_field, slot_of, host_level, &
-                         no_ozone, no_clock
-  use mloz_packing, only: allocate_map, pack_column, allocate_tables, place_column, check_memory
+  use mloz_device, only: move, create_on_device, delete_on_device
+  use mloz_domain, only: mloz_options, mloz_state, slot_of, host_level, no_clock, move_fields
+  use mloz_holding, only: no_ozone
+  use mloz_levels, only: allow_spline, allow_lines
+  use mloz_map, only: allocate_map, load_source, move_map
+  use mloz_options_check, only: check_options
+  use mloz_placing, only: place_column
+  use mloz_prediction, only: strip_width, work_length, double_fields, single_fields
+  use mloz_regridding, only: choose_corners
+  use mloz_set, only: mloz_arrays, never_observed, table_of
+  use mloz_set_checks, only: check_arrays, fingerprint
   implicit none
   private
-  public :: begin_setup, load_column, finish_setup, init_from_arrays, mloz_set_levels, mloz_release
+  public :: begin_setup, load_column, finish_setup, init_from_arrays, mloz_release
 
   real(dp), parameter :: ozone_to_air_molar_mass = 47.9982_dp/28.970_dp
-  integer(i4), parameter :: least_skipped_values = 1024
   real(dp), parameter :: same_place = 0.01_dp  !< degrees
 
 contains
 
-  !> For hosts that read and scatter the file by themselves. `set` holds the used slots' columns, in their order.
+  !> For hosts that read and scatter the file by themselves. `set` holds the used slots' columns, in their order;
+  !> with `regrid`, it is the whole set.
   subroutine init_from_arrays(self, set, options, global_index, lon, lat, levels, status)
-    type(mloz_state), intent(out) :: self
+    type(mloz_state), intent(inout) :: self
     type(mloz_arrays), intent(in) :: set
     type(mloz_options), intent(in) :: options
     integer(i4), intent(in) :: global_index(:, :)  !< (column, block) from 1; 0 in a slot that holds no column
     real(dp), intent(in) :: lon(:, :), lat(:, :)  !< (column, block) degrees
     real(dp), intent(in) :: levels(:, :, :)  !< (column, level, block) m or Pa, in either order
     type(mloz_status), intent(out) :: status
-    integer(i4) :: column, block, loaded
+    type(array_table) :: table
+    integer(i4) :: source
 
-    call begin_setup(self, set, options, global_index, lon, lat, levels, status)
-    if (.not. failed(status)) then
-      if (size(set%lon) /= count(global_index > 0)) then
-        call fail(status, bad_argument, "the arrays hold "//text(size(set%lon, kind=i4)) &
-                  //" columns, but global_index names "//text(count(global_index > 0, kind=i4)))
-      end if
+    table = table_of(set)
+    call check_arrays(set, table, bad_argument, status)
+    if (table%sizes(column) /= count(global_index > 0) .and. .not. options%regrid) then
+      call fail(status, bad_argument, "the arrays hold "//text(table%sizes(column)) &
+                //" columns, but global_index names "//text(count(global_index > 0, kind=i4)))
     end if
-    loaded = 0
-    do block = 1, self%blocks
-      do column = 1, self%block_length
-        if (global_index(column, block) <= 0 .or. failed(status)) cycle
-        loaded = loaded + 1_i4
-        call load_column(self, column, block, set, loaded, lon, lat, levels, status)
+    if (.not. failed(status)) then
+      call begin_setup(self, set, table, set%lon, set%lat, options, global_index, lon, lat, levels, status)
+    end if
+    if (.not. failed(status)) then
+      do source = 1, size(self%wanted, kind=i4)
+        call load_column(self, source, set, table, merge(self%wanted(source), source, options%regrid), status)
+        if (failed(status)) exit
       end do
-    end do
-    call finish_setup(self, status)
+    end if
+    call finish_setup(self, lon, lat, levels, status)
   end subroutine init_from_arrays
 
-  !> Only the attributes and sizes of `set` are used.
-  subroutine begin_setup(self, set, options, global_index, lon, lat, levels, status)
+  !> Of `set`, which has been checked, it uses only what holds for all columns.
+  subroutine begin_setup(self, set, table, set_lon, set_lat, options, global_index, lon, lat, levels, status)
     type(mloz_state), intent(inout) :: self
     type(mloz_arrays), intent(in) :: set
+    type(array_table), intent(in) :: table
+    real(dp), intent(in) :: set_lon(:), set_lat(:)  !< of the whole set; only `regrid` uses them
     type(mloz_options), intent(in) :: options
     integer(i4), intent(in) :: global_index(:, :)
     real(dp), intent(in) :: lon(:, :), lat(:, :), levels(:, :, :)
     type(mloz_status), intent(inout) :: status
-    integer(i4) :: n, m, b, stat, column, block, slots
+    integer(i4) :: n, b, slots, width, sources, stat
 
+    call mloz_release(self)
     n = size(levels, 1, i4)
-    m = size(levels, 2, i4)
     b = size(levels, 3, i4)
-    call check_shapes(set, status)
-    if (failed(status)) return
-    call check_options(set, options, m, status)
+    call check_options(options, size(levels, 2, i4), set, table, status)
     if (any(shape(global_index, i4) /= [n, b] .or. shape(lon, i4) /= [n, b] .or. shape(lat, i4) /= [n, b])) then
       call fail(status, bad_argument, "global_index, lon and lat must be "//text(n)//" columns by "//text(b) &
                 //" blocks, as levels is")
@@ -70,182 +80,207 @@ contains
     self%options = options
     self%calendar = calendar_named(options%calendar)
     self%ozone_factor = merge(ozone_to_air_molar_mass, 1.0_dp, options%ozone_units == "kg/kg")
+    self%lag = set%lag
     self%block_length = n
-    self%levels = m
+    self%levels = size(levels, 2, i4)
     self%blocks = b
+    self%global_index = global_index
+    if (associated(set%scenario) .and. associated(set%forcing_reference)) then
+      self%forcing = set%scenario - spread(set%forcing_reference, 2, size(set%scenario, 2))
+      self%first_forced_month = set%scenario_start
+    end if
 
-    slots = 0
-    do block = 1, b
-      do column = 1, n
-        if (global_index(column, block) <= 0) cycle
-        slots = slot_of(self, column, block)
-        ! Any column will do: one in the other order, or with impossible levels, is refused when it is loaded.
-        if (.not. all(lies_within(levels(column, [1_i4, m], block), -huge(0.0_dp), huge(0.0_dp)))) cycle
-        self%top_first = levels(column, 1, block) > levels(column, m, block) .neqv. options%vertical == "pressure"
-      end do
-    end do
-    call allocate_map(self%map, set, slots, m, status)
+    call survey_slots(self, levels, slots)
+    width = strip_width(max(self%levels, maxval(table%sizes([predictor, level]))), slots, logical(options%on_device))
+    if (options%regrid) then
+      call choose_corners(self, set_lon, set_lat, lon, lat, width, status)
+    else
+      self%wanted = pack(global_index, global_index > 0)
+    end if
     if (failed(status)) return
-    allocate (self%global_index(n, b), self%first_owned(n, b), self%last_owned(n, b), &
-              self%summed_seconds(n, b), self%clock(n, b), self%ozone(n, m, b), self%ozone_source(n, b), &
-              self%announced(n, b), self%floored(n, b), self%outliers(n, b), self%fingerprint(n, b), stat=stat)
-    if (stat == 0 .and. options%moving_levels) then
-      allocate (self%temperature_levels(self%map%predictors, slots), self%ozone_levels(self%map%levels, slots), &
-                stat=stat)
+    sources = size(self%wanted, kind=i4)
+    call allocate_map(self%map, set, table, sources, slots, self%levels, width, status)
+    allocate (self%source_lon(sources), self%source_lat(sources), self%fingerprint(sources), &
+              self%top_observed(sources), stat=stat)
+    call check_memory(stat, status)
+  end subroutine begin_setup
+
+  !> Finds the runs of used slots, the last of them, and the order of the levels. Each gets a source of its own.
+  subroutine survey_slots(self, levels, slots)
+    type(mloz_state), intent(inout) :: self
+    real(dp), intent(in) :: levels(:, :, :)
+    integer(i4), intent(out) :: slots
+    integer(i4) :: c, b, sources
+
+    associate (n => self%block_length, used => self%global_index > 0)
+      allocate (self%run_end(n, self%blocks), source=n)
+      allocate (self%map%source(max(1_i4, n*self%blocks)), source=1_i4)
+      slots = 0
+      sources = 0
+      do b = 1, self%blocks
+        do c = n - 1_i4, 1, -1
+          self%run_end(c, b) = merge(self%run_end(c + 1, b), c, used(c, b) .eqv. used(c + 1, b))
+        end do
+        do c = 1, n
+          if (.not. used(c, b)) cycle
+          slots = slot_of(self, c, b)
+          sources = sources + 1_i4
+          self%map%source(slots) = sources
+          ! Any column will do: one in the other order, or with impossible levels, is refused when it is placed.
+          if (.not. all(lies_within(levels(c, [1_i4, self%levels], b), -huge(0.0_dp), huge(0.0_dp)))) cycle
+          self%top_first = levels(c, 1, b) > levels(c, self%levels, b) .neqv. self%options%vertical == "pressure"
+        end do
+      end do
+    end associate
+  end subroutine survey_slots
+
+  !> Column `place` of `set` is the one that `source` wants.
+  subroutine load_column(self, source, set, table, place, status)
+    type(mloz_state), intent(inout) :: self
+    integer(i4), intent(in) :: source, place
+    type(mloz_arrays), intent(in) :: set
+    type(array_table), intent(in) :: table
+    type(mloz_status), intent(inout) :: status
+    integer(i4) :: k
+
+    call load_source(self%map, source, set, table, place, self%wanted(source), status)
+    if (failed(status)) return
+    self%source_lon(source) = set%lon(place)
+    self%source_lat(source) = set%lat(place)
+    self%fingerprint(source) = fingerprint(set, table, place)
+    do k = self%map%levels, 1, -1
+      if (set%status(k, place) /= never_observed) exit
+    end do
+    self%top_observed(source) = k
+    if (k == 0) then
+      call fail(status, mismatch, "column "//text(self%wanted(source))//" has no ozone to give: it was never observed")
+    end if
+  end subroutine load_column
+
+  !> After a failure it releases everything.
+  subroutine finish_setup(self, lon, lat, levels, status)
+    type(mloz_state), intent(inout) :: self
+    real(dp), intent(in) :: lon(:, :), lat(:, :), levels(:, :, :)
+    type(mloz_status), intent(inout) :: status
+
+    if (.not. failed(status)) call place_columns(self, lon, lat, levels, status)
+    if (.not. failed(status)) call allocate_state(self, status)
+    if (failed(status)) then
+      call mloz_release(self)
+      return
+    end if
+    self%ready = .true.
+    self%map%on_device = self%options%on_device .and. size(self%wanted) > 0
+    call move_everything(self, create_on_device)
+  end subroutine finish_setup
+
+  subroutine place_columns(self, lon, lat, levels, status)
+    type(mloz_state), intent(inout) :: self
+    real(dp), intent(in) :: lon(:, :), lat(:, :), levels(:, :, :)
+    type(mloz_status), intent(inout) :: status
+    integer(i4) :: c, b, k, stat
+
+    allocate (self%owned(self%block_length, 2, self%blocks), &
+              self%is_read(self%levels, self%block_length, self%blocks), stat=stat)
+    if (self%options%moving_levels .and. .not. self%options%native_levels) then
       ! Now, because threads will later move levels side by side.
-      call allocate_tables(self%map, .not. logical(options%native_levels), .not. logical(options%native_levels), status)
+      call allow_spline(self%map%tables, stat)
+      call allow_lines(self%map%tables, stat)
     end if
     call check_memory(stat, status)
     if (failed(status)) return
-    self%global_index = global_index
-    self%first_owned = 1_i2
-    self%last_owned = 0_i2
+    self%owned(:, 1, :) = 1
+    self%owned(:, 2, :) = 0
+    self%is_read = 0_i1
+    do b = 1, self%blocks
+      do c = 1, self%block_length
+        if (self%global_index(c, b) <= 0) cycle
+        if (.not. self%options%regrid) call check_position(self, c, b, lon(c, b), lat(c, b), status)
+        if (.not. failed(status)) call place_column(self, c, b, levels(c, :, b), status)
+        if (failed(status)) return
+      end do
+    end do
+    if (.not. self%options%moving_levels) deallocate (self%map%temperature_levels, self%map%ozone_levels)
+
+    self%first_summed = self%levels
+    self%last_summed = 1
+    do k = 1, self%levels
+      if (all(self%is_read(k, :, :) == 0)) cycle
+      self%first_summed = min(self%first_summed, k)
+      self%last_summed = k
+    end do
+    self%map%tables%lowest_read = host_level(self, merge(self%last_summed, self%first_summed, self%top_first))
+    self%map%tables%highest_read = host_level(self, merge(self%first_summed, self%last_summed, self%top_first))
+  end subroutine place_columns
+
+  subroutine check_position(self, c, b, lon, lat, status)
+    type(mloz_state), intent(in) :: self
+    integer(i4), intent(in) :: c, b
+    real(dp), intent(in) :: lon, lat
+    type(mloz_status), intent(inout) :: status
+
+    associate (east => self%source_lon(self%map%source(slot_of(self, c, b))), &
+               north => self%source_lat(self%map%source(slot_of(self, c, b))))
+      if (lies_within(lon, -720.0_dp, 720.0_dp) .and. lies_within(lat, north - same_place, north + same_place)) then
+        if (abs(modulo(lon - east + 180.0_dp, 360.0_dp) - 180.0_dp) <= same_place) return
+      end if
+      call fail(status, mismatch, "column "//text(self%global_index(c, b))//" is at longitude "//text(lon) &
+                //", latitude "//text(lat)//" in the host, but at "//text(east)//", "//text(north) &
+                //" in the set; another grid needs `mloz transfer` or regrid")
+    end associate
+  end subroutine check_position
+
+  subroutine allocate_state(self, status)
+    type(mloz_state), intent(inout) :: self
+    type(mloz_status), intent(inout) :: status
+    integer(i4) :: length, stat
+
+    associate (n => self%block_length, b => self%blocks, map => self%map)
+      allocate (self%temperature_sum(n, self%first_summed:self%last_summed, b), self%summed_seconds(n, b), &
+                self%clock(n, b), self%ozone(n, self%levels, b), self%ozone_source(n, b), self%renewal(n, b), &
+                self%announced(n, b), self%bounded(n, b), self%outliers(n, b), stat=stat)
+      if (stat == 0 .and. self%options%on_device) then
+        length = work_length(map%tables%width, max(self%levels, map%predictors, map%levels))
+        allocate (self%doubles(length, double_fields), self%singles(length, single_fields), &
+                  self%counts(map%tables%width, 2), stat=stat)
+      end if
+    end associate
+    call check_memory(stat, status)
+    if (failed(status)) return
+    self%temperature_sum = 0.0_dp
     self%summed_seconds = 0.0_dp
     self%clock = no_clock
     self%ozone = 0.0_sp
     self%ozone_source = no_ozone
-    self%announced = .false.
-    self%floored = 0_i8
+    self%renewal = no_ozone
+    self%announced = 0_i1
+    self%bounded = 0_i8
     self%outliers = 0_i8
-    self%fingerprint = 0.0_dp
-  end subroutine begin_setup
+  end subroutine allocate_state
 
-  subroutine check_options(set, options, host_levels, status)
-    type(mloz_arrays), intent(in) :: set
-    type(mloz_options), intent(in) :: options
-    integer(i4), intent(in) :: host_levels
-    type(mloz_status), intent(inout) :: status
+  subroutine move_everything(self, action)
+    type(mloz_state), target, intent(in) :: self
+    integer(i4), intent(in) :: action
 
-    if (calendar_named(options%calendar) == 0) then
-      call fail(status, bad_argument, "the calendar '"//trim(options%calendar) &
-                //"' is not proleptic_gregorian, 365_day or 360_day")
-    else if (options%ozone_units /= "mol/mol" .and. options%ozone_units /= "kg/kg") then
-      call fail(status, bad_argument, "ozone_units '"//trim(options%ozone_units)//"' is not mol/mol or kg/kg")
-    else if (options%vertical /= set%vertical) then
-      call fail(status, mismatch, "the host's levels are given as '"//trim(options%vertical) &
-                //"', but the set was trained on "//trim(set%vertical))
-    else if (set%time_step /= "day" .or. set%lag /= 1) then
-      call fail(status, mismatch, "the set has a time step of one "//trim(set%time_step)//" and a lag of " &
-                //text(set%lag)//", but a host needs a day and a lag of 1")
-    else if (host_levels < 2) then
-      call fail(status, bad_argument, "the host has "//text(host_levels)//" levels, and needs at least 2")
-    else if (.not. all(lies_within([options%bottom, options%top], -1.0e4_dp, huge(0.0_dp)))) then
-      call fail(status, bad_argument, "bottom "//text(options%bottom)//" or top "//text(options%top)//" is impossible")
-    else if (options%native_levels .and. host_levels /= size(set%ozone_levels, 1)) then
-      call fail(status, mismatch, "native_levels is set, but the host has "//text(host_levels) &
-                //" levels and the set "//text(size(set%ozone_levels, 1, i4)))
-    else if (max(options%bottom, options%top) < huge(0.0_dp)) then
-      if (options%bottom > options%top .neqv. options%vertical == "pressure") then
-        call fail(status, bad_argument, "bottom "//text(options%bottom)//" lies above top "//text(options%top))
-      end if
-    end if
-  end subroutine check_options
+    if (.not. self%map%on_device) return
+    call move_map(self%map, action)
+    call move_fields(self, action)
+    call move(action, c_loc(self%doubles), size(self%doubles, kind=i8), 8_i4)
+    call move(action, c_loc(self%singles), size(self%singles, kind=i8), 4_i4)
+    call move(action, c_loc(self%counts), size(self%counts, kind=i8), 4_i4)
+  end subroutine move_everything
 
-  !> Column `source` of `set` becomes the host's (`column`, `block`).
-  subroutine load_column(self, column, block, set, source, lon, lat, levels, status)
-    type(mloz_state), intent(inout) :: self
-    integer(i4), intent(in) :: column, block, source
-    type(mloz_arrays), intent(in) :: set
-    real(dp), intent(in) :: lon(:, :), lat(:, :), levels(:, :, :)
-    type(mloz_status), intent(inout) :: status
-    integer(i4) :: name, slot
-    logical :: in_place
-
-    name = self%global_index(column, block)
-    slot = slot_of(self, column, block)
-    call check_values(set, source, name, status)
-    if (failed(status)) return
-    associate (east => lon(column, block), north => lat(column, block))
-      in_place = lies_within(east, -720.0_dp, 720.0_dp) .and. &
-                 lies_within(north, set%lat(source) - same_place, set%lat(source) + same_place)
-      if (in_place) in_place = abs(modulo(east - set%lon(source) + 180.0_dp, 360.0_dp) - 180.0_dp) <= same_place
-      if (.not. in_place) then
-        call fail(status, mismatch, "column "//text(name)//" is at longitude "//text(east)//", latitude "//text(north) &
-                  //" in the host, but at "//text(set%lon(source))//", "//text(set%lat(source))//" in the set")
-      else if (all(set%status(:, source) == never_observed)) then
-        call fail(status, mismatch, "column "//text(name)//" has no ozone to give: it was never observed")
-      end if
-    end associate
-    if (failed(status)) return
-    call pack_column(self%map, slot, set, source)
-    self%fingerprint(column, block) = fingerprint(set, source)
-    if (self%options%moving_levels) then
-      self%temperature_levels(:, slot) = set%temperature_levels(:, source)
-      self%ozone_levels(:, slot) = set%ozone_levels(:, source)
-    end if
-    call place(self, column, block, levels(column, :, block), set%temperature_levels(:, source), &
-               set%ozone_levels(:, source), status)
-  end subroutine load_column
-
-  subroutine place(self, column, block, levels, temperature_levels, ozone_levels, status)
-    type(mloz_state), intent(inout) :: self
-    integer(i4), intent(in) :: column, block
-    real(dp), intent(in) :: levels(:), temperature_levels(:), ozone_levels(:)
-    type(mloz_status), intent(inout) :: status
-    real(dp) :: host(max_levels), up
-    integer(i4) :: k, n, lowest, highest
-
-    n = self%levels
-    do k = 1, n
-      host(k) = levels(host_level(self, k))
-    end do
-    if (self%options%native_levels) host(:n) = ozone_levels
-    call place_column(self%map, slot_of(self, column, block), self%global_index(column, block), host(:n), &
-                      temperature_levels, ozone_levels, status)
-    if (failed(status)) return
-    up = merge(-1.0_dp, 1.0_dp, self%map%pressure)
-    lowest = 1
-    highest = n
-    if (self%options%bottom < huge(0.0_dp)) lowest = 1_i4 + count(up*host(:n) < up*self%options%bottom, kind=i4)
-    if (self%options%top < huge(0.0_dp)) highest = count(up*host(:n) <= up*self%options%top, kind=i4)
-    self%first_owned(column, block) = int(host_level(self, merge(highest, lowest, self%top_first)), i2)
-    self%last_owned(column, block) = int(host_level(self, merge(lowest, highest, self%top_first)), i2)
-  end subroutine place
-
-  !> After a failure it releases everything.
-  subroutine finish_setup(self, status)
-    type(mloz_state), intent(inout) :: self
-    type(mloz_status), intent(inout) :: status
-    integer(i4) :: summed, stat
-
-    if (.not. failed(status)) then
-      summed = merge(self%levels, min(self%levels, self%map%predictors), allocated(self%map%spline%below))
-      ! Skipping a few levels of a short block stalls the prefetcher for longer than adding them takes.
-      if (self%block_length*(self%levels - summed) < least_skipped_values) summed = self%levels
-      self%first_summed = merge(self%levels - summed + 1_i4, 1_i4, self%top_first)
-      self%last_summed = self%first_summed + summed - 1_i4
-      allocate (self%temperature_sum(self%block_length, self%first_summed:self%last_summed, self%blocks), &
-                source=0.0_dp, stat=stat)
-      call check_memory(stat, status)
-    end if
-    self%ready = .true.
-    if (failed(status)) call mloz_release(self)
-  end subroutine finish_setup
-
-  !> New positions for the levels of some columns. They take effect at the next prediction.
-  subroutine mloz_set_levels(self, levels, block, first, last, status)
-    type(mloz_state), intent(inout) :: self
-    real(dp), intent(in) :: levels(:, :)  !< (column, level) m or Pa, in the order that set-up had
-    integer(i4), intent(in) :: block, first, last
-    type(mloz_status), intent(out) :: status
-    integer(i4) :: column, slot
-
-    call check_field(self, "levels", shape(levels, i4), status)
-    call check_range(self, column_range(block, first, last), status)
-    if (.not. self%options%moving_levels) call fail(status, bad_argument, "set-up did not have moving_levels")
-    do column = first, last
-      if (failed(status)) return
-      if (self%global_index(column, block) <= 0) cycle
-      slot = slot_of(self, column, block)
-      call place(self, column, block, levels(column, :), self%temperature_levels(:, slot), &
-                 self%ozone_levels(:, slot), status)
-    end do
-  end subroutine mloz_set_levels
-
-  !> Frees all memory. The state can then be set up again.
+  !> Frees all memory, on the device too. The state can then be set up again.
   subroutine mloz_release(self)
-    type(mloz_state), intent(out) :: self
-    self%ready = .false.
+    type(mloz_state), intent(inout) :: self
+
+    call move_everything(self, delete_on_device)
+    call clear(self)
+  contains
+    subroutine clear(state)
+      type(mloz_state), intent(out) :: state
+      state%ready = .false.
+    end subroutine clear
   end subroutine mloz_release
 
 end module mloz_setup

@@ -1,17 +1,17 @@
 !> The time stepper: a daily mean, a prediction at midnight, and ozone held through the next day.
 module mloz_stepping
-  use mloz_base, only: i4, i8, sp, dp, wp, lanes, max_levels, day_seconds, mloz_status, bad_argument, fail, failed, &
-                       text, lies_within
-  use mloz_calendar, only: mloz_time, season, normalise, day_number, season_of
-  use mloz_domain, only: mloz_state, host_field, column_range, slot_of, no_ozone, climatology_ozone, &
-                         held_ozone
-  use mloz_map, only: pack_of, lane_of, predict_pack, climatology_pack, idle_temperature
-  use mloz_summing, only: add_temperature
+  use, intrinsic :: iso_c_binding, only: c_loc
+  use mloz_base, only: i4, i8, dp, day_seconds, mloz_status, bad_argument, bad_temperature, fail, failed, text, &
+                       lies_within
+  use mloz_calendar, only: mloz_time, normalise, day_number
+  use mloz_device, only: move, to_device, to_host
+  use mloz_domain, only: mloz_state, host_field, column_range, move_columns, move_fields
+  use mloz_renewal, only: check_forcing, renew_ozone
+  use mloz_summing, only: clock_tolerance, is_possible, inspect_columns, add_double, add_single, advance_clocks
   implicit none
   private
   public :: time_step, describe_step, step_range, step_domain
 
-  real(dp), parameter :: clock_tolerance = 0.01_dp, day_tolerance = 1.0_dp  !< s
   integer(i4), parameter :: task_columns = 1024  !< so that threads share even a single long block
 
   type :: time_step
@@ -34,6 +34,7 @@ contains
     if (.not. lies_within(dt, 0.0_dp, day_seconds)) then
       call fail(status, bad_argument, "the time step is "//text(dt)//" s; it must be from 0 to 86400")
     end if
+    if (allocated(self%forcing) .and. .not. failed(status)) call check_forcing(self, step%end_time, status)
     if (failed(status)) return
     step%length = dt
     step%end_clock = real(day_number(self%calendar, step%end_time), dp)*day_seconds + step%end_time%seconds
@@ -48,16 +49,17 @@ contains
     logical, intent(inout) :: changed
     type(mloz_status), intent(inout) :: status
     type(mloz_status) :: own
-    integer(i4) :: parts, task, first, earliest_failure
+    integer(i4) :: width, parts, task, first, earliest_failure
 
-    parts = (self%block_length + task_columns - 1_i4)/task_columns
+    width = merge(self%block_length, task_columns, self%map%on_device)
+    parts = (self%block_length + width - 1_i4)/width
     earliest_failure = huge(0_i4)
-    !$omp parallel do schedule(static) private(own, first) reduction(.or.:changed)
+    !$omp parallel do schedule(static) private(own, first) reduction(.or.:changed) if(.not. self%map%on_device)
     do task = 0, parts*self%blocks - 1_i4
       own%code = 0
-      first = mod(task, parts)*task_columns + 1_i4
+      first = mod(task, parts)*width + 1_i4
       call step_range(self, step, temperature, &
-                      column_range(task/parts + 1_i4, first, min(first + task_columns - 1_i4, self%block_length)), &
+                      column_range(task/parts + 1_i4, first, min(first + width - 1_i4, self%block_length)), &
                       changed, own)
       if (.not. failed(own)) cycle
       !$omp critical (mloz_report)
@@ -77,47 +79,17 @@ contains
     type(column_range), intent(in) :: range
     logical, intent(inout) :: changed
     type(mloz_status), intent(inout) :: status
-    integer(i4) :: first, column
-    real(dp) :: gap
+    type(column_range) :: run
 
-    if (range%last < range%first) return
-    if (all_follow_on(range%last - range%first + 1_i4, self%clock(range%first:range%last, range%block), &
-                      step%end_clock - step%length)) then
-      call step_run(self, step, temperature, range, changed, status)
-      return
-    end if
-    first = range%first
-    do column = range%first, range%last
-      if (self%global_index(column, range%block) > 0) then
-        gap = step%end_clock - step%length - self%clock(column, range%block)
-        if (abs(gap) <= clock_tolerance .or. self%clock(column, range%block) < 0.0_dp .or. step%length <= 0.0_dp) cycle
-        call fail(status, bad_argument, "column "//text(self%global_index(column, range%block))//": this step of " &
-                  //text(step%length)//" s begins "//text(gap)//" s after the last one ended; pass each step once, " &
-                  //"with the time at its end")
-      end if
-      if (column > first) call step_run(self, step, temperature, column_range(range%block, first, column - 1_i4), &
-                                        changed, status)
-      first = column + 1_i4
+    run = column_range(range%block, range%first, range%first - 1_i4)
+    do while (run%last < range%last)
+      run%first = run%last + 1_i4
+      run%last = min(range%last, self%run_end(run%first, run%block))
+      if (self%global_index(run%first, run%block) > 0) call step_run(self, step, temperature, run, changed, status)
     end do
-    if (range%last >= first) call step_run(self, step, temperature, column_range(range%block, first, range%last), &
-                                           changed, status)
   end subroutine step_range
 
-  !> The usual case, in one vector pass: every slot has a clock, which only a column can have, and it reads `start`.
-  pure logical function all_follow_on(n, clock, start)
-    integer(i4), intent(in) :: n
-    real(dp), intent(in) :: clock(n), start
-    integer(i8) :: difference
-    integer(i4) :: i
-
-    difference = 0
-    do i = 1, n
-      difference = ior(difference, ieor(transfer(clock(i), 0_i8), transfer(start, 0_i8)))
-    end do
-    all_follow_on = difference == 0 .and. start >= 0.0_dp
-  end function all_follow_on
-
-  subroutine step_run(self, step, temperature, run, changed, status)
+  recursive subroutine step_run(self, step, temperature, run, changed, status)
     type(mloz_state), intent(inout) :: self
     type(time_step), intent(in) :: step
     type(host_field), intent(in) :: temperature
@@ -125,104 +97,118 @@ contains
     logical, intent(inout) :: changed
     type(mloz_status), intent(inout) :: status
     real(dp) :: today
+    logical :: astray, unannounced
 
+    call inspect_columns(run%last - run%first + 1_i4, self%clock(run%first, run%block), &
+                         self%announced(run%first, run%block), step%end_clock - step%length, astray, unannounced, &
+                         self%map%on_device)
+    if (astray .and. step%length > 0.0_dp) then
+      call step_round_strays(self, step, temperature, run, changed, status)
+      return
+    end if
     today = step%length
     if (step%ends_day) then
       today = step%end_time%seconds
-      call add_temperature(self, run, step%length - today, temperature, status)
+      call add_temperature(self, run, step%length - today, step%end_clock, temperature, status)
     end if
-    if (step%ends_day .or. .not. all(self%announced(run%first:run%last, run%block))) then
-      call renew_ozone(self, step, run, changed)
-    end if
-    if (today > 0.0_dp) call add_temperature(self, run, today, temperature, status)
-    if (step%length > 0.0_dp) self%clock(run%first:run%last, run%block) = step%end_clock
+    if (step%ends_day .or. unannounced) call renew_ozone(self, step%end_time, step%ends_day, run, changed)
+    changed = changed .or. unannounced
+    if (today > 0.0_dp) call add_temperature(self, run, today, step%end_clock, temperature, status)
   end subroutine step_run
 
-  !> At midnight, and on the first call: a prediction if the day is whole; else the last one; else the climatology.
-  subroutine renew_ozone(self, step, run, changed)
+  !> A column whose last step did not end where this one begins is reported and left as it is. The others are stepped.
+  recursive subroutine step_round_strays(self, step, temperature, run, changed, status)
     type(mloz_state), intent(inout) :: self
     type(time_step), intent(in) :: step
+    type(host_field), intent(in) :: temperature
     type(column_range), intent(in) :: run
     logical, intent(inout) :: changed
-    type(season) :: when
-    integer(i4) :: first, last, source
+    type(mloz_status), intent(inout) :: status
+    integer(i4) :: column
+    real(dp) :: gap
 
-    when = season_of(self%calendar, step%end_time)
-    first = run%first
-    do while (first <= run%last)
-      source = next_source(first)
-      last = first
-      do while (last < run%last .and. lane_of(slot_of(self, last, run%block)) < lanes)
-        if (next_source(last + 1_i4) /= source) exit
-        last = last + 1_i4
-      end do
-      if (source /= no_ozone) call set_ozone(self, column_range(run%block, first, last), when, source == held_ozone)
-      changed = changed .or. source /= no_ozone .or. .not. all(self%announced(first:last, run%block))
-      first = last + 1_i4
-    end do
-    self%announced(run%first:run%last, run%block) = .true.
-    if (.not. step%ends_day) return
-    self%temperature_sum(run%first:run%last, :, run%block) = 0.0_dp
-    self%summed_seconds(run%first:run%last, run%block) = 0.0_dp
-  contains
-    !> `no_ozone` where the present ozone stays.
-    pure integer(i4) function next_source(column)
-      integer(i4), intent(in) :: column
-
-      associate (present_source => self%ozone_source(column, run%block))
-        if (step%ends_day .and. abs(self%summed_seconds(column, run%block) - day_seconds) <= day_tolerance) then
-          next_source = held_ozone
-        else if (present_source == no_ozone .or. (step%ends_day .and. present_source == climatology_ozone)) then
-          next_source = climatology_ozone
-        else
-          next_source = no_ozone
-        end if
-      end associate
-    end function next_source
-  end subroutine renew_ozone
-
-  !> `part` lies within one pack.
-  subroutine set_ozone(self, part, when, predict)
-    type(mloz_state), intent(inout) :: self
-    type(column_range), intent(in) :: part
-    type(season), intent(in) :: when
-    logical, intent(in) :: predict
-    real(dp) :: mean(lanes, max_levels), inverse_seconds(lanes)
-    real(wp) :: ozone(lanes, max_levels)
-    real(sp) :: factor
-    integer(i4) :: pack, first, last, shift, k, host_k, lane, floored(lanes), outliers(lanes)
-
-    pack = pack_of(slot_of(self, part%first, part%block))
-    first = lane_of(slot_of(self, part%first, part%block))
-    shift = part%first - first
-    last = part%last - shift
-    factor = real(self%ozone_factor, sp)
-    associate (b => part%block, c1 => part%first, c2 => part%last, n => self%levels)
-      if (predict) then
-        inverse_seconds(first:last) = 1.0_dp/self%summed_seconds(c1:c2, b)
-        if (last - first + 1 < lanes) mean(:, :n) = idle_temperature
-        do host_k = self%first_summed, self%last_summed
-          k = merge(n + 1_i4 - host_k, host_k, self%top_first)
-          !$omp simd
-          do lane = first, last
-            mean(lane, k) = self%temperature_sum(shift + lane, host_k, b)*inverse_seconds(lane)
-          end do
-        end do
-        call predict_pack(self%map, pack, first, last, when, mean, ozone, floored, outliers)
-        self%floored(c1:c2, b) = self%floored(c1:c2, b) + floored(first:last)
-        self%outliers(c1:c2, b) = self%outliers(c1:c2, b) + outliers(first:last)
-      else
-        call climatology_pack(self%map, pack, first, last, when, ozone)
+    call move_columns(self, to_host)
+    do column = run%first, run%last
+      gap = step%end_clock - step%length - self%clock(column, run%block)
+      if (abs(gap) <= clock_tolerance .or. self%clock(column, run%block) < 0.0_dp) then
+        call step_run(self, step, temperature, column_range(run%block, column, column), changed, status)
+      else if (.not. failed(status)) then
+        call fail(status, bad_argument, "column "//text(self%global_index(column, run%block))//": this step of " &
+                  //text(step%length)//" s begins "//text(gap)//" s after the last one ended; pass each step once, " &
+                  //"with the time at its end")
       end if
-      do host_k = 1, n
-        k = merge(n + 1_i4 - host_k, host_k, self%top_first)
-        !$omp simd
-        do lane = first, last
-          self%ozone(shift + lane, host_k, b) = real(ozone(lane, k), sp)*factor
-        end do
-      end do
-      self%ozone_source(c1:c2, b) = merge(held_ozone, climatology_ozone, predict)
+    end do
+  end subroutine step_round_strays
+
+  subroutine add_temperature(self, run, seconds, now, temperature, status)
+    type(mloz_state), intent(inout) :: self
+    type(column_range), intent(in) :: run
+    real(dp), intent(in) :: seconds, now
+    type(host_field), intent(in) :: temperature
+    type(mloz_status), intent(inout) :: status
+    integer(i8) :: length, levels, last
+    logical :: possible
+
+    length = self%block_length
+    levels = self%last_summed - self%first_summed + 1
+    last = run%last
+    if (run%last - run%first + 1 == length) then  ! a whole block is one long row, however short its own rows are
+      length = length*levels
+      last = length
+      levels = 1
+    end if
+    associate (b => run%block, k1 => self%first_summed, k2 => self%last_summed, on_device => self%map%on_device)
+      if (associated(temperature%double)) then
+        call add_double(length, levels, int(run%first, i8), last, seconds, temperature%double(:, k1:k2, b), &
+                        self%temperature_sum(:, :, b), possible, on_device)
+      else
+        call add_single(length, levels, int(run%first, i8), last, seconds, temperature%single(:, k1:k2, b), &
+                        self%temperature_sum(:, :, b), possible, on_device)
+      end if
+      call advance_clocks(run%last - run%first + 1_i4, seconds, now, self%summed_seconds(run%first, b), &
+                          self%clock(run%first, b), on_device)
     end associate
-  end subroutine set_ozone
+    if (.not. possible) call discard_impossible(self, run, temperature, status)
+  end subroutine add_temperature
+
+  !> A column with an impossible temperature on a level that its prediction reads is reported, and loses its day.
+  !> This is rare, so it is done on the CPU.
+  subroutine discard_impossible(self, run, temperature, status)
+    type(mloz_state), intent(inout) :: self
+    type(column_range), intent(in) :: run
+    type(host_field), intent(in) :: temperature
+    type(mloz_status), intent(inout) :: status
+    integer(i4) :: column, k
+    integer(i8) :: values
+    real(dp) :: value
+
+    call move_fields(self, to_host)
+    values = merge(int(self%block_length, i8)*self%levels, 0_i8, self%map%on_device)
+    if (associated(temperature%double) .and. values > 0) then
+      call move(to_host, c_loc(temperature%double(1, 1, run%block)), values, 8_i4)
+    else if (values > 0) then
+      call move(to_host, c_loc(temperature%single(1, 1, run%block)), values, 4_i4)
+    end if
+    do column = run%first, run%last
+      do k = self%first_summed, self%last_summed
+        if (associated(temperature%double)) then
+          value = temperature%double(column, k, run%block)
+        else
+          value = real(temperature%single(column, k, run%block), dp)
+        end if
+        if (is_possible(value)) cycle
+        self%temperature_sum(column, k, run%block) = 0.0_dp
+        if (self%is_read(k, column, run%block) == 0) cycle
+        self%temperature_sum(column, :, run%block) = 0.0_dp
+        self%summed_seconds(column, run%block) = 0.0_dp
+        if (failed(status)) exit
+        call fail(status, bad_temperature, "column "//text(self%global_index(column, run%block))//" (slot " &
+                  //text(column)//" of block "//text(run%block)//") has a temperature of "//text(value) &
+                  //" at level "//text(k)//"; it must lie between 100 and 400 K")
+        exit
+      end do
+    end do
+    call move_fields(self, to_device)
+  end subroutine discard_impossible
 
 end module mloz_stepping

@@ -1,19 +1,19 @@
-!> Set-up from a coefficient file. A rank reads its own columns only, a few at a time.
+!> Set-up from a coefficient file. A rank reads only the columns that it needs, a few at a time.
 module mloz_file
-  use, intrinsic :: iso_c_binding, only: c_int, c_loc, c_ptr
-  use mloz_base, only: i4, dp, months, harmonic_terms, max_levels, mloz_status, bad_file, mismatch, fail, &
-                       failed, text
-  use mloz_coefficients, only: mloz_arrays
+  use, intrinsic :: iso_c_binding, only: c_int, c_loc
+  use mloz_array_table, only: most_arrays, dimension_names, column
+  use mloz_base, only: i4, dp, mloz_status, bad_file, mismatch, fail, failed, check_memory, text, sort_order
   use mloz_domain, only: mloz_options, mloz_state
   use mloz_netcdf, only: open_file, close_file, text_attribute, integer_attribute, dimension_length, has_variable, &
-                         variable, find_variable, read_columns, nc_byte, nc_float, nc_double
+                         variable, find_variable, read_rows
+  use mloz_set, only: mloz_arrays, slab, table_of, attach, make_room
+  use mloz_set_checks, only: check_sizes, check_arrays
   use mloz_setup, only: begin_setup, load_column, finish_setup
   implicit none
   private
   public :: init_from_file
 
-  integer(i4), parameter :: format_version = 2
-  integer(i4), parameter :: slab_columns = 32, most_variables = 14
+  integer(i4), parameter :: newest_version = 2, slab_columns = 64
 
 contains
 
@@ -21,16 +21,18 @@ contains
   subroutine init_from_file(self, path, options, global_index, lon, lat, levels, status)
     use, intrinsic :: ieee_exceptions, only: ieee_status_type, ieee_get_status, ieee_set_status, ieee_all, &
                                              ieee_support_halting, ieee_set_halting_mode
-    type(mloz_state), intent(out) :: self
+    type(mloz_state), intent(inout) :: self
     character(len=*), intent(in) :: path
     type(mloz_options), intent(in) :: options
     integer(i4), intent(in) :: global_index(:, :)
     real(dp), intent(in) :: lon(:, :), lat(:, :), levels(:, :, :)
     type(mloz_status), intent(out) :: status
     type(ieee_status_type) :: host_traps
-    type(mloz_arrays) :: set
+    type(slab), target :: part
+    type(variable) :: variables(most_arrays)
+    real(dp), allocatable, target :: set_lon(:), set_lat(:)
     integer(c_int) :: file
-    integer(i4) :: sizes(4), k
+    integer(i4) :: k, columns, stat
 
     ! HDF5 1.14.3 raises a floating-point exception when it opens a file.
     call ieee_get_status(host_traps)
@@ -41,170 +43,111 @@ contains
     end do
     call open_file(path, file, status)
     if (.not. failed(status)) then
-      call read_header(file, path, set, sizes, status)
-      if (.not. failed(status)) then
-        call read_domain(self, file, set, sizes, options, global_index, lon, lat, levels, status)
+      call read_attributes(file, path, part%set, status)
+      if (.not. failed(status)) call prepare_slab(file, part, variables, status)
+      columns = dimension_length(file, "column")
+      allocate (set_lon(merge(columns, 0_i4, options%regrid)), set_lat(merge(columns, 0_i4, options%regrid)), stat=stat)
+      call check_memory(stat, status)
+      if (options%regrid .and. columns > 0 .and. .not. failed(status)) then
+        call read_rows(variables(1), 1_i4, columns, c_loc(set_lon), status)
+        call read_rows(variables(2), 1_i4, columns, c_loc(set_lat), status)
+      else if (any(global_index > columns)) then
+        call fail(status, mismatch, "the host has column "//text(maxval(global_index))//", but the set has only " &
+                  //text(columns)//"; another grid needs `mloz transfer` or regrid")
       end if
+      if (.not. failed(status)) then
+        call begin_setup(self, part%set, part%table, set_lon, set_lat, options, global_index, lon, lat, levels, status)
+      end if
+      if (.not. failed(status)) call read_wanted(self, part, variables, status)
       call close_file(file, status)
     end if
-    call finish_setup(self, status)
+    call finish_setup(self, lon, lat, levels, status)
     call ieee_set_status(host_traps)
   end subroutine init_from_file
 
-  subroutine read_header(file, path, set, sizes, status)
+  subroutine read_attributes(file, path, set, status)
     integer(c_int), intent(in) :: file
     character(len=*), intent(in) :: path
     type(mloz_arrays), intent(inout) :: set
-    integer(i4), intent(out) :: sizes(4)  !< predictors, targets, levels, columns
     type(mloz_status), intent(inout) :: status
-    integer(i4) :: version, length
+    integer(i4) :: version
 
     version = integer_attribute(file, "format_version")
     if (text_attribute(file, "format") /= "mloz coefficients") then
       call fail(status, bad_file, "not an mloz coefficient file: "//trim(path))
-    else if (version < 1 .or. version > format_version) then
-      call fail(status, bad_file, "this library reads format version "//text(format_version)//", not version " &
+    else if (version < 1 .or. version > newest_version) then
+      call fail(status, bad_file, "this library reads formats up to version "//text(newest_version)//", not version " &
                 //text(version)//": "//trim(path))
     end if
     set%vertical = trim(text_attribute(file, "vertical"))
     set%time_step = trim(text_attribute(file, "time_step"))
+    set%unseen_months = text_attribute(file, "unseen_months")
     set%lag = integer_attribute(file, "lag")
     set%first_target = integer_attribute(file, "first_target")
-    call dimension_length(file, "predictor", sizes(1), status)
-    call dimension_length(file, "target", sizes(2), status)
-    call dimension_length(file, "level", sizes(3), status)
-    call dimension_length(file, "column", sizes(4), status)
-    if (any(sizes(:3) > max_levels .or. sizes(:3) < 1)) then
-      call fail(status, bad_file, "the set has "//text(maxval(sizes(:3)))//" levels; the limit is "//text(max_levels))
-    end if
-    call dimension_length(file, "month", length, status)
-    if (length /= months) call fail(status, bad_file, "the climatology has "//text(length)//" months")
-    if (.not. has_variable(file, "ozone_harmonics")) return
-    call dimension_length(file, "harmonic", length, status)
-    if (length /= harmonic_terms) call fail(status, bad_file, "the set has "//text(length)//" harmonic terms, not 6")
-  end subroutine read_header
+    set%scenario_start = integer_attribute(file, "scenario_start")
+  end subroutine read_attributes
 
-  subroutine read_domain(self, file, set, sizes, options, global_index, lon, lat, levels, status)
-    type(mloz_state), intent(inout) :: self
+  !> Finds each array that the file has, makes room for it, and reads those that hold for all columns.
+  subroutine prepare_slab(file, part, variables, status)
     integer(c_int), intent(in) :: file
-    type(mloz_arrays), intent(inout) :: set
-    integer(i4), intent(in) :: sizes(4), global_index(:, :)
-    type(mloz_options), intent(in) :: options
-    real(dp), intent(in) :: lon(:, :), lat(:, :), levels(:, :, :)
+    type(slab), target, intent(inout) :: part
+    type(variable), intent(out) :: variables(most_arrays)
     type(mloz_status), intent(inout) :: status
-    type(variable) :: variables(most_variables)
-    type(c_ptr) :: buffers(most_variables)
-    integer(i4), allocatable :: names(:), order(:)
-    integer(i4) :: found, first, last, k, slot
+    integer(i4) :: i, stat
 
-    call allocate_slab(set, sizes(1), sizes(2), sizes(3), has_variable(file, "ozone_harmonics"))
-    found = 0
-    call find("lon", nc_double, "", "", c_loc(set%lon))
-    call find("lat", nc_double, "", "", c_loc(set%lat))
-    call find("temperature_levels", nc_double, "predictor", "", c_loc(set%temperature_levels))
-    call find("ozone_levels", nc_double, "level", "", c_loc(set%ozone_levels))
-    call find("coefficient", nc_float, "target", "predictor", c_loc(set%coefficient))
-    call find("predictor_used", nc_byte, "predictor", "", c_loc(set%predictor_used))
-    call find("status", nc_byte, "level", "", c_loc(set%status))
-    call find("temperature_mean", nc_double, "predictor", "", c_loc(set%temperature_mean))
-    call find("temperature_scale", nc_double, "predictor", "", c_loc(set%temperature_scale))
-    call find("ozone_mean", nc_double, "target", "", c_loc(set%ozone_mean))
-    call find("ozone_scale", nc_double, "target", "", c_loc(set%ozone_scale))
-    call find("climatology", nc_float, "month", "level", c_loc(set%climatology))
-    if (associated(set%ozone_harmonics)) then
-      call find("temperature_harmonics", nc_float, "harmonic", "predictor", c_loc(set%temperature_harmonics))
-      call find("ozone_harmonics", nc_float, "harmonic", "target", c_loc(set%ozone_harmonics))
-    end if
-    if (any(global_index > sizes(4))) then
-      call fail(status, mismatch, "the host has column "//text(maxval(global_index))//", but the set has only " &
-                //text(sizes(4))//"; it is for another grid")
-    end if
-    if (.not. failed(status)) call begin_setup(self, set, options, global_index, lon, lat, levels, status)
-
-    allocate (names(size(global_index)), order(size(global_index)))
-    do k = 1, size(global_index, 2, i4)
-      names((k - 1)*size(global_index, 1) + 1:k*size(global_index, 1)) = global_index(:, k)
+    part%table = table_of(part%set)
+    do i = 1, size(dimension_names, kind=i4)
+      part%table%sizes(i) = dimension_length(file, trim(dimension_names(i)))
     end do
-    call sort_order(names, order)
-    first = count(names <= 0, kind=i4) + 1_i4
+    part%table%sizes(column) = slab_columns
+    call check_sizes(part%set, part%table, status)
+    do i = 1, part%table%count
+      associate (entry => part%table%entries(i), last => part%table%entries(i)%dimensions(part%table%entries(i)%rank))
+        if (failed(status)) return
+        if (.not. has_variable(file, trim(entry%name))) cycle
+        call find_variable(file, trim(entry%name), entry%bytes, dimension_names(entry%dimensions(entry%rank:1:-1)), &
+                           variables(i), status)
+        call make_room(part, i, stat)
+        call check_memory(stat, status)
+        if (last /= column) call read_rows(variables(i), 1_i4, part%table%sizes(last), entry%address, status)
+      end associate
+    end do
+    if (failed(status)) return
+    call attach(part%table, part%set)
+    call check_arrays(part%set, part%table, bad_file, status)
+  end subroutine prepare_slab
+
+  !> In the file's order, so that neighbouring columns are read together.
+  subroutine read_wanted(self, part, variables, status)
+    type(mloz_state), intent(inout) :: self
+    type(slab), target, intent(inout) :: part
+    type(variable), intent(in) :: variables(most_arrays)
+    type(mloz_status), intent(inout) :: status
+    integer(i4), allocatable :: order(:), names(:)
+    integer(i4) :: first, last, i
+
+    allocate (order(size(self%wanted)))
+    call sort_order(real(self%wanted, dp), order)
+    names = self%wanted(order)
+    first = 1
     do while (first <= size(names) .and. .not. failed(status))
       last = first
       do while (last < size(names))
-        if (names(order(last + 1)) > min(names(order(last)) + 1, names(order(first)) + slab_columns - 1)) exit
+        if (names(last + 1) > min(names(last) + 1, names(first) + slab_columns - 1)) exit
         last = last + 1_i4
       end do
-      do k = 1, found
-        call read_columns(variables(k), names(order(first)), names(order(last)) - names(order(first)) + 1_i4, &
-                          buffers(k), status)
+      do i = 1, part%table%count
+        associate (entry => part%table%entries(i))
+          if (.not. entry%exists .or. entry%dimensions(entry%rank) /= column) cycle
+          call read_rows(variables(i), names(first), names(last) - names(first) + 1_i4, entry%address, status)
+        end associate
       end do
-      do k = first, last
+      do i = first, last
         if (failed(status)) exit
-        slot = order(k) - 1_i4
-        call load_column(self, mod(slot, self%block_length) + 1_i4, slot/self%block_length + 1_i4, set, &
-                         names(order(k)) - names(order(first)) + 1_i4, lon, lat, levels, status)
+        call load_column(self, order(i), part%set, part%table, names(i) - names(first) + 1_i4, status)
       end do
       first = last + 1_i4
     end do
-    call release_slab(set)
-  contains
-    subroutine find(name, stored_type, second, third, buffer)
-      character(len=*), intent(in) :: name, second, third
-      integer(c_int), intent(in) :: stored_type
-      type(c_ptr), intent(in) :: buffer
-      character(len=9) :: dimensions(3)
-
-      dimensions = [character(len=9) :: "column", second, third]
-      found = found + 1_i4
-      buffers(found) = buffer
-      call find_variable(file, name, stored_type, dimensions(:count(dimensions /= "")), variables(found), status)
-    end subroutine find
-  end subroutine read_domain
-
-  subroutine allocate_slab(set, predictors, targets, levels, seasonal)
-    type(mloz_arrays), intent(inout) :: set
-    integer(i4), intent(in) :: predictors, targets, levels
-    logical, intent(in) :: seasonal
-
-    associate (n => slab_columns)
-      allocate (set%lon(n), set%lat(n), set%temperature_levels(predictors, n), set%ozone_levels(levels, n), &
-                set%coefficient(predictors, targets, n), set%predictor_used(predictors, n), set%status(levels, n), &
-                set%temperature_mean(predictors, n), set%temperature_scale(predictors, n), &
-                set%ozone_mean(targets, n), set%ozone_scale(targets, n), set%climatology(levels, months, n))
-      if (seasonal) allocate (set%temperature_harmonics(predictors, harmonic_terms, n), &
-                              set%ozone_harmonics(targets, harmonic_terms, n))
-    end associate
-  end subroutine allocate_slab
-
-  subroutine release_slab(set)
-    type(mloz_arrays), intent(inout) :: set
-
-    deallocate (set%lon, set%lat, set%temperature_levels, set%ozone_levels, set%coefficient, set%predictor_used, &
-                set%status, set%temperature_mean, set%temperature_scale, set%ozone_mean, set%ozone_scale, &
-                set%climatology)
-    if (associated(set%ozone_harmonics)) deallocate (set%temperature_harmonics, set%ozone_harmonics)
-  end subroutine release_slab
-
-  !> The order that sorts `keys`, by Shell's method, so that neighbouring columns are read together.
-  pure subroutine sort_order(keys, order)
-    integer(i4), intent(in) :: keys(:)
-    integer(i4), intent(out) :: order(:)
-    integer(i4) :: gap, i, j, moving
-
-    do i = 1, size(keys, kind=i4)
-      order(i) = i
-    end do
-    gap = size(keys, kind=i4)
-    do while (gap > 1)
-      gap = gap/3_i4 + 1_i4
-      do i = gap + 1_i4, size(keys, kind=i4)
-        moving = order(i)
-        do j = i, gap + 1_i4, -gap
-          if (keys(order(j - gap)) <= keys(moving)) exit
-          order(j) = order(j - gap)
-        end do
-        order(j) = moving
-      end do
-    end do
-  end subroutine sort_order
+  end subroutine read_wanted
 
 end module mloz_file

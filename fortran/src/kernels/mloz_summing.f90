@@ -1,11 +1,11 @@
-!> Adding one step's temperature to the day's sums: most of a model day's cost.
+!> Adding one step to the day's sums: most of a model day's cost.
 module mloz_summing
-  use mloz_base, only: i4, i8, sp, dp, mloz_status, bad_temperature, fail, failed, text
-  use mloz_domain, only: mloz_state, host_field, column_range
+  use mloz_base, only: i1, i4, i8, sp, dp
   implicit none
   private
-  public :: add_temperature
+  public :: clock_tolerance, coldest, is_possible, inspect_columns, add_double, add_single, advance_clocks
 
+  real(dp), parameter :: clock_tolerance = 0.01_dp  !< s
   !> Temperatures must lie from 100 K up to 400 K. That is a factor of four, so their bit patterns span a power of
   !> two, and one integer subtraction finds any other value, NaN included, without springing a floating-point trap.
   real(dp), parameter :: coldest = 100.0_dp
@@ -14,101 +14,83 @@ module mloz_summing
 
 contains
 
-  !> A column with an impossible temperature is reported, and loses its running day.
-  subroutine add_temperature(self, range, seconds, temperature, status)
-    type(mloz_state), intent(inout) :: self
-    type(column_range), intent(in) :: range
-    real(dp), intent(in) :: seconds
-    type(host_field), intent(in) :: temperature
-    type(mloz_status), intent(inout) :: status
-    integer(i8) :: length, levels, width, strips
-    logical :: sound
+  elemental logical function is_possible(temperature)
+    real(dp), intent(in) :: temperature
+    is_possible = shiftr(transfer(temperature, 0_i8) - coldest_double, 53) == 0
+  end function is_possible
 
-    length = self%block_length
-    levels = self%last_summed - self%first_summed + 1
-    width = range%last - range%first + 1
-    strips = levels
-    if (width == length) then
-      width = length*levels
-      strips = 1
-    end if
-    associate (b => range%block, k1 => self%first_summed, k2 => self%last_summed)
-      if (associated(temperature%double)) then
-        call add_double(length*levels, int(range%first, i8), width, strips, length, seconds, &
-                        temperature%double(:, k1:k2, b), self%temperature_sum(:, :, b), sound)
-      else
-        call add_single(length*levels, int(range%first, i8), width, strips, length, seconds, &
-                        temperature%single(:, k1:k2, b), self%temperature_sum(:, :, b), sound)
-      end if
-      self%summed_seconds(range%first:range%last, b) = self%summed_seconds(range%first:range%last, b) + seconds
-    end associate
-    if (.not. sound) call discard_impossible(self, range, temperature, status)
-  end subroutine add_temperature
+  !> Whether any column's last step ended at another time than `start`, and whether any has ozone to announce.
+  subroutine inspect_columns(columns, clock, announced, start, astray, unannounced, on_device)
+    integer(i4), intent(in) :: columns
+    real(dp), intent(in) :: clock(columns), start  !< s; a clock below 0 is not yet set
+    integer(i1), intent(in) :: announced(columns)
+    logical, intent(out) :: astray, unannounced
+    logical, intent(in) :: on_device
+    integer(i4) :: c, found
 
-  !> Adds `strips` runs of `width` values, `stride` apart, from `start` on.
-  subroutine add_double(n, start, width, strips, stride, seconds, values, sums, sound)
-    integer(i8), intent(in) :: n, start, width, strips, stride
-    real(dp), intent(in) :: seconds, values(n)
-    real(dp), intent(inout) :: sums(n)
-    logical, intent(out) :: sound
-    integer(i8) :: first, i, excess
+    found = 0
+    !$acc parallel loop gang worker vector default(present) reduction(ior:found) if(on_device)
+    do c = 1, columns
+      found = ior(found, merge(1_i4, 0_i4, clock(c) >= 0.0_dp .and. abs(clock(c) - start) > clock_tolerance))
+      found = ior(found, merge(2_i4, 0_i4, announced(c) == 0))
+    end do
+    astray = btest(found, 0)
+    unannounced = btest(found, 1)
+  end subroutine inspect_columns
+
+  !> Adds `seconds` times columns `first` to `last` of every level, and says whether all were possible.
+  subroutine add_double(length, levels, first, last, seconds, temperature, sums, possible, on_device)
+    integer(i8), intent(in) :: length, levels, first, last
+    real(dp), intent(in) :: seconds, temperature(length, levels)
+    real(dp), intent(inout) :: sums(length, levels)
+    logical, intent(out) :: possible
+    logical, intent(in) :: on_device
+    integer(i8) :: c, k, excess
 
     excess = 0
-    do first = start, start + (strips - 1)*stride, stride
-      !$omp simd reduction(ior:excess)
-      do i = first, first + width - 1
-        sums(i) = sums(i) + seconds*values(i)
-        excess = ior(excess, transfer(values(i), 0_i8) - coldest_double)
+    !$acc parallel loop gang worker vector collapse(2) default(present) reduction(ior:excess) if(on_device)
+    do k = 1, levels
+      do c = first, last
+        sums(c, k) = sums(c, k) + seconds*temperature(c, k)
+        excess = ior(excess, transfer(temperature(c, k), 0_i8) - coldest_double)
       end do
     end do
-    sound = shiftr(excess, 53) == 0
+    possible = shiftr(excess, 53) == 0
   end subroutine add_double
 
-  subroutine add_single(n, start, width, strips, stride, seconds, values, sums, sound)
-    integer(i8), intent(in) :: n, start, width, strips, stride
+  subroutine add_single(length, levels, first, last, seconds, temperature, sums, possible, on_device)
+    integer(i8), intent(in) :: length, levels, first, last
     real(dp), intent(in) :: seconds
-    real(sp), intent(in) :: values(n)
-    real(dp), intent(inout) :: sums(n)
-    logical, intent(out) :: sound
-    integer(i8) :: first, i
+    real(sp), intent(in) :: temperature(length, levels)
+    real(dp), intent(inout) :: sums(length, levels)
+    logical, intent(out) :: possible
+    logical, intent(in) :: on_device
+    integer(i8) :: c, k
     integer(i4) :: excess
 
     excess = 0
-    do first = start, start + (strips - 1)*stride, stride
-      !$omp simd reduction(ior:excess)
-      do i = first, first + width - 1
-        sums(i) = sums(i) + seconds*real(values(i), dp)
-        excess = ior(excess, transfer(values(i), 0_i4) - coldest_single)
+    !$acc parallel loop gang worker vector collapse(2) default(present) reduction(ior:excess) if(on_device)
+    do k = 1, levels
+      do c = first, last
+        sums(c, k) = sums(c, k) + seconds*real(temperature(c, k), dp)
+        excess = ior(excess, transfer(temperature(c, k), 0_i4) - coldest_single)
       end do
     end do
-    sound = shiftr(excess, 24) == 0
+    possible = shiftr(excess, 24) == 0
   end subroutine add_single
 
-  subroutine discard_impossible(self, range, temperature, status)
-    type(mloz_state), intent(inout) :: self
-    type(column_range), intent(in) :: range
-    type(host_field), intent(in) :: temperature
-    type(mloz_status), intent(inout) :: status
-    integer(i4) :: column, k
-    real(dp) :: value
+  subroutine advance_clocks(columns, seconds, now, summed_seconds, clock, on_device)
+    integer(i4), intent(in) :: columns
+    real(dp), intent(in) :: seconds, now
+    real(dp), intent(inout) :: summed_seconds(columns), clock(columns)
+    logical, intent(in) :: on_device
+    integer(i4) :: c
 
-    do column = range%first, range%last
-      do k = self%first_summed, self%last_summed
-        if (associated(temperature%double)) then
-          value = temperature%double(column, k, range%block)
-        else
-          value = real(temperature%single(column, k, range%block), dp)
-        end if
-        if (shiftr(transfer(value, 0_i8) - coldest_double, 53) == 0) cycle
-        self%temperature_sum(column, :, range%block) = 0.0_dp
-        self%summed_seconds(column, range%block) = 0.0_dp
-        if (failed(status)) exit
-        call fail(status, bad_temperature, "column "//text(self%global_index(column, range%block))//" (slot " &
-                  //text(column)//" of block "//text(range%block)//") has a temperature of "//text(value) &
-                  //" at level "//text(k)//"; it must lie between 100 and 400 K")
-        exit
-      end do
+    !$acc parallel loop gang worker vector default(present) if(on_device)
+    do c = 1, columns
+      summed_seconds(c) = summed_seconds(c) + seconds
+      clock(c) = now
     end do
-  end subroutine discard_impossible
+  end subroutine advance_clocks
 
 end module mloz_summing

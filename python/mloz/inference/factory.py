@@ -9,6 +9,8 @@ from mloz.errors import MlozError
 from mloz.geometry.levels import Levels
 from mloz.inference.engines import uses_fortran
 from mloz.inference.interface import MOST_LEVELS, ColumnMap, Host, Spline, Stepper
+from mloz.io.output import PathLike
+from mloz.runtime.keywords import public
 from mloz.storage import StoredSet
 
 # The engines are imported where they are used: one may not exist, and SciPy takes long to load.
@@ -37,16 +39,50 @@ def make_spline(host: Levels, training: Levels, engine: str | None) -> Spline:
     return ReferenceSpline(host, training)
 
 
-def stepper(coefficients: StoredSet, host: Host, engine: str | None = None) -> Stepper:
-    """The time stepper that a host model uses, from Python."""
-    columns = np.arange(len(coefficients)) if host.columns is None else np.asarray(host.columns, int)
-    if strays := columns[(columns < 0) | (columns >= len(coefficients))].tolist():
-        raise MlozError(f"the host has column {strays[0]}, but the set has only {len(coefficients)}")
-    grid = coefficients.grid
-    lon, lat = (own[columns] if given is None else given for own, given in ((grid.lon, host.lon), (grid.lat, host.lat)))
+@public
+def stepper(coefficients: StoredSet | PathLike, host: Host, engine: str | None = None) -> Stepper:
+    """The time stepper that a host model uses, from Python.
+
+    Parameters
+    ----------
+    coefficients
+        A set, or the path of its file.
+    host
+        The host's columns and conventions.
+    engine
+        "fortran" or "numpy". The default is the Fortran, where it was built.
+
+    Examples
+    --------
+    >>> coefficients = mloz.train(mloz.synth(years=1, latitudes=2, longitudes=1))
+    >>> heights = coefficients.ozone_levels.positions.T
+    >>> host = mloz.stepper(coefficients, mloz.Host(heights, "height", "360_day", "mol/mol"))
+    >>> host.step(np.datetime64("2001-01-02"), np.timedelta64(1, "D"), np.full(heights.shape, 240.0))
+    True
+    >>> host.ozone().shape
+    (85, 2)
+    """
+    coefficients = StoredSet.given(coefficients)
+    lon, lat = host.lon, host.lat
+    if host.regrid:
+        if lon is None or lat is None:
+            raise MlozError("regrid needs the host's lon and lat")
+        columns = np.arange(np.size(lon)) if host.columns is None else np.asarray(host.columns, int)
+    else:
+        columns = np.arange(len(coefficients)) if host.columns is None else np.asarray(host.columns, int)
+        if strays := columns[(columns < 0) | (columns >= len(coefficients))].tolist():
+            raise MlozError(f"the host has column {strays[0]}, but the set has only {len(coefficients)}")
+        lon = coefficients.grid.lon[columns] if lon is None else lon
+        lat = coefficients.grid.lat[columns] if lat is None else lat
     if np.ndim(host.levels) != 2 or {np.shape(host.levels)[1:], np.shape(lon), np.shape(lat)} != {columns.shape}:
         raise MlozError(f"for {len(columns)} columns, levels must be (level, column), and lon and lat (column,)")
-    host = replace(host, columns=columns, lon=np.asarray(lon, float), lat=np.asarray(lat, float))
+    host = replace(
+        host,
+        levels=np.asarray(host.levels, float),
+        columns=columns,
+        lon=np.asarray(lon, float),
+        lat=np.asarray(lat, float),
+    )
     if uses_fortran(engine):
         from mloz.inference.fortran import FortranStepper
 

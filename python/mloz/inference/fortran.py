@@ -9,40 +9,43 @@ from mloz.arrays import Floats, Ints
 from mloz.errors import MlozError
 from mloz.geometry.levels import Levels
 from mloz.inference.extension import load_facade
-from mloz.inference.interface import Counters, Date, Host, Restart, seconds_of_day
+from mloz.inference.interface import RESTART_FIELDS, Counters, Host, Moment, Restart, Stepper
 from mloz.storage import StoredSet, TimeTerms
 
 _facade = load_facade()
-_NOT_FOR_INFERENCE = ("alpha", "cv_r2", "samples")
-_RESTART_FIELDS = 6
+_PART_COLUMNS = 256
 
 
 def _check(message: bytes) -> None:
     if text := message.decode(errors="replace").strip():
-        raise MlozError(text)
+        raise MlozError(text.replace("=.true.", "=True"))
+
+
+def _hand_over(engine: Any, coefficients: StoredSet, columns: Ints) -> None:
+    """The library lists the arrays that it knows, so this need not."""
+    header, arrays = coefficients.header, coefficients.engine_arrays(columns)
+    scenario_start = -1
+    if header.forcings and (scenario := header.forcings.scenario):
+        scenario_start = scenario.start
+        arrays["scenario"] = np.asarray(scenario.values, float)
+    if header.forcings:
+        arrays["forcing_reference"] = np.asarray(header.forcings.reference, float)
+    unseen = " ".join(map(str, header.unseen_months))
+    first_target = coefficients.targets.start
+    _facade.describe_set(
+        engine, coefficients.vertical, header.time_step, header.lag, first_target, unseen, scenario_start
+    )
+    for dim, size in {**coefficients.dataset.sizes, "column": len(columns)}.items():
+        _facade.set_size(engine, dim, size)
+    for name, values in arrays.items():
+        _check(_facade.hand_over(engine, name, np.ascontiguousarray(values).reshape(-1).view(np.int8)))
+    _check(_facade.check_part(engine))
 
 
 def _load(engine: Any, coefficients: StoredSet, columns: Ints) -> None:
-    # f2py takes no empty array, so a host with no columns shows it one, for the sizes.
-    for places, part in coefficients.parts(columns if len(columns) else np.zeros(1, int)):
-        arrays = dict.fromkeys(("temperature_harmonics", "ozone_harmonics"), np.zeros((1, 1, 1), np.float32))
-        arrays |= {name: values.T for name, values in part.arrays().items() if name not in _NOT_FOR_INFERENCE}
-        header = coefficients.header
-        attributes = (part.vertical, header.time_step, header.lag, part.first_target, coefficients.seasonal)
-        _check(_facade.load(engine, places[0], len(columns), *attributes, **arrays))
-
-
-class _Room:
-    """Space for results, which is used again two calls later, because fresh pages are slow."""
-
-    def __init__(self, levels: int, columns: int) -> None:
-        self._arrays = [np.empty((0, levels, columns), np.float32)] * 2
-
-    def for_steps(self, steps: int) -> Floats:
-        self._arrays.reverse()
-        if steps > len(self._arrays[0]):
-            self._arrays[0] = np.empty((steps, *self._arrays[0].shape[1:]), np.float32)
-        return self._arrays[0][:steps]
+    for start in range(0, len(columns), _PART_COLUMNS):
+        _hand_over(engine, coefficients, columns[start : start + _PART_COLUMNS])
+        _check(_facade.load_part(engine, start))
 
 
 class FortranMap:
@@ -50,49 +53,60 @@ class FortranMap:
         self._engine = _facade.engine()
         sizes = coefficients.dataset.sizes
         self._shape_in = (len(host) if host else sizes["predictor"], len(columns))
-        self._room = _Room(len(host) if host else sizes["level"], len(columns))
-        if host:
-            _facade.describe_levels(self._engine, host.positions)
+        self._shape_out = (len(host) if host else sizes["level"], len(columns))
+        _hand_over(self._engine, coefficients, columns[:1])
+        _check(_facade.begin_map(self._engine, len(columns), self._shape_in[0]))
         _load(self._engine, coefficients, columns)
+        if host:
+            _check(_facade.place_map(self._engine, host.positions.T))
 
     def predict(self, temperature: Floats, terms: TimeTerms) -> Floats:
-        season = terms.season
-        if temperature.shape != (len(season.month), *self._shape_in):
+        if temperature.shape != (len(terms), *self._shape_in):
             raise MlozError(f"temperature has the shape {temperature.shape}, not (time, *{self._shape_in})")
-        ozone = self._room.for_steps(len(temperature))
+        ozone = np.empty((len(terms), *self._shape_out), np.float32)
+        # f2py takes no empty array.
+        factors = [
+            (each if each.size else np.zeros((len(terms), 1))).T
+            for each in (terms.temperature, terms.ozone, terms.forcing)
+        ]
         given = np.ascontiguousarray(temperature, np.float32)
-        _facade.predict(self._engine, season.month + 1, season.weight, season.phase, given.T, ozone.T)
+        _facade.predict(self._engine, terms.season.month + 1, terms.season.weight, *factors, given.T, ozone.T)
         return ozone
 
 
 class FortranSpline:
     def __init__(self, host: Levels, training: Levels) -> None:
-        self._engine = _facade.engine()
-        self._room = _Room(len(training), len(training.positions))
-        _check(
-            _facade.prepare_spline(self._engine, host.positions.T, training.positions.T, host.vertical == "pressure")
-        )
+        self._engine, self._shape_out = _facade.engine(), training.positions.T.shape
+        pressure = host.vertical == "pressure"
+        _check(_facade.prepare_spline(self._engine, host.positions.T, training.positions.T, pressure))
 
     def interpolate(self, temperature: Floats) -> Floats:
-        training = self._room.for_steps(len(temperature))
+        training = np.empty((len(temperature), *self._shape_out), np.float32)
         _facade.interpolate(self._engine, np.ascontiguousarray(temperature, np.float32).T, training.T)
         return training
 
 
-class FortranStepper:
+class FortranStepper(Stepper):
     def __init__(self, coefficients: StoredSet, host: Host) -> None:
         assert host.columns is not None and host.lon is not None and host.lat is not None
+        super().__init__(host)
         self._engine = _facade.engine()
-        self._shape = np.shape(host.levels)
-        _facade.describe_levels(self._engine, self._block(host.levels)[:, :, 0])
-        _facade.describe_host(
+        names, lon, lat = (self._block(values[None])[:, 0] for values in (host.columns + 1, host.lon, host.lat))
+        place = (lon, lat, self._block(host.levels))
+        _hand_over(self._engine, coefficients, np.zeros(1, int))
+        sources, message = _facade.begin_stepper(
             self._engine,
             *(host.calendar, host.vertical, host.ozone_units),
             *(sys.float_info.max if limit is None else limit for limit in (host.bottom, host.top)),
-            *(host.moving_levels, host.native_levels),
-            *(self._block(values[None])[:, 0] for values in (host.columns + 1, host.lon, host.lat)),
+            *(host.moving_levels, host.native_levels, host.mode, host.regrid),
+            *(coefficients.array("lon"), coefficients.array("lat"), names, *place),
         )
-        _load(self._engine, coefficients, host.columns)
+        _check(message)
+        if sources:
+            wanted = np.empty(sources, np.int32)
+            _facade.get_wanted(self._engine, wanted)
+            _load(self._engine, coefficients, wanted - 1)
+        _check(_facade.finish_stepper(self._engine, *place))
 
     def _block(self, field: np.ndarray) -> np.ndarray:
         """(level, column) as Fortran's (column, level, 1). No columns become one empty slot."""
@@ -101,26 +115,23 @@ class FortranStepper:
             raise MlozError(f"a field has the shape {field.shape}, but set-up had {self._shape}")
         return (field if self._shape[1] else np.zeros((len(field), 1), field.dtype))[None].T
 
-    def step(self, time: Date, dt: float, temperature: Floats) -> bool:
-        field = self._block(temperature)
-        step = _facade.step_single if field.dtype == np.float32 else _facade.step_double
-        changed, message = step(self._engine, (time.year, time.month, time.day), seconds_of_day(time), dt, field)
+    def _step(self, time: Moment, dt: float, temperature: Floats) -> bool:
+        step = _facade.step_single if temperature.dtype == np.float32 else _facade.step_double
+        changed, message = step(self._engine, time[:3], time.seconds, dt, self._block(temperature))
         _check(message)
         return bool(changed)
 
-    def ozone(self, out: Floats | None = None) -> Floats:
-        out = np.full(self._shape, np.nan) if out is None else out
+    def _copy_ozone(self, out: Floats) -> None:
         contiguous = np.ascontiguousarray(out, np.float64)
-        _check(_facade.get_ozone(self._engine, self._block(contiguous)))
+        _check(_facade.get_diagnostic(self._engine, self._block(contiguous)))
         if contiguous is not out:
             out[...] = contiguous
-        return out
 
     def set_levels(self, levels: Floats) -> None:
         _check(_facade.set_levels(self._engine, self._block(levels)[:, :, 0]))
 
     def get_restart(self) -> Restart:
-        state = Restart(np.empty(self._shape), np.empty(self._shape), np.empty((_RESTART_FIELDS, self._shape[1])))
+        state = Restart(np.empty(self._shape), np.empty(self._shape), np.empty((RESTART_FIELDS, self._shape[1])))
         ozone, sums, columns = map(self._block, state)
         _check(_facade.get_restart(self._engine, ozone, sums, columns.transpose(0, 2, 1)))
         return state

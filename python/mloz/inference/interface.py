@@ -1,12 +1,18 @@
-"""What both engines offer. A map's or a spline's result may be overwritten by its next call."""
+"""What both engines offer."""
 
+from abc import ABC, abstractmethod
 from dataclasses import dataclass
-from typing import NamedTuple, Protocol
+from datetime import datetime, timedelta
+from typing import Any, NamedTuple, Protocol
+
+import numpy as np
 
 from mloz.arrays import Floats, Ints
+from mloz.errors import MlozError
 from mloz.storage import TimeTerms
 
 MOST_LEVELS = 256
+RESTART_FIELDS = 6
 
 
 class ColumnMap(Protocol):
@@ -19,76 +25,138 @@ class Spline(Protocol):
         """(time, host level, column) to (time, training level, column), with 0 where the host does not reach."""
 
 
-class Date(Protocol):
-    """A `datetime` or a cftime date."""
-
-    @property
-    def year(self) -> int: ...
-    @property
-    def month(self) -> int: ...
-    @property
-    def day(self) -> int: ...
-    @property
-    def hour(self) -> int: ...
-    @property
-    def minute(self) -> int: ...
-    @property
-    def second(self) -> int: ...
-    @property
-    def microsecond(self) -> int: ...
-
-
-def seconds_of_day(time: Date) -> float:
-    return 3600 * time.hour + 60 * time.minute + time.second + time.microsecond / 1e6
-
-
 @dataclass(frozen=True, eq=False)
 class Host:
-    """A host model's columns and conventions. docs/fortran.md explains the options."""
+    """A host model's columns and conventions. docs/fortran.md explains the options.
+
+    Parameters
+    ----------
+    levels
+        (level, column) in m above sea level or in Pa, in either order.
+    vertical
+        "height" or "pressure". It must be the set's kind.
+    calendar
+        "proleptic_gregorian", "365_day" or "360_day".
+    ozone_units
+        "mol/mol" or "kg/kg".
+    columns
+        Places in the coefficient file, from 0. The default is all of them.
+    lon, lat
+        (column,) degrees. Where they are given, they are checked against the file's. `regrid` needs them.
+    bottom, top
+        In m or Pa. Beyond them the host's ozone is left alone.
+    moving_levels
+        Whether `set_levels` will be called.
+    native_levels
+        Whether the set was trained on these very model levels, which are then matched by number.
+    mode
+        "coupled", "passive" or "climatology".
+    regrid
+        Whether to run the set on columns other than its own.
+
+    Examples
+    --------
+    >>> heights = np.linspace(500, 50e3, 30)[:, None]
+    >>> mloz.Host(heights, "height", "360_day", "kg/kg", lon=[10.0], lat=[50.0], regrid=True).mode
+    'coupled'
+    """
 
     levels: Floats
-    """(level, column) in m above sea level or in Pa, in either order."""
     vertical: str
     calendar: str
     ozone_units: str
     columns: Ints | None = None
-    """Places in the coefficient file, from 0. The default is all of them."""
     lon: Floats | None = None
     lat: Floats | None = None
-    """Degrees. Where they are given, they are checked against the file's."""
     bottom: float | None = None
     top: float | None = None
     moving_levels: bool = False
     native_levels: bool = False
+    mode: str = "coupled"
+    regrid: bool = False
+
+
+class Moment(NamedTuple):
+    """A time on any calendar."""
+
+    year: int
+    month: int
+    day: int
+    seconds: float  # since midnight
 
 
 class Restart(NamedTuple):
     ozone: Floats  # (level, column) in the host's units
     temperature_sum: Floats  # (level, column) K s
-    columns: Floats  # (6, column)
+    columns: Floats  # (RESTART_FIELDS, column)
 
 
 class Counters(NamedTuple):
     floored: int
+    """Predicted values that were held at a bound, upper or lower."""
     outliers: int
+    """Inputs beyond 5 standard deviations."""
 
 
-class Stepper(Protocol):
+class Stepper(ABC):
     """Fields are (level, column), with the levels in the host's order."""
 
-    def step(self, time: Date, dt: float, temperature: Floats) -> bool:
-        """Add the step of `dt` seconds that ends at `time`, and say whether the ozone changed."""
+    def __init__(self, host: Host) -> None:
+        self._host, self._shape = host, np.shape(host.levels)
+
+    def step(self, time: Any, dt: float | timedelta | np.timedelta64, temperature: Floats) -> bool:
+        """Add the step that ends at `time`, and say whether the ozone changed.
+
+        `time` is a `datetime`, a cftime date or a `np.datetime64`. A `dt` that is a number counts seconds.
+        """
+        if isinstance(time, np.datetime64):
+            time = time.astype("datetime64[us]").item()
+            if not isinstance(time, datetime):
+                raise MlozError("the time is missing, or outside the years 1 to 9999; use a cftime date")
+        if isinstance(dt, timedelta | np.timedelta64):
+            dt = float(np.timedelta64(dt) / np.timedelta64(1, "s"))
+        seconds = 3600 * time.hour + 60 * time.minute + time.second + time.microsecond / 1e6
+        return self._step(Moment(time.year, time.month, time.day, seconds), dt, self._checked(temperature))
 
     def ozone(self, out: Floats | None = None) -> Floats:
-        """Levels beyond the host's top and bottom keep their value in `out` (float64), or else are NaN."""
+        """What radiation should see. Beyond the host's top and bottom, and in passive mode, `out` keeps its values.
 
-    def set_levels(self, levels: Floats) -> None: ...
+        Without `out`, those are NaN.
+        """
+        out = np.full(self._shape, np.nan) if out is None else out
+        return out if self._host.mode == "passive" else self.diagnostic(out)
 
-    def get_restart(self) -> Restart: ...
+    def diagnostic(self, out: Floats | None = None) -> Floats:
+        """As `ozone`, but mloz's ozone in every mode."""
+        out = np.full(self._shape, np.nan) if out is None else self._checked(out)
+        self._copy_ozone(out)
+        return out
 
+    def _checked(self, field: Floats) -> Floats:
+        if np.shape(field) != self._shape:
+            raise MlozError(f"a field has the shape {np.shape(field)}, but set-up had {self._shape}")
+        return np.asarray(field)
+
+    @abstractmethod
+    def _step(self, time: Moment, dt: float, temperature: Floats) -> bool: ...
+
+    @abstractmethod
+    def _copy_ozone(self, out: Floats) -> None: ...
+
+    @abstractmethod
+    def set_levels(self, levels: Floats) -> None:
+        """New positions of the levels, for the next prediction."""
+
+    @abstractmethod
+    def get_restart(self) -> Restart:
+        """All the state, as arrays."""
+
+    @abstractmethod
     def set_restart(
         self, ozone: Floats, temperature_sum: Floats | None = None, columns: Floats | None = None, branch: bool = False
     ) -> None:
         """With ozone alone, start from the host's own. `branch` accepts another set's state and another date."""
 
-    def counters(self) -> Counters: ...
+    @abstractmethod
+    def counters(self) -> Counters:
+        """Totals since the run began."""

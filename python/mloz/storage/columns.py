@@ -46,8 +46,7 @@ _POSITION, _KELVIN, _OZONE, _MOLES = (-1e4, 1e6), (-1e3, 1e3), (-1e-3, 1e-3), "m
 class ColumnSet:
     """Levels run from the bottom up, in m above sea level or in Pa. Targets are a run of the ozone levels.
 
-    This is the one list of a set's arrays in Python. Each leads with the column. Those that ozone depends on stand
-    in the order of `mloz_arrays` in the Fortran, which the restart's fingerprint relies on.
+    This is the one list of a set's arrays in Python. Each leads with the column.
     """
 
     vertical: Vertical

@@ -70,7 +70,9 @@ def _define(file: netCDF4.Dataset, sample: xr.Dataset, column_count: int) -> Non
         if name in STORED:
             chunks = (min(max(1, _CHUNK_BYTES // values[0].nbytes), column_count), *values.shape[1:])
         # netCDF's own fill values lie outside every array's limits, so a lost chunk is refused like a damaged one.
-        variable = file.createVariable(str(name), values.dtype, values.dims, chunksizes=chunks, fletcher32=True)
+        variable = file.createVariable(
+            str(name), values.dtype, list(map(str, values.dims)), chunksizes=chunks, fletcher32=True
+        )
         variable.set_var_chunk_cache(size=0)
         variable.set_auto_maskandscale(False)
         variable.setncatts(values.attrs)

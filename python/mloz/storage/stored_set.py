@@ -145,6 +145,11 @@ class StoredSet:
             raise MlozError(f"{self} is damaged: {name} of column {column + 1} is missing or impossible")
         return values
 
+    def engine_arrays(self, selection: Ints) -> dict[str, np.ndarray]:
+        """The variables that ozone depends on, as they are stored."""
+        wanted = {name: each for name, each in layout.STORED.items() if each.limits and name in self.dataset}
+        return {name: np.asarray(self.array(name, selection), each.dtype) for name, each in wanted.items()}
+
     def columns(self, indices: Ints | None = None, matrices: bool = True) -> ColumnSet:
         """Read some columns.
 

@@ -50,7 +50,9 @@ def time_terms(header: Header, harmonics: int, forcing_terms: int, temperature_t
         return times.mean_harmonics(terms) if header.scheme == "stable" else times.season().harmonics(terms)
 
     times = ozone_times(header, temperature_times)
-    for month in sorted({*header.unseen_months} & {*(times.months % 12 + 1).tolist()}):
+    # The last day of a month that the set knows may still give the next day's ozone.
+    unseen = [np.isin(each.months % 12 + 1, header.unseen_months) for each in (temperature_times, times)]
+    for month in (times.months[unseen[1] & (unseen[0] | (times.step == "month"))] % 12 + 1).tolist():
         raise MlozError(f"the set has never seen {calendar.month_name[month]}; train it on every month of the year")
     # Training pairs each temperature with the date of its ozone, `lag` steps on. One day is little within a month.
     paired_times = temperature_times.shifted(header.lag if temperature_times.step == header.time_step else 0)

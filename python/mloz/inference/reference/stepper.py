@@ -6,74 +6,97 @@ import numpy as np
 from mloz.arrays import Floats, Mask
 from mloz.constants import OZONE_TO_AIR_MOLAR_MASS, TEMPERATURE_RANGE
 from mloz.errors import MlozError
-from mloz.geometry.levels import upward
+from mloz.geometry.levels import LEVEL_UNITS, TOP_MARGIN, upward
 from mloz.geometry.timeline import DAY_UNITS, Timeline
-from mloz.inference.interface import Counters, Date, Host, Restart, seconds_of_day
+from mloz.inference.interface import RESTART_FIELDS, Counters, Host, Moment, Restart, Stepper
 from mloz.inference.reference.column_map import ReferenceMap
-from mloz.storage import ColumnSet, Status, StoredSet
+from mloz.inference.reference.corners import Corners, find_corners
+from mloz.inference.reference.fingerprint import fingerprint, same_set
+from mloz.inference.reference.host_checks import CALENDARS, check_host
+from mloz.storage import OZONE_FLOOR, Status, StoredSet, TimeTerms
 
 _DAY = 86400.0
 _NONE, _CLIMATOLOGY, _HELD = range(3)
-_CALENDARS = {"365_day": "noleap", "noleap": "noleap", "360_day": "360_day"} | dict.fromkeys(
-    ("proleptic_gregorian", "gregorian", "standard"), "proleptic_gregorian"
-)
-_FACTORS = {"mol/mol": 1.0, "kg/kg": OZONE_TO_AIR_MOLAR_MASS}
+_MOST_OZONE = 1e-4  # mol/mol
+_FIELD_LIMITS = np.array([[0, -1, _NONE, 0, 0, 0], [2 * _DAY, 1e14, _HELD, 1e15, 1e15, 1e16]])[:, :, None]
 
 
-class ReferenceStepper:
+class ReferenceStepper(Stepper):
     def __init__(self, coefficients: StoredSet, host: Host) -> None:
         assert host.columns is not None
-        self._host, self._names, self._set = host, host.columns + 1, coefficients.columns(host.columns)
-        _check_setup(coefficients, self._set, host)
-        self._calendar = _CALENDARS[host.calendar]
-        self._shape = np.shape(host.levels)
+        super().__init__(host)
+        check_host(coefficients, host)
+        self._coefficients, self._names, self._calendar = coefficients, host.columns + 1, CALENDARS[host.calendar]
+        self._factor = OZONE_TO_AIR_MOLAR_MASS if host.ozone_units == "kg/kg" else 1.0
         top_first = (host.levels[0] > host.levels[-1]).any() != (host.vertical == "pressure")
         self._upward = slice(None, None, -1 if top_first else 1)
-        self._map = ReferenceMap(self._set, None, self._names)
-        self._place(host.levels)
+
+        corners = _corners(coefficients, host)
+        wanted, places = np.unique(corners.column, return_inverse=True)
+        self._set = coefficients.columns(wanted)
+        for source in wanted[(self._set.status == Status.NEVER_OBSERVED).all(axis=1)]:
+            raise MlozError(f"column {source + 1} has no ozone to give: it was never observed")
+        self._map = ReferenceMap(
+            self._set, None, self._names, Corners(places.reshape(corners.column.shape), corners.share)
+        )
+        positions, self._is_read = self._place(host.levels)
+        self._is_read |= host.moving_levels and not host.native_levels
+        self._check_limits(positions[:, -1])
 
         self._ozone, self._sum = np.zeros(self._shape), np.zeros(self._shape)
-        self._columns = np.zeros((6, self._shape[1]))
-        self._seconds, self._clock, self._source, self._floored, self._outliers, self._fingerprint = self._columns
+        self._columns = np.zeros((RESTART_FIELDS, self._shape[1]))
+        self._seconds, self._clock, self._source, self._bounded, self._outliers, self._fingerprint = self._columns
         self._clock[:] = -1
-        self._fingerprint[:] = _fingerprint(self._set)
+        self._fingerprint[:] = fingerprint(coefficients.engine_arrays(wanted))[self._map.source]
         self._announced = False
 
-    def _place(self, levels: Floats) -> None:
+    def _place(self, levels: Floats) -> tuple[Floats, Mask]:
+        """Returns the positions (column, level), bottom first, and the field of those whose temperature matters."""
         host, vertical = self._host, self._set.vertical
-        positions = self._set.ozone_levels if host.native_levels else self._checked(levels)[self._upward].T
-        self._map.place(positions)
-        height = upward(positions.T[self._upward], vertical)
+        positions = self._map.ozone_levels if host.native_levels else self._checked(levels)[self._upward].T
+        is_read = self._map.place(positions)
+        up, own = (1 if vertical == "height" else -1), positions.T[self._upward]
         self._owned = np.ones(self._shape, bool)
         if host.bottom is not None:
-            self._owned &= height >= upward(np.array(host.bottom), vertical)
+            self._owned &= up * own >= up * host.bottom
         if host.top is not None:
-            self._owned &= height <= upward(np.array(host.top), vertical)
+            self._owned &= up * own <= up * host.top
+        return positions, is_read.T[self._upward]
 
-    def _checked(self, field: Floats) -> Floats:
-        if np.shape(field) != self._shape:
-            raise MlozError(f"a field has the shape {np.shape(field)}, but set-up had {self._shape}")
-        return np.asarray(field, float)
+    def _check_limits(self, host_top: Floats) -> None:
+        vertical = self._set.vertical
+        for name in self._names[~self._owned.any(axis=0)]:
+            raise MlozError(f"column {name} has no level from bottom to top; both are in {LEVEL_UNITS[vertical]}")
+        observed = np.where(
+            self._set.status != Status.NEVER_OBSERVED, upward(self._set.ozone_levels, vertical), -np.inf
+        )
+        too_high = upward(host_top, vertical) > observed.max(axis=1)[self._map.source] + TOP_MARGIN[vertical]
+        for name in self._names[too_high & (self._host.top is None)]:
+            raise MlozError(
+                f"column {name}: the host reaches well above the set's ozone; set top to keep its own ozone above it"
+            )
 
-    def step(self, time: Date, dt: float, temperature: Floats) -> bool:
-        temperature = self._checked(temperature)
-        if not 0 <= dt <= _DAY:
-            raise MlozError(f"the time step is {dt} s; it must be from 0 to 86400")
+    def _step(self, time: Moment, dt: float, temperature: Floats) -> bool:
         try:
-            date = cftime.datetime(time.year, time.month, time.day, calendar=self._calendar, has_year_zero=True)
+            date = cftime.datetime(*time[:3], calendar=self._calendar, has_year_zero=True)
         except ValueError as error:
             raise MlozError(f"{time} is not on the calendar") from error
-        seconds = seconds_of_day(time)
-        now = cftime.date2num(date, "days since 0000-01-01", has_year_zero=True) * _DAY + seconds
+        if not 0 <= dt <= _DAY:
+            raise MlozError(f"the time step is {dt} s; it must be from 0 to 86400")
+        yesterday = int(cftime.date2num(date, DAY_UNITS, has_year_zero=True)) - 1
+        terms = self._coefficients.time_terms(Timeline(self._calendar, "day", np.array([yesterday])))
+        now = cftime.date2num(date, "days since 0000-01-01", has_year_zero=True) * _DAY + time.seconds
         if dt and (astray := (self._clock >= 0) & (np.abs(now - dt - self._clock) > 0.01)).any():
             raise MlozError(f"column {self._names[astray][0]}: pass each step once, with the time at its end")
-        sound = np.asarray(((TEMPERATURE_RANGE[0] <= temperature) & (temperature < TEMPERATURE_RANGE[1])).all(axis=0))
+        possible = (TEMPERATURE_RANGE[0] <= temperature) & (temperature < TEMPERATURE_RANGE[1])
+        sound = np.asarray((possible | ~self._is_read).all(axis=0))
+        temperature = np.where(possible & self._is_read, temperature, 0).astype(float)
 
-        ends_day = seconds < dt
+        ends_day = time.seconds < dt
         if ends_day:
-            self._add(temperature, dt - seconds, sound)
-        changed = self._renew(int(cftime.date2num(date, DAY_UNITS, has_year_zero=True)), ends_day)
-        if today := seconds if ends_day else dt:
+            self._add(temperature, dt - time.seconds, sound)
+        changed = self._renew(terms, ends_day)
+        if today := time.seconds if ends_day else dt:
             self._add(temperature, today, sound)
         if dt:
             self._clock[:] = now
@@ -85,31 +108,29 @@ class ReferenceStepper:
         self._sum[:] = np.where(sound, self._sum + seconds * temperature, 0)
         self._seconds[:] = np.where(sound, self._seconds + seconds, 0)
 
-    def _renew(self, day: int, ends_day: bool) -> bool:
-        whole = ends_day & (np.abs(self._seconds - _DAY) <= 1)
-        due = whole | (self._source == _NONE) | (ends_day & (self._source == _CLIMATOLOGY))
-        season = Timeline(self._calendar, "day", np.array([day])).season()
+    def _renew(self, terms: TimeTerms, ends_day: bool) -> bool:
+        predicts = self._host.mode != "climatology"
+        whole = (ends_day and predicts) & (np.abs(self._seconds - _DAY) <= 1)
+        due = whole | (self._source == _NONE) | (ends_day & ((self._source == _CLIMATOLOGY) | (not predicts)))
         for c in np.flatnonzero(due).tolist():
             if whole[c]:
                 mean = self._sum[None, self._upward, c] / self._seconds[c]
-                ozone, floored, outliers = self._map.predict_column(c, mean, season)
-                self._floored[c] += floored
+                ozone, bounded, outliers = self._map.predict_column(c, mean, terms)
+                self._bounded[c] += bounded
                 self._outliers[c] += outliers
             else:
-                ozone = self._map.climatology_column(c, season)
-            self._ozone[self._upward, c] = ozone[0] * _FACTORS[self._host.ozone_units]
+                ozone = self._map.climatology_column(c, terms)
+            self._ozone[self._upward, c] = ozone[0] * self._factor
             self._source[c] = _HELD if whole[c] else _CLIMATOLOGY
         if ends_day:
             self._sum[:] = self._seconds[:] = 0
         changed, self._announced = bool((due | (not self._announced)).any()), True
         return changed
 
-    def ozone(self, out: Floats | None = None) -> Floats:
+    def _copy_ozone(self, out: Floats) -> None:
         if (self._source == _NONE).any():
             raise MlozError("there is no date yet; call step first, with a dt of 0 before the time loop")
-        out = np.full(self._shape, np.nan) if out is None else out
         np.copyto(out, self._ozone, where=self._owned)
-        return out
 
     def set_levels(self, levels: Floats) -> None:
         if not self._host.moving_levels:
@@ -122,55 +143,52 @@ class ReferenceStepper:
     def set_restart(
         self, ozone: Floats, temperature_sum: Floats | None = None, columns: Floats | None = None, branch: bool = False
     ) -> None:
-        if not ((self._checked(ozone) >= 0) & (ozone <= 1e-2)).all():
-            raise MlozError(f"the restart ozone is missing, negative or not in {self._host.ozone_units}")
-        if temperature_sum is not None and columns is not None:
-            if not (np.isfinite(columns).all() and np.isfinite(self._checked(temperature_sum)).all()):
-                raise MlozError("a column has impossible restart state")
-            if not branch and (columns[-1] != self._fingerprint).any():
-                raise MlozError("the restart state is from another coefficient set; pass branch=True if that is meant")
-            self._sum[:], self._columns[:-1] = temperature_sum, columns[:-1]
-            if branch:
-                self._clock[:] = -1
-        elif temperature_sum is not None or columns is not None:
+        if (temperature_sum is None) != (columns is None):
             raise MlozError("temperature_sum and columns must be given together")
-        else:
-            self._source[:] = _HELD
-        self._ozone[:], self._announced = ozone, False
+        restored, sums = self._columns.copy(), self._sum
+        restored[2] = _HELD
+        if temperature_sum is not None and columns is not None:
+            restored, sums = self._checked_state(self._checked(temperature_sum), np.array(columns, float), branch)
+        is_ozone = (self._checked(ozone) > 0) & (ozone <= _MOST_OZONE * self._factor)
+        if not (is_ozone | ~self._owned | (restored[2] == _NONE)).all():
+            raise MlozError(
+                f"the restart ozone is missing, not above zero, or too much to be in {self._host.ozone_units}"
+            )
+        self._sum[:], self._columns[:-1] = sums, restored[:-1]
+        self._ozone[:], self._announced = np.where(is_ozone, ozone, OZONE_FLOOR), False
+
+    def _checked_state(self, sums: Floats, fields: Floats, branch: bool) -> tuple[Floats, Floats]:
+        if (
+            fields.shape != self._columns.shape
+            or not ((_FIELD_LIMITS[0] <= fields) & (fields <= _FIELD_LIMITS[1])).all()
+        ):
+            raise MlozError("a column has impossible restart state")
+        seconds, same = fields[0], same_set(fields[-1], self._fingerprint)
+        whole = (~self._is_read | ((99.9 * seconds <= sums) & (sums <= 400.4 * seconds))).all(axis=0)
+        if (same & ~whole).any():
+            raise MlozError("a column has impossible restart state")
+        if not (branch or same.all()):
+            raise MlozError("the restart state is from another coefficient set; pass branch=True if that is meant")
+        fields[0] *= whole
+        if branch:
+            fields[1] = -1
+        return fields, np.where(whole & self._is_read, sums, 0)
 
     def counters(self) -> Counters:
-        return Counters(int(self._floored.sum()), int(self._outliers.sum()))
+        return Counters(int(self._bounded.sum()), int(self._outliers.sum()))
 
 
-def _check_setup(coefficients: StoredSet, columns: ColumnSet, host: Host) -> None:
+def _corners(coefficients: StoredSet, host: Host) -> Corners:
+    """Without `regrid`, each of the host's columns is its own only corner."""
     assert host.columns is not None and host.lon is not None and host.lat is not None
-    header = coefficients.header
-    if host.calendar not in _CALENDARS:
-        raise MlozError(f"the calendar {host.calendar!r} is not proleptic_gregorian, 365_day or 360_day")
-    if host.ozone_units not in _FACTORS:
-        raise MlozError(f"ozone_units {host.ozone_units!r} is not mol/mol or kg/kg")
-    if host.vertical != columns.vertical:
-        raise MlozError(
-            f"the host's levels are given as {host.vertical!r}, but the set was trained on {columns.vertical}"
-        )
-    if (header.time_step, header.lag) != ("day", 1):
-        raise MlozError(
-            f"the set is by the {header.time_step} with lag {header.lag}; a host needs a day and a lag of 1"
-        )
-    if host.native_levels and len(host.levels) != columns.ozone_levels.shape[1]:
-        raise MlozError(f"native_levels is set, but the host has {len(host.levels)} levels")
-    apart = np.maximum(np.abs((host.lon - columns.lon + 180) % 360 - 180), np.abs(host.lat - columns.lat))
-    for c in np.flatnonzero(~(apart <= 0.01)):
-        raise MlozError(
-            f"column {host.columns[c] + 1} is at longitude {host.lon[c]}, latitude {host.lat[c]} in the host only"
-        )
-    for c in np.flatnonzero((columns.status == Status.NEVER_OBSERVED).all(axis=1)):
-        raise MlozError(f"column {host.columns[c] + 1} has no ozone to give: it was never observed")
-
-
-def _fingerprint(columns: ColumnSet) -> Floats:
-    arrays = (columns.coefficient, columns.ozone_mean, columns.temperature_mean, columns.temperature_scale)
-    bits = [
-        values.astype(np.float32).view(np.int32).sum(axis=tuple(range(1, values.ndim)), dtype=int) for values in arrays
-    ]
-    return np.asarray(sum(bits) % 16777213, float)
+    grid, lon, lat = coefficients.grid, host.lon, host.lat
+    if host.regrid:
+        on_earth = (np.abs(lon) <= 720) & (np.abs(lat) <= 90.01)
+        corners = find_corners(grid, np.where(on_earth, lon, 0), np.where(on_earth, lat, 0))
+        for c in np.flatnonzero(~on_earth | (corners.share.sum(axis=1) < 0.5)):
+            raise MlozError(f"column {host.columns[c] + 1}, at {lon[c]}, {lat[c]}, lies outside the set's grid")
+        return Corners(np.where(corners.share > 0, corners.column, corners.nearest[:, None]), corners.share)
+    east, north = grid.lon[host.columns], grid.lat[host.columns]
+    for c in np.flatnonzero(~(np.maximum(np.abs((lon - east + 180) % 360 - 180), np.abs(lat - north)) <= 0.01)):
+        raise MlozError(f"column {host.columns[c] + 1} is at longitude {lon[c]}, latitude {lat[c]} in the host only")
+    return Corners(host.columns[:, None], np.ones((len(lon), 1)))
