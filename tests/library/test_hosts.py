@@ -86,7 +86,7 @@ def test_a_flipped_latitude_ends_the_run_through_the_host(build, small_set, tmp_
     model = Model(small_set, made_up.heights(30)[:, None], tmp_path, flip=-1)
     result = subprocess.run(list(map(str, model.command(build(host, TRAPPED)))), capture_output=True, text=True)
     assert exit_text in result.stderr
-    assert "latitude 80.0" in result.stderr
+    assert "80.00000 in the host, but at" in result.stderr
 
 
 def test_a_full_n96_grid_on_an_8_mb_stack(build, shell, tmp_path):
