@@ -84,10 +84,8 @@ class Levels:
     def layers(self) -> dict[str, Ints]:
         """The levels in each named layer that has any."""
         if self.vertical == "height":
-            names, edges = (
-                ("below 16 km", "16-32 km", UPPER_STRATOSPHERE["height"], "above 50 km"),
-                [16e3, 32e3, 50.001e3],
-            )
+            names = ("below 16 km", "16-32 km", UPPER_STRATOSPHERE["height"], "above 50 km")
+            edges = [16e3, 32e3, 50.001e3]
         else:
             names = ("below 100 hPa", "100-10 hPa", UPPER_STRATOSPHERE["pressure"], "above 0.79 hPa")
             edges = [100.001e2, 9.999e2, 78.99]

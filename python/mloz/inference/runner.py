@@ -57,7 +57,7 @@ class RecordRunner:
         """The input's levels, if it is interpolated from them."""
         self.level_axis: LevelAxis | None
         self._needed = slice(None)
-        readable = _below_thermosphere(temperature, self.predictors)
+        readable = below_thermosphere(temperature, self.predictors)
         if coefficients.transferred and temperature.levels.vertical == coefficients.vertical:
             self.temperature, self.host = readable, temperature.levels
             self.levels, self.level_axis = temperature.levels, temperature.level_axis
@@ -143,7 +143,7 @@ def _places_in_set(coefficients: StoredSet, temperature: Field) -> Ints:
     return own.find(grid, coefficients.label, str(temperature))
 
 
-def _below_thermosphere(temperature: Field, predictors: Levels) -> Field:
+def below_thermosphere(temperature: Field, predictors: Levels) -> Field:
     """A thermosphere is too hot to pass for valid temperature, and too far above the predictors to matter."""
     levels = temperature.levels
     limit = upward(np.array(THERMOSPHERE[levels.vertical]), levels.vertical)

@@ -9,13 +9,13 @@ from mloz.arrays import Floats
 from mloz.errors import MlozError
 from mloz.geometry.levels import THERMOSPHERE, TOP_MARGIN, Levels, Vertical, position_label, upward
 from mloz.inference.factory import make_spline
+from mloz.inference.runner import below_thermosphere
 from mloz.io.reading import Field, Reader
 from mloz.io.reading.ground import fill_below_ground
 from mloz.runtime.progress import Progress
 from mloz.statistics.monthly import MonthlyMeans
 
 _LEAST_DAYS = 25  # in a month that counts
-_SPARE_LEVELS = 8  # a level's pull on a spline falls by a factor of four with each level between
 _LEVEL_FIELDS: dict[Vertical, str] = {"height": "z_mc, zg or Z3", "pressure": "pres or pfull"}
 
 
@@ -25,7 +25,7 @@ class HostRecord:
     def __init__(self, field: Field, predictors: Levels) -> None:
         """`predictors` are the set's temperature levels in the host's columns."""
         _check_levels(field, predictors)
-        self.field = _whole_months(_levels_that_matter(field, predictors))
+        self.field = _whole_months(below_thermosphere(field, predictors))
         self.predictors = predictors
         self.reached = self.field.levels.reaches(predictors)
         """(column, predictor): whether the host has levels above and below it."""
@@ -36,7 +36,7 @@ class HostRecord:
         monthly = MonthlyMeans(len(self.field.levels), len(self.field.grid))
         for rows, temperature in self._blocks(progress):
             monthly.add(self.field.times.months[rows], temperature)
-        return self._spline.interpolate(monthly.by_month().astype(np.float32)).copy()
+        return self._spline.interpolate(monthly.by_month().astype(np.float32))
 
     def monthly_variances(self, cycle: Floats, terms: Floats, progress: Progress) -> Floats:
         """(month, predictor, column) K², about `terms` (time, term) times `cycle` (term, predictor, column)."""
@@ -78,14 +78,6 @@ def _check_levels(field: Field, predictors: Levels) -> None:
             f"{field} has {field.levels.describe()}, which falls well short of the top predictor at "
             f"{position_label(predictors.typical[-1], vertical)}; train with a lower --top"
         )
-
-
-def _levels_that_matter(field: Field, predictors: Levels) -> Field:
-    """Those up to the top predictor, and a few more that shape the spline, unless they are in the thermosphere."""
-    vertical, tops = predictors.vertical, predictors.positions[:, -1]
-    needed = len(field.up_to(tops[upward(tops, vertical).argmax()]).levels)
-    ordinary = upward(field.levels.typical, vertical) <= upward(np.array(THERMOSPHERE[vertical]), vertical)
-    return field.at_levels(slice(int(np.clip(ordinary.sum(), needed, needed + _SPARE_LEVELS))))
 
 
 def _whole_months(field: Field) -> Field:
