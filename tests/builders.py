@@ -42,6 +42,10 @@ def on_pressure(data):
     return data.assign_coords(lev=("lev", 1000 * np.exp(-data.lev.values / 7000), {"units": "hPa"}))
 
 
+def scaled(data, **factors):
+    return data.assign({name: (data[name] * factor).assign_attrs(data[name].attrs) for name, factor in factors.items()})
+
+
 def saved(data, path, **options):
     data.to_netcdf(path, **options)
     return path

@@ -1,7 +1,7 @@
 """`mloz evaluate`."""
 
 from pathlib import Path
-from typing import TYPE_CHECKING, Annotated, Any
+from typing import Annotated, Any
 
 from typer import Argument, Option
 
@@ -10,16 +10,35 @@ from mloz.cli.console import errors, out, print_table, progress_bar
 from mloz.errors import MlozError
 from mloz.runtime.memory import DEFAULT_MEMORY
 
-if TYPE_CHECKING:
-    from mloz.io.reading import ReadKeywords
+_SKILL = {
+    "median_r2": "Median R2",
+    "climatology_median_r2": "climatology's",
+    "anomaly_median_r2": "of anomalies",
+    "rmse_ppmv": "RMSE (ppmv)",
+    "climatology_rmse_ppmv": "climatology's",
+    "persistence_rmse_ppmv": "persistence's",
+    "share_beating_climatology": "Share beating climatology",
+}
+_CLIMATE = {
+    "bias_percent": "Bias (%)",
+    "largest_bias_percent": "largest",
+    "std_ratio": "Ratio of std",
+    "drift_percent_per_decade": "Drift (%/decade)",
+    "drift_uncertainty_percent_per_decade": "+/- (95%)",
+}
 
 
+@options.reading(also_for=("run", "against"))
 def evaluate(
     files: Annotated[
         list[str], Argument(metavar="[COEFFS.nc] FILE...", help="A set and held-out data; with --against, a run.")
     ],
     output: options.OutputFolder,
     against: Annotated[list[str] | None, Option(metavar="GLOB", help="A reference run to compare with.")] = None,
+    forcing: Annotated[
+        list[Path] | None, Option(metavar="TABLE.csv", help="The set's forcings; with --forced, one for each run.")
+    ] = None,
+    extrapolate: Annotated[bool, Option("--extrapolate", help="Accept forcings outside the trained range.")] = False,
     forced: Annotated[list[str] | None, Option(metavar="GLOB", help="A forced run, to show the response.")] = None,
     forced_against: Annotated[list[str] | None, Option(metavar="GLOB", help="Its reference, with --against.")] = None,
     forced_coefficients: Annotated[Path | None, Option(metavar="FILE", help="The set for the forced run.")] = None,
@@ -27,58 +46,46 @@ def evaluate(
     point: Annotated[
         list[str] | None, Option(metavar="LAT,LON,LEVEL", help="A point to plot, such as 0,180,30km; may be repeated.")
     ] = None,
-    column: Annotated[str, Option(metavar="LAT,LON", help="Whose coefficient matrix to show.")] = "0,180",
+    column: Annotated[str | None, Option(metavar="LAT,LON", help="Whose coefficient matrix to show.")] = None,
     engine: options.Engine = None,
-    period: options.Period = None,
-    temperature: options.Temperature = None,
-    ozone: options.Ozone = None,
-    ozone_units: options.OzoneUnits = None,
-    grid: options.GridFiles = None,
-    stamp: options.Stamp = None,
     memory: options.Memory = DEFAULT_MEMORY,
+    overwrite: options.Overwrite = False,
+    **reading: Any,
 ) -> None:
     """Score a set on held-out data, or compare two runs, in an HTML report."""
-    from mloz import evaluation
     from mloz.coefficients import is_coefficient_file
+    from mloz.report import evaluation
 
-    reading: ReadKeywords = {
-        "period": period,
-        "temperature": temperature,
-        "ozone": ozone,
-        "ozone_units": ozone_units,
-        "grid": grid,
-        "stamp": stamp,
-    }
-    if (forced_against and not against) or (forced_coefficients and against):
-        raise MlozError("--forced-against goes with --against, and --forced-coefficients without it")
+    keywords = _given(forced=forced, forced_period=forced_period, points=point, overwrite=overwrite, **reading)
+    of_a_set = _given(
+        forcing=forcing, extrapolate=extrapolate, forced_coefficients=forced_coefficients, column=column, engine=engine
+    )
+    keywords |= _given(forced_against=forced_against) | of_a_set
+    of_two_runs = [name for name in keywords if "against" in name or name.startswith("run_")]
+    for name in of_a_set if against else of_two_runs:
+        raise MlozError(f"--{name.replace('_', '-')} {'has no use with' if against else 'needs'} --against")
     with progress_bar("Evaluating") as progress:
-        shared: dict[str, Any] = {
-            "forced": forced,
-            "forced_period": forced_period,
-            "points": point or (),
-            "progress": progress,
-        }
         if against:
             # The set that made the run may be named, as without --against; the comparison has no use for it.
             run = files[1:] if is_coefficient_file(files[0]) else files
-            metrics = evaluation.compare(run, against, output, forced_against=forced_against, **shared, **reading)
+            metrics = evaluation.compare(run, against, output, memory=memory, progress=progress, **keywords)
         else:
-            shared |= {"forced_coefficients": forced_coefficients, "column": column, "engine": engine, "memory": memory}
-            metrics = evaluation.evaluate(files[0], files[1:], output, **shared, **reading)
+            metrics = evaluation.evaluate(files[0], files[1:], output, memory=memory, progress=progress, **keywords)
     print_metrics(metrics, output)
+
+
+def _given(**values: Any) -> dict[str, Any]:
+    return {name: value for name, value in values.items() if value}
 
 
 def print_metrics(metrics: dict[str, Any], folder: Path) -> None:
     from mloz.report import PAGE, number
 
-    if "skill" in metrics:
-        headings = ["Layer", "Median R2", "climatology's", "RMSE (ppmv)", "climatology's", "Share better"]
-        print_table(headings, ([name, *(number(v, 3) for v in row.values())] for name, row in metrics["skill"].items()))
-    else:
-        headings = ["Layer", "Bias (%)", "largest", "Ratio of std", "Drift (%/decade)"]
-        print_table(
-            headings, ([name, *(number(v, 2) for v in row.values())] for name, row in metrics["climate"].items())
-        )
+    table, columns, decimals = (
+        (metrics["skill"], _SKILL, 3) if "skill" in metrics else (metrics["climate"], _CLIMATE, 2)
+    )
+    rows = ([layer, *(number(row[key], decimals) for key in columns)] for layer, row in table.items())
+    print_table(["Layer", *columns.values()], rows)
     for warning in metrics["warnings"]:
         errors.print(f"mloz: WARNING: {warning}")
     out.print(f"Wrote {folder / PAGE}")

@@ -45,18 +45,19 @@ _READING: dict[str, Any] = {
 Command = TypeVar("Command", bound=Callable[..., None])
 
 
-def reading(without: Collection[str] = (), also_for: str | None = None) -> Callable[[Command], Command]:
+def reading(without: Collection[str] = (), also_for: str | Collection[str] = ()) -> Callable[[Command], Command]:
     """Give a command the options of `ReadKeywords`, which it receives in its `**reading`.
 
     `without` names those that it has no use for. `also_for="against"` adds `--against-grid` and the like for a
     second set of files; `ReadOptions.for_two_sides` takes them apart.
     """
     added = {name: annotation for name, annotation in _READING.items() if name not in without}
-    if also_for:
-        for name, annotation in list(added.items()):
+    shared = list(added.items())
+    for side in [also_for] if isinstance(also_for, str) else also_for:
+        for name, annotation in shared:
             kind, option = get_args(annotation)
-            meaning = f"As --{name.replace('_', '-')}, for the --{also_for} files alone."
-            added[f"{also_for}_{name}"] = Annotated[kind, Option(metavar=option.metavar, help=meaning)]
+            meaning = f"As --{name.replace('_', '-')}, for the '{side}' side alone."
+            added[f"{side}_{name}"] = Annotated[kind, Option(metavar=option.metavar, help=meaning)]
 
     def add_options(command: Command) -> Command:
         own = [p for p in inspect.signature(command).parameters.values() if p.kind is not p.VAR_KEYWORD]

@@ -1,6 +1,6 @@
-"""Judging a coefficient set on held-out data, or one finished run against another."""
+"""Numbers that judge a coefficient set on held-out data, or one finished run against another. `report` draws them."""
 
-from mloz.evaluation.compare import compare
-from mloz.evaluation.evaluate import evaluate
+from mloz.evaluation.runs import score_runs
+from mloz.evaluation.scores import score
 
-__all__ = ["compare", "evaluate"]
+__all__ = ["score", "score_runs"]

@@ -1,94 +1,61 @@
-"""A run's climate as zonal means, which can be moved to another run's latitudes and levels."""
+"""One field of one run, reduced to means over bands of latitude."""
 
 from dataclasses import dataclass, replace
 from typing import Self
 
 import numpy as np
 
-from mloz.arrays import Floats
-from mloz.errors import MlozError
-from mloz.evaluation.statistics import OzoneStatistics, anomalies, dobson_per_ppmv, trend_per_decade
-from mloz.geometry.levels import Levels, Vertical, upward
+from mloz.arrays import Floats, Ints
+from mloz.geometry.levels import Levels, upward
+from mloz.geometry.timeline import Timeline
 from mloz.geometry.vertical import interpolate
-from mloz.statistics.weighting import weighted_mean
-
-_TROPICS = 10.0  # degrees either side of the equator
+from mloz.statistics.weighting import ratio, weighted_mean
 
 
 @dataclass(frozen=True)
 class Climate:
-    """Ozone is in ppmv. Sections are (level, band)."""
+    """Ozone in ppmv, or temperature in K. NaN marks what has no data."""
 
-    statistics: OzoneStatistics
-    vertical: Vertical
-    positions: Floats
-    lat: Floats
-    area: Floats
-    ozone: Floats
-    deviation: Floats
-    trend: Floats
-    """Per decade."""
-    temperature: Floats
-    column: Floats  # (band,) DU
-    column_series: Floats  # (month,) DU, the global mean
+    levels: Levels
+    """With one column for each band."""
+    months: Ints
+    """Every month from the first to the last, numbered `12 * year + month - 1`."""
+    monthly: Floats  # (month, level, band)
+    cycle: Floats  # (12, level, band), the mean of each calendar month
+    sampling: Floats  # (12, level, band), how much data each of those means has
+    deviation: Floats  # (level, band), the standard deviation in time of single points
+    times: Timeline
+    series: Floats  # (point, time)
 
-    @classmethod
-    def of(cls, ozone: OzoneStatistics, temperature: Floats | None, temperature_levels: Levels | None) -> Self:
-        """`temperature` is the time mean, (level, column), on its own levels."""
-        zones, levels = ozone.zones, ozone.levels
-        covered: Floats = np.full_like(ozone.count, np.nan)
-        held = covered
-        if temperature is not None and temperature_levels and temperature_levels.vertical == levels.vertical:
-            own, wanted = (upward(each.typical, levels.vertical) for each in (temperature_levels, levels))
-            held = interpolate(temperature, own, wanted, axis=-2, hold_ends=True)
-            covered = interpolate(temperature, own, wanted, axis=-2)
-        dobson = dobson_per_ppmv(levels, held)
-        mean, monthly = ozone.mean, ozone.monthly
-        column = np.where(np.isnan(mean).all(axis=0), np.nan, np.nansum(mean * dobson, axis=0))
-        # A gap takes the point's mean, so that it does not look like a loss of ozone.
-        filled = np.where(np.isnan(monthly), zones.mean(mean), monthly)
-        series = np.nansum(filled * zones.mean(dobson), axis=1)
-        return cls(
-            ozone,
-            levels.vertical,
-            levels.typical,
-            zones.lat,
-            zones.area,
-            zones.mean(mean),
-            np.sqrt(zones.mean(ozone.variance)),
-            trend_per_decade(monthly, ozone.months),
-            zones.mean(covered),
-            zones.mean(column),
-            weighted_mean(np.where(series > 0, series, np.nan), zones.area),
+    def on(self, levels: Levels) -> Self:
+        """On other levels, and NaN beyond its own."""
+        if levels.matches(self.levels):
+            return replace(self, levels=levels)
+        own, wanted = (upward(each.positions.T, levels.vertical) for each in (self.levels, levels))
+        monthly, cycle, sampling, deviation = (
+            interpolate(values, own, wanted, axis=-2)
+            for values in (self.monthly, self.cycle, self.sampling, self.deviation)
         )
+        return replace(self, levels=levels, monthly=monthly, cycle=cycle, sampling=sampling, deviation=deviation)
 
-    def like(self, other: "Climate") -> Self:
-        """On the other's latitudes and levels; NaN beyond this one's levels."""
-        if self.vertical != other.vertical:
-            raise MlozError(f"one run is on {self.vertical} levels and the other on {other.vertical} levels")
-        own, wanted = (upward(each.positions, self.vertical) for each in (self, other))
+    def total(self, weights: Floats, axis: tuple[int, ...]) -> Floats:
+        """For each month, the sum of `weights` (level, band) times the field, over `axis`.
 
-        def across(values: Floats) -> Floats:
-            return interpolate(values, self.lat, other.lat, hold_ends=True)
+        A gap must not look like a loss of ozone, so it takes its usual value for the season, scaled as the rest of that
+        month is. A month that lacks half of the sum stays a gap.
+        """
+        present = ~np.isnan(self.monthly)
+        usual = np.where(np.isnan(self.cycle), weighted_mean(self.cycle, self.sampling, axis=0), self.cycle)
+        usual = np.nan_to_num(weights * usual)[self.months % 12]
+        whole, seen = usual.sum(axis=axis), (usual * present).sum(axis=axis)
+        return ratio(whole * np.nansum(weights * self.monthly, axis=axis), np.where(2 * seen > whole, seen, 0))
 
-        def moved(values: Floats) -> Floats:
-            return across(interpolate(values, own, wanted, axis=-2))
 
-        return replace(
-            self,
-            positions=other.positions,
-            lat=other.lat,
-            area=other.area,
-            ozone=moved(self.ozone),
-            deviation=moved(self.deviation),
-            trend=moved(self.trend),
-            temperature=moved(self.temperature),
-            column=across(self.column),
-        )
+def time_means(reference: Climate, *others: Climate) -> list[Floats]:
+    """(level, band) for each, with the seasons weighted as the reference samples them.
 
-    def tropical_anomalies(self) -> Floats:
-        """(month, level) in percent, on the run's own levels."""
-        zones = self.statistics.zones
-        tropical = np.abs(zones.lat) <= max(_TROPICS, np.abs(zones.lat).min() + 1e-6)
-        monthly = weighted_mean(self.statistics.monthly, zones.area * tropical)
-        return 100 * anomalies(monthly, self.statistics.months) / weighted_mean(monthly, np.ones(1), axis=0)
+    Calendar months that any of them lacks at a place are left out of all, so the annual cycle cannot pass for a bias.
+    """
+    climates = (reference, *others)
+    lacking = np.any([np.isnan(each.cycle) for each in climates], axis=0)
+    return [weighted_mean(each.cycle, np.where(lacking, 0, reference.sampling), axis=0) for each in climates]

@@ -1,6 +1,4 @@
-"""The temperature that a set is given: its mean, and how often it lies far from the training data."""
-
-from collections.abc import Iterator
+"""How often the temperature that a set is given lies far from its training data."""
 
 import numpy as np
 
@@ -8,58 +6,40 @@ from mloz.arrays import Floats
 from mloz.inference.factory import make_spline
 from mloz.inference.runner import Predicted, RecordRunner
 from mloz.statistics.moments import by_point, cached_parts
-from mloz.statistics.weighting import ratio
 from mloz.storage import ColumnSet
 
-RANGE_LIMITS = (3, 5)  # standard deviations
+RANGE_LIMITS = (3, 5)  # standard deviations about the set's annual cycle
 
 
-class InputStatistics:
-    def __init__(self, predictor: RecordRunner) -> None:
-        self._predictor = predictor
-        self._sum = np.zeros((len(predictor.temperature.levels), len(predictor.order)))
-        self._counts = np.zeros((1 + len(RANGE_LIMITS), predictor.coefficients.dataset.sizes["predictor"]))
-        self._area = predictor.temperature.grid.weights()
-        self._steps = np.zeros_like(self._sum)
+class RangeCounts:
+    """For one group of the runner's columns, whose part of the set is `data`."""
 
-    def watch(self, blocks: Iterator[Predicted], columns: slice, data: ColumnSet) -> Iterator[Predicted]:
-        """Passes on the blocks of one band, whose columns `data` holds."""
-        host, counted, spline = self._predictor.host, data.predictor_used.T != 0, None
-        if host:
-            training = self._predictor.coefficients.temperature_levels.select(self._predictor.order[columns])
-            spline = make_spline(host.select(columns), training, None)
-            counted &= host.select(columns).reaches(training).T
-        cycle = by_point(np.ascontiguousarray(data.temperature_cycle.transpose(1, 2, 0), np.float32))
-        scale = np.where(counted, data.temperature_scale.T, np.inf).astype(np.float32).ravel()
-        times = self._predictor.times
-        terms = np.column_stack([np.ones(len(times)), times.season().harmonics()]).astype(np.float32)
-        beyond = np.zeros((len(RANGE_LIMITS), counted.size), int)
-        for block in blocks:
-            temperature = block.temperature
-            self._add_to_mean(columns, temperature)
-            if spline:
-                temperature = spline.interpolate(block.complete)
-            values = by_point(temperature)
-            for part in cached_parts(values):
-                usual = terms[block.rows] @ cycle[:, part] if len(cycle) > 1 else cycle[:, part]
-                distance = values[:, part] - usual
-                np.abs(distance, out=distance)
-                for counts, limit in zip(beyond, RANGE_LIMITS, strict=True):
-                    far = (distance > limit * scale[part]).view(np.uint8)
-                    counts[part] += far.sum(axis=0, dtype=np.min_scalar_type(len(far)))
-            yield block
-        self._counts[0] += len(times) * counted @ self._area[columns]
-        self._counts[1:] += beyond.reshape(-1, *counted.shape) @ self._area[columns]
+    def __init__(self, runner: RecordRunner, columns: slice, data: ColumnSet) -> None:
+        self._counted, self._spline = data.predictor_used.T != 0, None
+        if runner.host:
+            host, predictors = runner.host.select(columns), runner.predictors.select(columns)
+            self._spline = make_spline(host, predictors, runner.engine)
+            self._counted &= host.reaches(predictors).T
+        self._terms = np.column_stack([np.ones(len(runner.terms)), runner.terms.temperature]).astype(np.float32)
+        self._cycle = by_point(np.ascontiguousarray(data.temperature_cycle.transpose(1, 2, 0), np.float32))
+        self._scale = np.where(self._counted, data.temperature_scale.T, np.inf).astype(np.float32).ravel()
+        self._beyond = np.zeros((len(RANGE_LIMITS), self._counted.size), np.int32)
+        self._steps = np.zeros(len(data), np.int32)
 
-    def _add_to_mean(self, columns: slice, temperature: Floats) -> None:
-        total, steps = temperature.sum(axis=0), len(temperature)
-        if np.isnan(total.max()):
-            total, steps = np.nansum(temperature, axis=0), (~np.isnan(temperature)).sum(axis=0)
-        self._sum[:, columns] += total
-        self._steps[:, columns] += steps
+    def add(self, block: Predicted) -> None:
+        temperature = self._spline.interpolate(block.complete) if self._spline else block.complete
+        self._steps += len(temperature)
+        if block.lost is not None:
+            temperature = np.where(block.lost[:, None], np.nan, temperature)
+            self._steps -= block.lost.sum(axis=0)
+        values, terms = by_point(temperature), self._terms[block.rows]
+        for part in cached_parts(values):
+            distance = np.abs(values[:, part] - terms @ self._cycle[:, part])
+            for counts, limit in zip(self._beyond, RANGE_LIMITS, strict=True):
+                far = (distance > limit * self._scale[part]).view(np.uint8)
+                counts[part] += far.sum(axis=0, dtype=np.min_scalar_type(len(far)))
 
-    def mean(self) -> Floats:
-        return ratio(self._sum, self._steps)
-
-    def outside(self) -> Floats:
-        return ratio(self._counts[1:], self._counts[0])
+    def totals(self, area: Floats) -> Floats:
+        """(1 + limit, predictor), weighted by the columns' areas: all inputs, and then those beyond each limit."""
+        counts = [self._steps * self._counted, *self._beyond.reshape(-1, *self._counted.shape)]
+        return np.array([each @ area for each in counts])

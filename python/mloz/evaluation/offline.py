@@ -1,131 +1,130 @@
-"""One pass over held-out data: predictions, the truth and the climatology, side by side."""
+"""One pass over held-out data: predictions, the truth and the baselines, side by side."""
 
-from dataclasses import dataclass
+from collections.abc import Iterator
+from typing import NamedTuple
 
 import numpy as np
 from threadpoolctl import threadpool_limits
 
 from mloz.arrays import Floats, Mask
-from mloz.coefficients import Coefficients
 from mloz.errors import MlozError
-from mloz.evaluation.climate import Climate
-from mloz.evaluation.inputs import InputStatistics
-from mloz.evaluation.statistics import PPMV, OzoneStatistics, Point
+from mloz.evaluation.comparison import Run
+from mloz.evaluation.dobson import PPMV
+from mloz.evaluation.inputs import RANGE_LIMITS, RangeCounts
+from mloz.evaluation.points import Point
+from mloz.evaluation.skill import Skill, SkillSums
+from mloz.evaluation.sums import ClimateSums, gaps_in
+from mloz.evaluation.zones import Zones
 from mloz.geometry.levels import upward
 from mloz.geometry.vertical import interpolate
-from mloz.inference.runner import RecordRunner
+from mloz.inference.runner import Predicted, RecordRunner
+from mloz.io.forcing_table import ForcingInput
 from mloz.io.reading import Archive, Reader
 from mloz.io.reading.pairing import pair_rows
 from mloz.runtime.progress import Progress
 from mloz.runtime.threads import read_ahead
-from mloz.statistics.moments import by_point, cached_parts, sum_of_squares
 from mloz.statistics.weighting import ratio
-from mloz.storage import ColumnSet, Status
+from mloz.storage import ColumnSet, Status, StoredSet
+from mloz.storage.scenario import with_scenario
+from mloz.storage.time_terms import ozone_times
 
-_FIGURE_BYTES = 80_000_000
+_RESULT_BYTES = 80  # for each point of the whole grid: its skill, and the copies that the medians take
 
 
-@dataclass(frozen=True)
-class Skill:
-    """Arrays are (level, column), in ppmv², and NaN where nothing was compared."""
-
-    error: Floats
-    climatology_error: Floats
-    variance: Floats
-    fitted: Mask
+class Outcome(NamedTuple):
+    predicted: Run
+    true: Run
+    skill: Skill
     outside: Floats
     """(limit, predictor): the area-weighted share of inputs beyond each of RANGE_LIMITS."""
 
 
-@dataclass(frozen=True)
-class OfflineRun:
-    predicted: Climate
-    truth: Climate
-    skill: Skill
-    description: list[str]
+class Trial:
+    """A set, and a record whose temperature it predicts from and whose ozone is the truth."""
+
+    def __init__(
+        self,
+        coefficients: StoredSet,
+        archive: Archive,
+        forcing: ForcingInput | None,
+        extrapolate: bool,
+        engine: str | None,
+    ) -> None:
+        temperature = archive.temperature(coefficients.vertical)
+        ozone = archive.ozone(coefficients.vertical).on(temperature.grid, str(temperature))
+        if ozone.predicted_in:
+            raise MlozError(
+                f"mloz itself predicted the ozone in {ozone.predicted_in[0]}, so it cannot be the truth; "
+                "leave that file out, or compare it with `mloz evaluate RUN --against REFERENCE`"
+            )
+        lag = int(ozone_times(coefficients.header, temperature.times).index[0] - temperature.times.index[0])
+        temperature_rows, ozone_rows = pair_rows(temperature, ozone, lag)
+        if len(ozone_rows) < 2:
+            raise MlozError(
+                f"temperature ({temperature.times.describe()}) and ozone ({ozone.times.describe()}) do not pair up"
+            )
+        temperature = temperature.at_rows(temperature_rows)
+        self.coefficients = with_scenario(coefficients, forcing, extrapolate, temperature.times)
+        self.runner = RecordRunner(self.coefficients, temperature, engine)
+        # Either the truth or the predictions may have more levels than the other.
+        in_truth, in_predictions = ozone.levels.locate(self.runner.levels), self.runner.levels.locate(ozone.levels)
+        if not (in_truth or in_predictions):
+            raise MlozError(
+                f"{ozone} has {ozone.levels.describe()}, but the predictions have {self.runner.levels.describe()}"
+            )
+        self.truth = ozone.at_rows(ozone_rows).at_levels(in_truth or slice(None))
+        self._levels = in_predictions or slice(None)
+
+    def run(
+        self, zones: Zones, points: list[Point], with_temperature: bool, memory: int, progress: Progress
+    ) -> Outcome:
+        runner, truth = self.runner, self.truth
+        ours, theirs = (ClimateSums(truth, truth.times, zones, PPMV, points) for _ in range(2))
+        warmth = ClimateSums(runner.temperature, truth.times, zones, 1) if with_temperature else None
+        sums = [each for each in (ours, theirs, warmth) if each]
+        point_bytes = SkillSums.BYTES_PER_POINT + 4 * (100 + 3 * runner.steps + truth.held_steps)
+        column_bytes = point_bytes * len(truth.levels) + sum(each.column_bytes for each in sums)
+        fixed_bytes = _RESULT_BYTES * len(truth.levels) * len(truth.grid) + sum(each.fixed_bytes for each in sums)
+        area = zones.weights(truth.grid).sum(axis=1)
+        skills, inputs = [], np.zeros((1 + len(RANGE_LIMITS), len(runner.predictors)))
+        for columns, blocks in runner.bands(memory, progress, column_bytes, fixed_bytes):
+            data = self.coefficients.columns(runner.order[columns], matrices=False)
+            climatology, fitted = self._baseline(data, columns)
+            errors, ranges = SkillSums(truth.times, climatology), RangeCounts(runner, columns, data)
+            for each in sums:
+                each.start(columns)
+            predictions = read_ahead(_watched(blocks, ranges, warmth))
+            # Idle BLAS threads spin, and would take the engine's cores.
+            with Reader(truth.at_columns(columns)) as reader, threadpool_limits(1, "blas"):
+                for block, (rows, true) in zip(predictions, read_ahead(reader.blocks(runner.steps)), strict=True):
+                    predicted = np.ascontiguousarray(block.ozone[:, self._levels])
+                    gaps = errors.add(rows, predicted, true)
+                    ours.add(rows, predicted, gaps)
+                    theirs.add(rows, true, gaps)
+            variances = [each.finish() for each in sums]
+            skills.append(errors.skill(variances[1], fitted))
+            inputs += ranges.totals(area[columns])
+        temperature = warmth.climate() if warmth else None
+        runs = Run(ours.climate(), temperature), Run(theirs.climate(), temperature)
+        return Outcome(*runs, Skill.join(skills), ratio(inputs[1:], inputs[0]))
+
+    def _baseline(self, data: ColumnSet, columns: slice) -> tuple[Floats, Mask]:
+        """On the truth's levels: the climatology (12, level, column), and (level, column) where there is a fit."""
+        climatology, fitted = data.climatology, (data.status == Status.REGRESSION).astype(np.float32)
+        if self.runner.host:
+            own, host = (
+                upward(each, data.vertical) for each in (data.ozone_levels, self.runner.host.positions[columns])
+            )
+            climatology = interpolate(climatology, own[:, None], host[:, None], hold_ends=True)
+            fitted = interpolate(fitted, own, host, hold_ends=True)
+        by_month = climatology[..., self._levels].transpose(1, 2, 0)
+        return np.ascontiguousarray(by_month), fitted[:, self._levels].T > 0.999
 
 
-def score(
-    coefficients: Coefficients,
-    archive: Archive,
-    points: list[Point],
-    engine: str | None,
-    memory: int,
-    progress: Progress,
-) -> OfflineRun:
-    temperature = archive.temperature()
-    ozone = archive.ozone().on(temperature.grid, str(temperature))
-    rows = pair_rows(temperature, ozone, coefficients.header.lag)
-    if len(rows[0]) < 2:
-        raise MlozError(
-            f"temperature ({temperature.times.describe()}) and ozone ({ozone.times.describe()}) do not pair up"
-        )
-    predictor = RecordRunner(coefficients, temperature.at_rows(rows[0]), engine)
-    shared = ozone.levels.locate(predictor.levels), predictor.levels.locate(ozone.levels)
-    if not any(shared):
-        raise MlozError(
-            f"{ozone} has {ozone.levels.describe()}, but the predictions have {predictor.levels.describe()}"
-        )
-    truth = ozone.at_rows(rows[1]).at_levels(shared[0] or slice(None))
-    levels = slice(None) if shared[0] else shared[1] or slice(None)
-
-    ours, theirs = (OzoneStatistics(truth.grid, truth.levels, truth.times, points) for _ in range(2))
-    errors = np.zeros((2, len(truth.levels), len(truth.grid)))
-    fitted = np.zeros(errors.shape[1:], bool)
-    inputs = InputStatistics(predictor)
-    month_weights = predictor.times.season().month_weights().astype(np.float32)
-    column_bytes = 4 * len(truth.levels) * (100 + 2 * predictor.steps + truth.held_steps)
-    for columns, blocks in predictor.bands(
-        memory, progress, column_bytes, fixed_bytes=10 * errors.nbytes + _FIGURE_BYTES
-    ):
-        data = coefficients.columns(predictor.order[columns], matrices=False)
-        monthly, regressed = _on_output_levels(predictor, data, columns)
-        monthly, fitted[:, columns] = np.ascontiguousarray(monthly[:, levels]), regressed[levels]
-        watched = read_ahead(inputs.watch(blocks, columns, data))
-        # Idle BLAS threads spin, and would take the engine's cores.
-        with Reader(truth.at_columns(columns)) as reader, threadpool_limits(1, "blas"):
-            for block, (_, actual) in zip(watched, read_ahead(reader.blocks(predictor.steps)), strict=True):
-                guess = np.ascontiguousarray(block.ozone[:, levels])
-                squares, gaps = _squared_errors(guess, actual, month_weights[block.rows], monthly)
-                errors[:, :, columns] += squares
-                ours.add(columns, block.rows, guess, gaps)
-                theirs.add(columns, block.rows, actual, gaps)
-    if not theirs.count.any():
-        raise MlozError(f"{truth} has no value where there is a prediction")
-    error, climatology_error = PPMV**2 * ratio(errors, theirs.count)
-    skill = Skill(error, climatology_error, theirs.variance, fitted, inputs.outside())
-    predicted, actual_climate = (
-        Climate.of(each, inputs.mean(), predictor.temperature.levels) for each in (ours, theirs)
-    )
-    return OfflineRun(predicted, actual_climate, skill, truth.describe())
-
-
-def _squared_errors(
-    guess: Floats, actual: Floats, month_weights: Floats, monthly: Floats
-) -> tuple[Floats, Mask | None]:
-    """Sums (mloz or climatology, level, column), and where either field is missing, if anywhere."""
-    guessed, real, climatology = by_point(guess), by_point(actual), by_point(monthly)
-    squares, gaps = np.empty((2, real.shape[1]), np.float32), None
-    months = np.flatnonzero(month_weights.any(axis=0))
-    weights, climatology = month_weights[:, months], climatology[months]
-    for part in cached_parts(real):
-        miss, baseline = guessed[:, part] - real[:, part], weights @ climatology[:, part]
-        baseline -= real[:, part]
-        squares[0, part] = sum_of_squares(miss)
-        if np.isnan(squares[0, part].max()):
-            gaps = np.zeros(guess.shape, bool) if gaps is None else gaps
-            by_point(gaps)[:, part] = missing = np.isnan(miss)
-            miss[missing] = baseline[missing] = 0
-            squares[0, part] = sum_of_squares(miss)
-        squares[1, part] = sum_of_squares(baseline)
-    return squares.reshape(2, *guess.shape[1:]), gaps
-
-
-def _on_output_levels(predictor: RecordRunner, data: ColumnSet, columns: slice) -> tuple[Floats, Mask]:
-    """The climatology (month, level, column), and where there is a regression (level, column)."""
-    fitted = data.status == Status.REGRESSION
-    monthly = np.concatenate([data.climatology, fitted[:, None]], axis=1, dtype=np.float32)
-    if predictor.host:
-        own, host = upward(data.ozone_levels, data.vertical), upward(predictor.host.positions[columns], data.vertical)
-        monthly = interpolate(monthly, own[:, None], host[:, None], hold_ends=True)
-    return np.ascontiguousarray(monthly[:, :12].transpose(1, 2, 0)), monthly[:, 12].T > 0.999
+def _watched(blocks: Iterator[Predicted], ranges: RangeCounts, warmth: ClimateSums | None) -> Iterator[Predicted]:
+    """Passes the blocks on, once their temperature is counted. That shares the work between two threads."""
+    for block in blocks:
+        ranges.add(block)
+        if warmth:
+            warmth.add(block.rows, block.temperature, gaps_in(block.temperature))
+        yield block

@@ -1,12 +1,15 @@
 """The places that a report looks at closely."""
 
 from collections.abc import Sequence
+from typing import NamedTuple
 
 import numpy as np
 
+from mloz.arrays import Floats
 from mloz.errors import MlozError
-from mloz.evaluation.statistics import Point
-from mloz.geometry.levels import Vertical
+from mloz.evaluation.zones import Zones
+from mloz.geometry.levels import position_label, upward
+from mloz.io.reading import Field
 from mloz.io.reading.units import parse_position
 
 _MOST_POINTS = 12
@@ -16,23 +19,47 @@ _DEFAULTS = {
 }
 
 
-def parse_points(texts: Sequence[str], vertical: Vertical) -> list[Point]:
-    """Each is `LAT,LON,LEVEL`. With none: the tropics at two heights, the middle latitudes and the Antarctic."""
+class Point(NamedTuple):
+    lon: Floats  # (1,)
+    lat: Floats  # (1,)
+    position: float
+    """m or Pa"""
+    label: str
+
+
+def choose_points(texts: Sequence[str], zones: Zones, reference: Field) -> list[Point]:
+    """Each text is `LAT,LON,LEVEL`, which moves to the nearest compared place and the reference's nearest level.
+
+    With none: the nearest to the tropics at two heights, to the middle latitudes and to the Antarctic.
+    """
+    texts = [texts] if isinstance(texts, str) else texts
     if len(texts) > _MOST_POINTS:
         raise MlozError(f"a report takes at most {_MOST_POINTS} points, not {len(texts)}")
-    points = []
-    for text in texts or _DEFAULTS[vertical]:
+    levels, points = reference.levels, {}
+    for text in texts or _DEFAULTS[levels.vertical]:
         place, _, level = text.rpartition(",")
-        lat, lon = parse_place(place, f"--point {text}", "LAT,LON,LEVEL")
-        points.append(Point(lon, lat, parse_position(level, vertical, "--point")))
-    return points
+        lon, lat = parse_place(place, f"--point {text}", "LAT,LON,LEVEL")
+        wanted = upward(np.array(parse_position(level, levels.vertical, "--point")), levels.vertical)
+        if texts and not zones.reach(lon, lat).all():
+            raise MlozError(f"--point {text} lies outside the data, which has {zones.places.describe()}")
+        nearest = zones.places.nearest(lon, lat)
+        lon, lat = zones.places.lon[nearest], zones.places.lat[nearest]
+        positions = levels.positions[reference.grid.nearest(lon, lat)[0]]
+        heights = upward(positions, levels.vertical)
+        if texts and np.abs(heights - wanted).min() > np.diff(heights).max(initial=0) / 2 + 1e-3:
+            raise MlozError(f"--point {text} lies outside the data, which has {levels.describe()}")
+        position = float(positions[np.abs(heights - wanted).argmin()])
+        label = f"{zones.place_label(lat[0], lon[0])}, {position_label(position, levels.vertical)}"
+        points[label] = Point(lon, lat, position, label)
+    return list(points.values())
 
 
-def parse_place(text: str, option: str, form: str = "LAT,LON") -> tuple[float, float]:
+def parse_place(text: str, option: str, form: str = "LAT,LON") -> tuple[Floats, Floats]:
+    """Longitude and latitude, each (1,)."""
     try:
         lat, lon = map(float, text.split(","))
     except ValueError:
         lat = lon = np.nan
     if not (abs(lat) <= 90 and abs(lon) <= 360):
         raise MlozError(f"cannot read {option}; write it as {form}, in degrees north and east")
-    return lat, lon
+    return np.array([lon % 360]), np.array([lat])

@@ -5,7 +5,7 @@ from collections.abc import Sequence
 import numpy as np
 from matplotlib.axes import Axes
 from matplotlib.figure import Figure
-from matplotlib.ticker import MaxNLocator
+from matplotlib.ticker import LogLocator, MaxNLocator, NullLocator
 
 from mloz.arrays import Floats
 from mloz.geometry.labels import latitude_label
@@ -31,12 +31,17 @@ def level_axis(axes: Axes, positions: Floats, vertical: Vertical) -> Floats:
         return positions / 1000
     axes.set(ylabel="Pressure (hPa)", yscale="log")
     axes.yaxis.set_inverted(True)
+    axes.yaxis.set_major_formatter("{x:g}")
+    # A short range of pressure may hold no power of ten. Unlabelled ticks are slow to draw.
+    is_short = len(positions) > 0 and positions.max() < 30 * positions.min()
+    axes.yaxis.set_major_locator(LogLocator(subs=(1, 2, 3, 5, 7) if is_short else (1,)))
+    axes.yaxis.set_minor_locator(NullLocator())
     return positions / 100
 
 
 def latitude_axis(axes: Axes) -> None:
     """Labels the x axis 30°S, 0°, 30°N."""
-    axes.xaxis.set_major_locator(MaxNLocator(6, steps=[1, 2, 3, 5, 6, 10]))
+    axes.xaxis.set_major_locator(MaxNLocator("auto", steps=[1, 2, 3, 6, 10]))
     axes.xaxis.set_major_formatter(lambda lat, _: latitude_label(lat))
 
 

@@ -5,9 +5,9 @@ from pathlib import Path
 from typing import Any
 
 from mloz.coefficients.summary import summarise
-from mloz.evaluation import evaluate
 from mloz.inference.engines import available_engines
 from mloz.report import check_folder
+from mloz.report.evaluation import evaluate
 from mloz.testbed.synth import synth
 from mloz.training import train
 

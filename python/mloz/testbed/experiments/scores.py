@@ -5,7 +5,7 @@ from dataclasses import dataclass
 import numpy as np
 
 from mloz.arrays import Floats
-from mloz.evaluation.statistics import PPMV, dobson_per_ppmv
+from mloz.evaluation.dobson import PPMV, dobson_per_ppmv
 from mloz.testbed.atmosphere.world import World
 from mloz.testbed.experiments.running import Folder
 

@@ -8,9 +8,9 @@ from matplotlib.figure import Figure
 from mloz.coefficients import load
 from mloz.coefficients.summary import noise_gain
 from mloz.errors import MlozError
-from mloz.evaluation import compare
 from mloz.io.output import PathLike
 from mloz.report import Content, Findings, Section, Table, check_folder, number
+from mloz.report.evaluation import compare
 from mloz.report.figures import COLOURS, panels, section
 from mloz.runtime.progress import Progress, silent
 from mloz.runtime.threads import available_cores

@@ -1,0 +1,152 @@
+"""`mloz.evaluate` and `mloz.compare`: the metrics, saved and drawn."""
+
+from collections.abc import Sequence
+from pathlib import Path
+from typing import Any, Unpack
+
+import xarray as xr
+
+from mloz.evaluation.runs import open_runs, score_archives
+from mloz.evaluation.scores import open_trials, score_trials
+from mloz.evaluation.sides import SideKeywords
+from mloz.io.authorship import stamp
+from mloz.io.forcing_table import ForcingInput
+from mloz.io.output import PathLike, replacing
+from mloz.io.reading import Inputs, ReadKeywords
+from mloz.report import Findings, Section, claim_report
+from mloz.report.evaluation.climate_sections import climate_section, response_section
+from mloz.report.evaluation.column_sections import column_section, polar_section
+from mloz.report.evaluation.digest import digest
+from mloz.report.evaluation.scheme_sections import limits_section, skill_section
+from mloz.report.evaluation.series_sections import anomaly_section, points_section
+from mloz.runtime.keywords import public
+from mloz.runtime.memory import DEFAULT_MEMORY, parse_memory
+from mloz.runtime.progress import Progress, silent
+from mloz.storage import StoredSet
+
+_DATASET = "metrics.nc"
+
+
+@public
+def evaluate(
+    coefficients: StoredSet | PathLike,
+    inputs: Inputs,
+    folder: PathLike,
+    *,
+    forcing: ForcingInput | Sequence[ForcingInput] | None = None,
+    extrapolate: bool = False,
+    forced: Inputs | None = None,
+    forced_coefficients: StoredSet | PathLike | None = None,
+    forced_period: str | None = None,
+    points: Sequence[str] = (),
+    column: str | None = None,
+    engine: str | None = None,
+    memory: str | int = DEFAULT_MEMORY,
+    overwrite: bool = False,
+    progress: Progress = silent,
+    **reading: Unpack[ReadKeywords],
+) -> dict[str, Any]:
+    """Score a set on held-out data, and write a report. `score` gives the numbers alone.
+
+    Parameters
+    ----------
+    coefficients
+        The set, or its file.
+    inputs
+        Temperature and the true ozone: paths, globs, folders or xarray objects.
+    folder
+        Where to write report.html, metrics.json, metrics.nc and the figures.
+    forcing, extrapolate, forced, forced_coefficients, forced_period, points, column, engine, memory, progress
+        As for `score`.
+    overwrite
+        Whether to replace files of those names that were edited, or that another command wrote.
+    **reading
+        How to read the files; see docs/files.md.
+
+    Returns
+    -------
+    dict
+        The contents of metrics.json.
+
+    Examples
+    --------
+    >>> data = mloz.synth(years=3, latitudes=2, longitudes=1)
+    >>> metrics = mloz.evaluate(mloz.train(data, period=":2001"), data, "report", period="2002")
+    >>> metrics["skill"]["32-50 km"]["share_beating_climatology"] > 0.5
+    True
+    """
+    budget = parse_memory(memory)
+    trials, paths = open_trials(
+        coefficients, inputs, forcing, extrapolate, forced, forced_coefficients, forced_period, engine, budget, reading
+    )
+    with claim_report(folder, "evaluate", paths, overwrite=overwrite, more=[_DATASET]) as claimed:
+        return _write(score_trials(trials, points, column, budget, progress), claimed)
+
+
+@public
+def compare(
+    run: Inputs,
+    against: Inputs,
+    folder: PathLike,
+    *,
+    forced: Inputs | None = None,
+    forced_against: Inputs | None = None,
+    forced_period: str | None = None,
+    points: Sequence[str] = (),
+    memory: str | int = DEFAULT_MEMORY,
+    overwrite: bool = False,
+    progress: Progress = silent,
+    **reading: Unpack[SideKeywords],
+) -> dict[str, Any]:
+    """Set a finished run beside a reference, and write a report. `score_runs` gives the numbers alone.
+
+    Parameters
+    ----------
+    run, against
+        The ozone of the run and of its reference: paths, globs, folders or xarray objects.
+    folder
+        Where to write report.html, metrics.json, metrics.nc and the figures.
+    forced, forced_against, forced_period, points, memory, progress
+        As for `score_runs`.
+    overwrite
+        Whether to replace files of those names that were edited, or that another command wrote.
+    **reading
+        How to read the files; see docs/files.md. `grid` holds for both sides, `run_grid` for the run alone and
+        `against_grid` for the reference alone, and so for each keyword.
+
+    Returns
+    -------
+    dict
+        The contents of metrics.json.
+
+    Examples
+    --------
+    >>> run = mloz.synth(years=1, latitudes=2, longitudes=1)
+    >>> mloz.compare(run, run, "report")["column"]["bias_du"]
+    0.0
+    """
+    budget = parse_memory(memory)
+    archives = open_runs(run, against, forced, forced_against, forced_period, budget, reading)
+    paths = [path for archive in archives for path in archive.paths]
+    with claim_report(folder, "evaluate", paths, overwrite=overwrite, more=[_DATASET]) as claimed:
+        return _write(score_archives(archives, points, budget, progress), claimed)
+
+
+def _write(metrics: xr.Dataset, folder: Path) -> dict[str, Any]:
+    with replacing(folder / _DATASET) as partial:
+        metrics.assign_attrs(stamp("evaluate")).to_netcdf(partial, engine="netcdf4")
+    has_set = "median_r2" in metrics
+    run = "mloz" if has_set else "run"
+    sections = [
+        skill_section(metrics) if has_set else None,
+        climate_section(metrics, run),
+        column_section(metrics, run),
+        polar_section(metrics, run),
+        points_section(metrics, run),
+        anomaly_section(metrics, run),
+        response_section(metrics, run) if "ozone_response" in metrics else None,
+        limits_section(metrics) if has_set else None,
+        Section("Sources", metrics.attrs["sources"].split("\n\n")),
+    ]
+    warnings = metrics.attrs["warnings"].splitlines()
+    return Findings(metrics.attrs["title"], warnings, list(filter(None, sections)), digest(metrics)).write(folder)

@@ -1,0 +1,119 @@
+import numpy as np
+import pytest
+import xarray as xr
+from sklearn.metrics import r2_score
+
+import mloz
+from builders import record, saved, scaled
+
+DATA = record(days=1080, lat=(-60.0, 0.0, 60.0), lon=(0.0, 180.0))
+SET = mloz.train(DATA, period="2000")
+AREA = xr.DataArray([0.25, 0.5, 0.25], {"lat": DATA.lat})
+
+
+def median_r2(truth, guess):
+    pairs = zip(*(field[:, :7].values.reshape(len(field), -1).T for field in (truth, guess)), strict=True)
+    return np.median([r2_score(t[~np.isnan(t + p)], p[~np.isnan(t + p)]) for t, p in pairs])
+
+
+def rmse(error):
+    return 1e6 * float(np.sqrt((error[:, :7] ** 2).mean("time").weighted(AREA).mean()))
+
+
+def less_monthly_means(field):
+    return field.groupby("time.month") - field.groupby("time.month").mean()
+
+
+@pytest.mark.parametrize("gaps", [0, 0.1])
+def test_metrics_equal_a_plain_calculation(gaps, monkeypatch):
+    monkeypatch.setattr("mloz.inference.runner._BLOCK_VALUES", 1)  # blocks then end within months
+    data = DATA.copy(deep=True)
+    data.o3.values[np.random.default_rng(0).random(data.o3.shape) < gaps] = np.nan
+    metrics = mloz.score(SET, data, period="2001:")
+    assert (metrics.overlaps_training, metrics.warnings) == (0, "")
+
+    ours, truth = xr.align(SET.predict(data, period="2001:").o3.astype(float), data.o3.astype(float))
+    ours = ours.where(truth.notnull())
+    without_regressions = mloz.Coefficients(SET.dataset.assign(status=SET.dataset.status * 0 + 2))
+    climatology = without_regressions.predict(data, period="2001:").o3[:-1].astype(float)
+    persistence = climatology + (truth - climatology).shift(time=1)
+    anomalies = [less_monthly_means(field - climatology) for field in (truth, ours)]
+    expected = {
+        "median_r2": median_r2(truth, ours),
+        "anomaly_median_r2": median_r2(*anomalies),
+        "climatology_median_r2": median_r2(truth, climatology),
+        "rmse": rmse(ours - truth),
+        "anomaly_rmse": rmse(anomalies[1] - anomalies[0]),
+        "climatology_rmse": rmse(climatology - truth),
+        "persistence_rmse": rmse(persistence - truth),
+    }
+    assert {name: float(metrics[name].sel(layer="all")) for name in expected} == pytest.approx(expected, rel=1e-4)
+    bias = 100 * (ours.mean(["time", "lon"]) / truth.mean(["time", "lon"]) - 1)
+    np.testing.assert_allclose(metrics.zonal_bias, bias, atol=1e-3)
+    spread = np.sqrt(ours.var("time").mean("lon") / truth.var("time").mean("lon"))
+    np.testing.assert_allclose(metrics.zonal_std_ratio, spread, rtol=1e-3)
+    np.testing.assert_allclose(metrics.reference_series.sel(point="0°, 180°, 38 km"), 1e6 * truth[:, 5, 1, 1], 1e-6)
+    z = abs(data.ta[360:-1, :7] - data.ta[:359, :7].mean("time")) / data.ta[:359, :7].std("time")
+    far = float((z > 3).weighted(AREA).mean())
+    assert float(metrics.inputs_outside_range.sel(sigma=3).mean()) == pytest.approx(far, rel=0.02)
+
+
+def test_knowing_the_season_earns_nothing_on_anomalies():
+    season = xr.DataArray(np.cos(2 * np.pi * np.arange(1080) / 360), {"time": DATA.time})
+    weather = np.random.default_rng(1).normal(size=DATA.o3.shape)
+    data = DATA.assign(o3=DATA.o3.copy(data=5e-6 * (1 + 0.2 * season.values[:, None, None, None] + 0.01 * weather)))
+    metrics = mloz.score(mloz.train(data, period=":2001", seasonal=True), data, period="2002").sel(layer="all")
+    assert metrics.median_r2 > 0.98
+    assert abs(metrics.anomaly_median_r2) < 0.05
+
+
+def test_groups_of_columns_give_the_same_metrics(monkeypatch):
+    whole = mloz.score(SET, DATA, period="2001:")
+    groups = []
+    monkeypatch.setattr("mloz.inference.runner.columns_that_fit", lambda *_: 1)
+    monkeypatch.setattr("mloz.inference.runner.return_freed_memory", lambda: groups.append(1))
+    xr.testing.assert_allclose(mloz.score(SET, DATA, period="2001:"), whole, rtol=1e-4, atol=1e-3)
+    assert len(groups) == 3
+
+
+def test_the_response_with_a_forced_run():
+    forced = scaled(DATA, o3=1.1, ta=0.9)
+    own_set = mloz.train(forced, period="2000")
+    metrics = mloz.score(SET, DATA, forced=forced, forced_coefficients=own_set, period="2001:")
+    expected = 1e5 * DATA.o3[361:].astype(float).mean(["time", "lon"])
+    np.testing.assert_allclose(metrics.reference_ozone_response, expected, rtol=1e-3)
+    np.testing.assert_allclose(metrics.ozone_response, expected, atol=0.01)
+    np.testing.assert_allclose(metrics.temperature_response[:7], -24, atol=0.1)
+
+
+def test_another_climate_is_scored_and_said_to_be_one():
+    with pytest.warns(UserWarning, match="extrapolating"):
+        metrics = mloz.score(SET, scaled(DATA, ta=0.9), period="2001:")
+    assert metrics.median_r2.sel(layer="all") < 0
+
+
+def test_a_transferred_set_on_the_hosts_levels():
+    moved = mloz.transfer(SET, DATA, is_control=True, period="2000")
+    own, transferred = (mloz.score(each, DATA, period="2001:").sel(layer="all") for each in (SET, moved))
+    for name in ("median_r2", "rmse", "climatology_rmse", "anomaly_rmse"):
+        assert float(transferred[name]) == pytest.approx(float(own[name]), rel=0.02)
+
+
+@pytest.mark.parametrize(
+    ("keywords", "message"),
+    [
+        ({"points": ["0,0,90km"]}, "outside the data, which has 8 height levels"),
+        ({"points": ["north"]}, "write it as LAT,LON,LEVEL"),
+        ({"forced_period": "2002"}, "need a run"),
+        ({"forcing": ["a.csv", "b.csv"]}, "there are 2 for 1"),
+    ],
+)
+def test_bad_keywords_are_refused(keywords, message):
+    with pytest.raises(mloz.MlozError, match=message):
+        mloz.score(SET, DATA, **keywords)
+
+
+def test_mlozs_own_ozone_is_not_the_truth(tmp_path):
+    SET.predict(DATA, tmp_path / "predicted.nc").close()
+    with pytest.raises(mloz.MlozError, match="mloz itself predicted"):
+        mloz.score(SET, [saved(DATA[["ta"]], tmp_path / "ta.nc"), tmp_path / "predicted.nc"])
