@@ -1,6 +1,7 @@
 """Dated global series, such as CO2 or chlorine, from a table. docs/forcings.md describes its forms."""
 
 import csv
+import re
 from dataclasses import dataclass
 from pathlib import Path
 from typing import TypeAlias
@@ -47,6 +48,8 @@ def read_forcing_table(table: ForcingInput) -> ForcingTable:
     label = "the forcing table" if isinstance(table, pd.DataFrame) else str(table)
     cells = _cells(table, label)
     dates = _take_dates(cells, label)
+    remarks = [name for name in cells if not (_is_blank(cells[name]).all() or cells[name].str.contains(r"\d").any())]
+    cells = cells.drop(columns=remarks)
     if cells.empty:
         raise MlozError(f"{label} needs a row of headings, a column of dates, and a column for each series")
     if (repeated := dates.duplicated()).any():
@@ -57,7 +60,9 @@ def read_forcing_table(table: ForcingInput) -> ForcingTable:
     monthly = numbers.groupby(level=0).mean().dropna()
     if monthly.empty:
         raise MlozError(f"{label} has no date at which every series has a value")
-    return ForcingTable(label, tuple(monthly), *_every_month(monthly.index.to_numpy(), monthly.to_numpy(), label))
+    months = monthly.index.to_numpy()
+    yearly = not (np.diff(months) % 12).any() and (len(months) > 1 or dates.str.isdecimal().all())
+    return ForcingTable(label, tuple(monthly), *_every_month(months, monthly.to_numpy(), yearly, label))
 
 
 def _cells(table: ForcingInput, label: str) -> pd.DataFrame:
@@ -73,8 +78,12 @@ def _cells(table: ForcingInput, label: str) -> pd.DataFrame:
         try:
             lines = Path(table).read_text("utf-8-sig").splitlines()
             lines = [line.strip(" ") for line in lines if line.strip() and not line.startswith("#")]
-            separator = csv.Sniffer().sniff("\n".join(lines[-20:]), ";\t,| ").delimiter
-            rows = pd.DataFrame(csv.reader(lines, delimiter=separator, skipinitialspace=True)).fillna("")
+            separator = next((mark for mark in ";\t|," if 2 * sum(mark in line for line in lines) > len(lines)), " ")
+            # pandas' own parser would take the table's width from a title above it.
+            split = csv.reader(lines, delimiter=separator, skipinitialspace=True)
+            rows = pd.DataFrame([dict(enumerate(row)) for row in split]).fillna("")
+            if separator == ";":  # as spreadsheets write it where the decimal mark is a comma
+                rows = rows.replace(r"^([-+]?\d+),(\d+([eE][-+]?\d+)?)$", r"\1.\2", regex=True)
         except UnicodeError as error:
             raise MlozError(f"{label} is not UTF-8 text; save it as CSV in UTF-8") from error
         except (OSError, csv.Error) as error:
@@ -99,7 +108,7 @@ def _take_dates(cells: pd.DataFrame, label: str) -> "pd.Series[str]":
     taken = {kind: cells.pop(name) for kind, name in headed.items()}
     if not taken:
         first = cells.columns[0]
-        if pd.Series([first]).str.match(_DATE)[0]:
+        if re.match(_DATE, first):
             raise MlozError(f"{label} has no row of headings; add one, such as date,co2")
         taken["date"] = cells.pop(first)
     if "" in cells and cells.columns[0] == "":  # the row numbers that pandas and R write
@@ -126,22 +135,27 @@ def _months(dates: "pd.Series[str]", label: str) -> Ints:
     return np.asarray(12 * parts["year"] + month - 1, np.int64)
 
 
+def _is_blank(texts: "pd.Series[str]") -> "pd.Series[bool]":
+    return texts.str.casefold().isin(["", "nan", "na", "n/a"])
+
+
 def _numbers(texts: "pd.Series[str]", dates: "pd.Series[str]", label: str) -> "pd.Series[float]":
     numbers = pd.to_numeric(texts.str.replace("\N{MINUS SIGN}", "-"), errors="coerce").astype(float)
-    missing = texts.str.casefold().isin(["", "nan", "na", "n/a"]) | numbers.isin(_NO_DATA_CODES)
+    missing = _is_blank(texts) | numbers.isin(_NO_DATA_CODES)
     if (bad := ~missing & ~np.isfinite(numbers)).any():
         raise MlozError(
             f"{label}: {texts.name!r} is {texts[bad].iloc[0]!r} at {dates[bad].iloc[0]}; "
             "write plain numbers with a decimal point, such as 1363.4"
         )
+    if missing.all():
+        raise MlozError(f"{label} has no values for {texts.name!r}")
     return numbers.mask(missing)
 
 
-def _every_month(months: Ints, values: Floats, label: str) -> tuple[int, Floats]:
+def _every_month(months: Ints, values: Floats, yearly: bool, label: str) -> tuple[int, Floats]:
     """The first month, and the values from then on. A year's value holds at its middle."""
     steps = np.diff(months)
-    yearly = len(steps) > 0 and not (steps % 12).any()
-    if (holes := steps > (steps.min() if yearly else 1)).any():
+    if (holes := steps > (min(steps, default=12) if yearly else 1)).any():
         before, after = (f"{month // 12:04d}-{month % 12 + 1:02d}" for month in months[holes.argmax() :][:2])
         raise MlozError(f"{label} lacks values between {before} and {after}; give every month, or evenly spaced years")
     if not yearly:
