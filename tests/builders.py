@@ -46,6 +46,10 @@ def scaled(data, **factors):
     return data.assign({name: (data[name] * factor).assign_attrs(data[name].attrs) for name, factor in factors.items()})
 
 
+def monthly_means(data):
+    return data.resample(time="MS").mean(keep_attrs=True)
+
+
 def saved(data, path, **options):
     data.to_netcdf(path, **options)
     return path

@@ -2,6 +2,7 @@
 from . import surface as surface
 from .coefficients import Coefficients as Coefficients
 from .coefficients import load as load
+from .coefficients.scenario import scenario as scenario
 from .errors import MlozError as MlozError
 from .evaluation import score as score
 from .evaluation import score_runs as score_runs

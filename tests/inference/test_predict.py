@@ -149,14 +149,15 @@ def test_above_the_cap_is_the_climatology_between_mid_months(engine, calendar):
 def test_monthly_stamps_move_to_the_next_middle():
     months = Timeline("standard", "month", 24000 + np.arange(40)).bounds.astype(float)
     data = record(days=40).assign_coords(time=("time", months.mean(axis=1), {"units": "days since 2000-01-01"}))
-    stamps = mloz.train(data).predict(data).time.values
+    stamps = mloz.train(data, lag=1).predict(data).time.values
     assert np.datetime_as_string(stamps[:2], "h").tolist() == ["2000-02-15T12", "2000-03-16T12"]
 
 
 def test_ozone_is_floored(engine):
     trained = mloz.train(record())
     negative = mloz.Coefficients.from_columns(
-        trained.header, replace(trained.columns(), ozone_mean=np.full((6, 7), -1e-4))
+        trained.header,
+        replace(trained.columns(), ozone_mean=np.full((6, 7), -1e-4), ozone_lowest=None, ozone_highest=None),
     )
     np.testing.assert_allclose(negative.predict(record(days=3), engine=engine).o3[:, :7], 1e-15, rtol=1e-6)
 

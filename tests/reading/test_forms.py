@@ -136,7 +136,7 @@ def numeric_time(data, days, units="days since 2000-01-01", **attributes):
 
 def test_stamps_at_the_end_follow_the_bounds_or_the_option():
     late = numeric_time(DATA[["o3"]], np.arange(90) + 1.0)
-    with pytest.raises(mloz.MlozError, match="--stamp"):
+    with pytest.raises(mloz.MlozError, match="stamp"):
         mloz.train([DATA[["ta"]], late])
     assert_same_bits(mloz.train([DATA[["ta"]], late], stamp="end"), mloz.train(DATA))
     bounded = late.assign(time_bnds=(("time", "nv"), np.arange(90)[:, None] + [0.0, 1.0]))

@@ -12,7 +12,7 @@ from mloz.storage import Forcings
 
 DATA = record()
 DATA["ta"] = (DATA.ta + DATA.lat / 5).assign_attrs(units="K")
-TRAINED = mloz.train(DATA)
+TRAINED = mloz.train(DATA, scheme="paper")
 MASS = 47.9982 / 28.970
 
 
@@ -94,6 +94,6 @@ def test_what_the_layout_cannot_hold_is_refused(tmp_path, header, arrays, cause)
 
 
 def test_climatology(cli, tmp_path):
-    mloz.train(DATA.isel(lat=[1, 0]), tmp_path / "c.nc")
+    mloz.train(DATA.isel(lat=[1, 0]), tmp_path / "c.nc", scheme="paper")
     cli("export", tmp_path / "c.nc", "--climatology", "-o", tmp_path / "o3.nc")
     np.testing.assert_allclose(xr.load_dataset(tmp_path / "o3.nc").o3, DATA.o3.groupby("time.month").mean(), rtol=1e-5)

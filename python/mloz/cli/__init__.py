@@ -15,6 +15,7 @@ from mloz.cli.exchange import export_set, import_set
 from mloz.cli.generate import generate
 from mloz.cli.inspect import inspect
 from mloz.cli.predict import predict
+from mloz.cli.scenario import scenario
 from mloz.cli.surface import app as surface
 from mloz.cli.testbed import demo, synth, testbed
 from mloz.cli.train import train
@@ -22,7 +23,7 @@ from mloz.cli.transfer import transfer
 from mloz.errors import MlozError
 
 app = typer.Typer(no_args_is_help=True, add_completion=False, pretty_exceptions_enable=False, rich_markup_mode=None)
-for command in (train, predict, evaluate, inspect, transfer, check, generate, demo, synth, testbed):
+for command in (train, predict, evaluate, inspect, transfer, scenario, check, generate, demo, synth, testbed):
     app.command()(command)
 app.command("import")(import_set)
 app.command("export")(export_set)

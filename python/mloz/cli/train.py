@@ -1,7 +1,8 @@
 """`mloz train`."""
 
 from contextlib import nullcontext
-from typing import Annotated
+from pathlib import Path
+from typing import Annotated, Any, cast
 
 from typer import Argument, Option
 
@@ -11,9 +12,16 @@ from mloz.errors import MlozError
 from mloz.runtime.memory import DEFAULT_MEMORY, keep_heap_compact
 
 
+@options.reading()
 def train(
     output: options.OutputFile,
     files: Annotated[list[str] | None, Argument(metavar="FILE...", help=options.FILES_HELP)] = None,
+    scheme: Annotated[
+        str, Option(metavar="stable|paper", help="Stable is safe to couple; paper is the published method.")
+    ] = "stable",
+    forcing: Annotated[
+        list[Path] | None, Option(metavar="TABLE.csv", help="Dated global series, such as CO2; one for each run.")
+    ] = None,
     run: Annotated[
         list[str] | None, Option(metavar="GLOB", help="One experiment's files; repeat it to pool several.")
     ] = None,
@@ -21,21 +29,21 @@ def train(
         str | None,
         Option(metavar="N|GLOB", help="The pooled run, counted from 1, whose climatology the set keeps."),
     ] = None,
-    period: options.Period = None,
     top: Annotated[str | None, Option(metavar="LEVEL", help="The default is 50km, or 0.79hPa.")] = None,
     bottom: Annotated[str | None, Option(metavar="LEVEL", help="Such as 5km or 300hPa.")] = None,
     alphas: Annotated[str | None, Option(metavar="A,B,...", help="The default is the 20 published.")] = None,
-    lag: Annotated[int, Option(metavar="0|1", help="Steps from a temperature to its ozone.")] = 1,
+    lag: Annotated[
+        int | None, Option(metavar="0|1", help="Steps from a temperature to its ozone. The default suits the data.")
+    ] = None,
     cv: Annotated[str, Option(metavar="kfold|timeseries", help="How the three folds are cut.")] = "kfold",
-    seasonal: Annotated[bool, Option("--seasonal", help="Remove three annual harmonics first.")] = False,
-    temperature: options.Temperature = None,
-    ozone: options.Ozone = None,
-    ozone_units: options.OzoneUnits = None,
-    grid: options.GridFiles = None,
-    stamp: options.Stamp = None,
+    seasonal: Annotated[
+        bool | None, Option(help="Fit the annual cycle apart. The stable scheme does, given two years.")
+    ] = None,
     workers: Annotated[int | None, Option(metavar="N", help="The default is the cores, up to 4.")] = None,
     memory: options.Memory = DEFAULT_MEMORY,
     mpi: Annotated[bool, Option("--mpi", help="Share the work among the ranks of mpiexec.")] = False,
+    overwrite: options.Overwrite = False,
+    **reading: Any,
 ) -> None:
     """Learn ozone from temperature, and write a coefficient file."""
     from mloz import training
@@ -50,6 +58,8 @@ def train(
             coefficients = training.train(
                 files or (),
                 output,
+                scheme=cast(Any, scheme),
+                forcing=forcing,
                 runs=run or (),
                 climatology_run=_run_number(climatology_run, run or [], first=2 if files else 1),
                 top=top,
@@ -62,12 +72,8 @@ def train(
                 workers=team[1],
                 memory=memory,
                 progress=progress,
-                period=period,
-                temperature=temperature,
-                ozone=ozone,
-                ozone_units=ozone_units,
-                grid=grid,
-                stamp=stamp,
+                overwrite=overwrite,
+                **reading,
             )
     out.print(*summarise(coefficients), f"Wrote {output}", sep="\n")
 

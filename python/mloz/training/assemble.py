@@ -2,14 +2,13 @@
 
 import numpy as np
 
+from mloz.arrays import Floats, Ints
 from mloz.statistics.monthly import MonthlyMeans
-from mloz.statistics.seasonal import SEASONAL_TERMS
 from mloz.storage import ColumnSet, Status
 from mloz.training.job import Job
-from mloz.training.ridge import fit, temperature_scaling
+from mloz.training.ridge import Fit, Products, cycle_and_scale, fit
 from mloz.training.sums import Sums
 
-_HARMONIC_TERMS = slice(1, 1 + SEASONAL_TERMS)
 _UNUSED_MEAN = 250.0  # K; any finite value serves where the coefficients are 0
 
 
@@ -17,11 +16,15 @@ def climatology_only(job: Job, monthly: MonthlyMeans) -> ColumnSet:
     """A set in which no point has a regression yet."""
     climatology, observed = monthly.means()
     climatology, observed = climatology[: len(job)], observed[: len(job)]
-    columns, predictors, targets = len(job), job.predictor_count, job.target_count
     status = np.full(observed.shape, Status.OUTSIDE_TRAINED_LEVELS, np.int8)
     status[:, job.targets] = Status.TOO_FEW_SAMPLES
     status[~observed] = Status.NEVER_OBSERVED
-    temperature, ozone, seasonal = job.main.temperature, job.main.ozone, job.settings.seasonal
+    temperature, ozone = job.main.temperature, job.main.ozone
+    predictors, targets, harmonics = job.predictor_count, job.target_count, job.settings.seasonal_model.terms
+
+    def filled(value: float, *shape: int, dtype: type = np.float32) -> np.ndarray:
+        return np.full((len(job), *shape), value, dtype)
+
     return ColumnSet(
         vertical=ozone.levels.vertical,
         first_target=job.targets.start,
@@ -29,52 +32,75 @@ def climatology_only(job: Job, monthly: MonthlyMeans) -> ColumnSet:
         lat=ozone.grid.lat,
         temperature_levels=temperature.levels.positions,
         ozone_levels=ozone.levels.positions,
-        coefficient=np.zeros((columns, targets, predictors), np.float32),
-        predictor_used=np.zeros((columns, predictors), np.int8),
-        temperature_mean=np.full((columns, predictors), _UNUSED_MEAN),
-        temperature_scale=np.ones((columns, predictors)),
+        coefficient=filled(0, targets, predictors),
+        predictor_used=filled(0, predictors, dtype=np.int8),
+        temperature_mean=filled(_UNUSED_MEAN, predictors, dtype=float),
+        temperature_scale=filled(1, predictors, dtype=float),
         ozone_mean=climatology[:, :, job.targets].mean(axis=1, dtype=np.float64),
-        ozone_scale=np.zeros((columns, targets)),
+        ozone_scale=filled(0, targets, dtype=float),
         climatology=climatology,
         status=status,
-        alpha=np.full((columns, targets), np.nan),
-        cv_r2=np.full((columns, targets), np.nan, np.float32),
-        samples=np.zeros((columns, targets), np.int32),
-        temperature_harmonics=np.zeros((columns, SEASONAL_TERMS, predictors), np.float32) if seasonal else None,
-        ozone_harmonics=np.zeros((columns, SEASONAL_TERMS, targets), np.float32) if seasonal else None,
+        alpha=filled(np.nan, targets, dtype=float),
+        cv_r2=filled(np.nan, targets),
+        samples=filled(0, targets, dtype=np.int32),
+        temperature_harmonics=filled(0, harmonics, predictors) if harmonics else None,
+        ozone_harmonics=filled(0, harmonics, targets) if harmonics else None,
+        forcing_effect=filled(0, job.forcing_terms, len(ozone.levels)) if job.forcing_terms else None,
     )
 
 
 def fit_column(job: Job, sums: Sums, result: ColumnSet, column: int) -> None:
     """Fill in one column of `result`."""
-    total = sums.gram(column).sum(axis=0)
+    total, terms, first = sums.xx[:, column].sum(axis=0), job.basis_terms, job.basis_terms + job.forcing_terms
     if total[0, 0] == 0:
         return
-    cycle, scale = temperature_scaling(total, sums.terms)
+    cycle, scale = cycle_and_scale(total[:terms, :terms], total[:terms, first:], total.diagonal()[first:], job.settings)
     used = sums.predictor_used[column] & (scale > 0)
     result.predictor_used[column] = used
-    result.temperature_mean[column, used] = cycle[0, used]
+    result.temperature_mean[column, used] = (cycle[0] + sums.temperature_origin[column])[used]
     result.temperature_scale[column, used] = scale[used]
     if result.temperature_harmonics is not None:
-        result.temperature_harmonics[column] = cycle[_HARMONIC_TERMS] * used
+        result.temperature_harmonics[column] = cycle[job.settings.seasonal_model.harmonic_rows] * used
 
-    for targets, xx in sums.level_groups(column):
-        result.samples[column, targets] = round(xx[:, 0, 0].sum())
-        found = fit(xx, sums.xy[:, column][:, :, targets], sums.yy[:, column][:, targets], used, job.settings)
-        if found is None:
-            continue
-        # A level with gaps was standardised on its own samples; restate it in the column's scaling.
-        ozone_cycle = found.ozone_cycle + (cycle - found.temperature_cycle) @ found.slope * found.ozone_scale
-        result.coefficient[column, targets] = found.slope.T * scale
-        result.ozone_mean[column, targets] = ozone_cycle[0]
-        result.ozone_scale[column, targets] = found.ozone_scale
-        result.alpha[column, targets] = found.alpha
-        result.cv_r2[column, targets] = found.cv_r2
-        if result.ozone_harmonics is not None:
-            result.ozone_harmonics[column][:, targets] = ozone_cycle[_HARMONIC_TERMS]
-        status = result.status[column, job.targets]
-        # Only another of the pooled runs has seen these.
-        unseen = np.zeros(len(status), bool)
-        unseen[targets] = status[targets] == Status.NEVER_OBSERVED
-        result.climatology[column, :, job.targets][:, unseen] = result.ozone_mean[column, unseen]
-        status[targets] = Status.REGRESSION
+    for summed, xx in sums.level_groups(column):
+        xy, yy = sums.xy[:, column], sums.yy[:, column]
+        levels = job.summed_levels.start + summed
+        trained = (job.targets.start <= levels) & (levels < job.targets.stop)
+        if len(chosen := summed[trained]):
+            result.samples[column, levels[trained] - job.targets.start] = round(xx[:, 0, 0].sum())
+            products = Products(xx, xy.take(chosen, axis=2), yy[:, chosen])
+            if found := fit(products, job.forcing_terms, used, job.settings):
+                _store_regression(job, found, result, column, levels[trained], cycle, sums.ozone_origin[column, chosen])
+                _store_forcing_effect(job, found, result, column, levels[trained])
+        if len(chosen := summed[~trained]):
+            # Outside the trained levels, ozone follows the forcings alone.
+            products = Products(xx[:, :first, :first], xy[:, :first, chosen], yy[:, chosen])
+            if found := fit(products, job.forcing_terms, used[:0], job.settings):
+                _store_forcing_effect(job, found, result, column, levels[~trained])
+
+
+def _store_regression(
+    job: Job, found: Fit, result: ColumnSet, column: int, levels: Ints, temperature_cycle: Floats, origin: Floats
+) -> None:
+    """`temperature_cycle` is the column's, and `origin` is what the sums have taken off the ozone."""
+    targets = levels - job.targets.start
+    # A level with gaps found the cycles of its own samples. The file has one for the column, and none for forcings.
+    stored_cycle = np.pad(temperature_cycle, [(0, 0), (job.forcing_terms, 0)])
+    ozone_cycle = found.ozone_cycle + (stored_cycle - found.input_cycle) @ found.slope * found.ozone_scale
+    result.coefficient[column, targets] = found.slope[job.forcing_terms :].T * result.temperature_scale[column]
+    result.ozone_mean[column, targets] = ozone_cycle[0] + origin
+    result.ozone_scale[column, targets] = found.ozone_scale
+    result.alpha[column, targets] = found.alpha
+    result.cv_r2[column, targets] = found.cv_r2
+    if result.ozone_harmonics is not None:
+        result.ozone_harmonics[column][:, targets] = ozone_cycle[job.settings.seasonal_model.harmonic_rows]
+    # Only another of the pooled runs has seen these.
+    unseen = result.status[column, levels] == Status.NEVER_OBSERVED
+    result.climatology[column][:, levels[unseen]] = result.ozone_mean[column, targets[unseen]]
+    result.status[column, levels] = Status.REGRESSION
+
+
+def _store_forcing_effect(job: Job, found: Fit, result: ColumnSet, column: int, levels: Ints) -> None:
+    if result.forcing_effect is not None:
+        slope = found.slope[: job.forcing_terms] / job.forcing_scale[:, None]
+        result.forcing_effect[column][:, levels] = slope * found.ozone_scale

@@ -1,11 +1,13 @@
 """Everything that a worker needs to train some columns."""
 
 from dataclasses import dataclass, replace
+from functools import cached_property
 from typing import Self
 
-from mloz.arrays import Ints
+import numpy as np
+
+from mloz.arrays import Floats, Ints
 from mloz.io.reading import Field
-from mloz.statistics.seasonal import basis
 from mloz.training.runs import Block, Run
 from mloz.training.settings import Settings
 
@@ -17,6 +19,8 @@ class Job:
     targets: slice
     """The trained levels among the ozone levels."""
     settings: Settings
+    forcing_scale: Floats
+    """(forcing term,): what the runs' terms are divided by, to stand beside standardised temperatures."""
 
     def __len__(self) -> int:
         return len(self.main.ozone.grid)
@@ -30,28 +34,43 @@ class Job:
     def fields(self) -> list[Field]:
         return [field for run in self.runs for field in (run.temperature, run.ozone)]
 
+    @cached_property
+    def basis_terms(self) -> int:
+        return int(self.settings.seasonal_model.basis(self.main.times[:2], 0, len(self.runs)).shape[1])
+
     @property
-    def term_count(self) -> int:
-        return int(basis(self.main.ozone.times[:2], self.settings.seasonal, 0, len(self.runs)).shape[1])
+    def forcing_terms(self) -> int:
+        return len(self.forcing_scale)
 
     @property
     def predictor_count(self) -> int:
         return len(self.main.temperature.levels)
 
     @property
+    def input_count(self) -> int:
+        """The width of X: the seasonal basis, the forcing terms and the temperatures."""
+        return self.basis_terms + self.forcing_terms + self.predictor_count
+
+    @property
     def target_count(self) -> int:
         return int(self.targets.stop - self.targets.start)
+
+    @property
+    def summed_levels(self) -> slice:
+        """The ozone levels that make up Y: the targets or, since forcings move the climatology too, all of them."""
+        return slice(0, len(self.main.ozone.levels)) if self.forcing_terms else self.targets
+
+    @property
+    def summed_count(self) -> int:
+        return int(self.summed_levels.stop - self.summed_levels.start)
 
     def at_columns(self, columns: Ints) -> Self:
         return replace(self, runs=tuple(run.at_columns(columns) for run in self.runs))
 
-    def blocks(self) -> list[tuple[int, Block]]:
-        """Each with the number of its run."""
-        return [
-            (number, block)
-            for number, run in enumerate(self.runs)
-            for block in run.blocks(
-                self.settings,
-                basis(run.ozone.times[run.ozone_rows], self.settings.seasonal, number, len(self.runs)),
-            )
-        ]
+    def blocks(self) -> list[Block]:
+        """Those of each run in turn."""
+        blocks: list[Block] = []
+        for number, run in enumerate(self.runs):
+            basis = self.settings.seasonal_model.basis(run.times, number, len(self.runs))
+            blocks += run.blocks(number, self.settings, np.column_stack([basis, run.forcing / self.forcing_scale]))
+        return blocks

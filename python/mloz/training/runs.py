@@ -2,6 +2,7 @@
 
 from collections.abc import Iterator
 from dataclasses import dataclass, replace
+from functools import cached_property
 from itertools import pairwise
 from typing import Self
 
@@ -9,23 +10,25 @@ import numpy as np
 
 from mloz.arrays import Floats, Ints
 from mloz.errors import MlozError
+from mloz.geometry.timeline import Timeline
 from mloz.io.reading import Field
 from mloz.io.reading.pairing import pair_rows
-from mloz.training.settings import Settings
+from mloz.training.settings import LEAST_PAIRS, Settings
 
 BLOCK_STEPS = 128
 """Sums are formed over these fixed blocks, so the tiling cannot change a bit of the result."""
-LEAST_PAIRS = 12
 
 
 @dataclass(frozen=True, eq=False)
 class Block:
+    run: int
     segment: int
     ozone_rows: slice
     paired: slice | Ints
     """Those of the ozone rows that have a temperature, counted from the block's first."""
     temperature_rows: Ints
-    basis: Floats  # (pair, term)
+    months: Ints  # (pair,), from 0 for January
+    time_terms: Floats  # (pair, term): the seasonal basis, then the forcing terms
 
 
 @dataclass(frozen=True, eq=False)
@@ -35,23 +38,27 @@ class Run:
     ozone: Field
     temperature_rows: Ints
     ozone_rows: Ints
+    forcing: Floats  # (pair, forcing term)
 
     @classmethod
-    def pair(cls, temperature: Field, ozone: Field, settings: Settings) -> Self:
-        rows = pair_rows(temperature, ozone, settings.lag)
-        two_years = 23 if ozone.times.step == "month" else 719
-        least = two_years if settings.seasonal else LEAST_PAIRS
-        if len(rows[0]) < least:
+    def pair(cls, temperature: Field, ozone: Field, lag: int) -> Self:
+        temperature_rows, ozone_rows = pair_rows(temperature, ozone, lag)
+        if len(ozone_rows) < LEAST_PAIRS:
             raise MlozError(
-                f"{'--seasonal' if settings.seasonal else 'training'} needs at least {least} pairs, but there are "
-                f"{len(rows[0])}: temperature has {temperature.times.describe()}, and ozone {ozone.times.describe()}"
+                f"training needs at least {LEAST_PAIRS} pairs, but with --lag {lag} there are {len(ozone_rows)}: "
+                f"temperature has {temperature.times.describe()}, and ozone {ozone.times.describe()}"
             )
-        return cls(temperature, ozone, *rows)
+        return cls(temperature, ozone, temperature_rows, ozone_rows, forcing=np.zeros((len(ozone_rows), 0)))
+
+    @cached_property
+    def times(self) -> Timeline:
+        """Of the pairs, which are dated by their ozone."""
+        return self.ozone.times[self.ozone_rows]
 
     def at_columns(self, columns: Ints) -> Self:
         return replace(self, temperature=self.temperature.at_columns(columns), ozone=self.ozone.at_columns(columns))
 
-    def blocks(self, settings: Settings, basis: Floats) -> Iterator[Block]:
+    def blocks(self, number: int, settings: Settings, time_terms: Floats) -> Iterator[Block]:
         """They cover unpaired ozone too, which counts towards the climatology."""
         first_pairs = np.cumsum(settings.segment_sizes(len(self.ozone_rows)))[:-1]
         edges = [0, *self.ozone_rows[first_pairs], len(self.ozone.times)]
@@ -62,7 +69,8 @@ class Run:
                 paired = self.ozone_rows[pairs] - start
                 unbroken = len(paired) and paired[-1] - paired[0] == len(paired) - 1
                 chosen = slice(paired[0], paired[-1] + 1) if unbroken else paired
-                yield Block(segment, rows, chosen, self.temperature_rows[pairs], basis[pairs])
+                months = self.times.months[pairs] % 12
+                yield Block(number, segment, rows, chosen, self.temperature_rows[pairs], months, time_terms[pairs])
 
     def describe(self) -> list[str]:
         first = (

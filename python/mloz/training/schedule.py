@@ -11,12 +11,11 @@ from mloz.errors import MlozError
 from mloz.io.reading.tiles import chunk_groups, cut_tiles
 from mloz.runtime.memory import PROCESS_BYTES, columns_that_fit, keep_heap_compact
 from mloz.runtime.progress import Progress
-from mloz.storage import ColumnSet
 from mloz.training.batches import BATCH_COLUMNS
 from mloz.training.job import Job
 from mloz.training.runs import BLOCK_STEPS
 from mloz.training.tile import Resources, block_bytes, column_bytes, train_tile
-from mloz.training.workspace import Workspace
+from mloz.training.workspace import TrainedTile, Workspace
 
 THREADS_PER_READER = 4
 """One process reads for at most this many threads before reading holds them up."""
@@ -42,7 +41,7 @@ def plan(job: Job, columns: Ints, workers: int, memory: int, remote: bool) -> Sc
         processes = max(1, min(-(-workers // THREADS_PER_READER), chunks, memory // (3 * PROCESS_BYTES)))
         threads = workers // processes
     positions = sum(field.levels.positions.nbytes for field in job.fields)
-    batch = 16 * BATCH_COLUMNS * (BLOCK_STEPS + job.predictor_count) * (job.predictor_count + job.target_count)
+    batch = 16 * BATCH_COLUMNS * (BLOCK_STEPS + job.input_count) * (job.input_count + job.summed_count)
     fixed = 2 * positions + threads * batch + BATCH_COLUMNS * block_bytes(job, threads)
     share = memory if remote or processes == 1 else (memory - PROCESS_BYTES - positions) // processes
     per_column = column_bytes(job, threads)
@@ -55,8 +54,8 @@ def plan(job: Job, columns: Ints, workers: int, memory: int, remote: bool) -> Sc
 
 def run_tiles(
     job: Job, schedule: Schedule, executor: Executor | None, workspace: Workspace | None, progress: Progress
-) -> Iterator[tuple[Ints, ColumnSet]]:
-    """Each tile's columns and result, as they finish."""
+) -> Iterator[TrainedTile]:
+    """As they finish."""
     total, done = sum(map(len, schedule.tiles)), 0
     if executor is None and schedule.processes == 1:
         for tile in schedule.tiles:
@@ -64,7 +63,7 @@ def run_tiles(
             def report(share: float, done: int = done, count: int = len(tile)) -> None:
                 progress((done + share * count) / total)
 
-            yield tile, train_tile(job.at_columns(tile), tile, schedule.resources, workspace, report)
+            yield train_tile(job.at_columns(tile), tile, schedule.resources, workspace, report)
             done += len(tile)
         return
     with ExitStack() as stack:
@@ -80,7 +79,7 @@ def run_tiles(
         try:
             for future in as_completed(pending):
                 tile = pending.pop(future)
-                yield tile, future.result()
+                yield future.result()
                 done += len(tile)
                 progress(done / total)
         except BrokenExecutor as error:

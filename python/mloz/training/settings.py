@@ -8,27 +8,71 @@ import numpy as np
 from mloz.errors import MlozError
 from mloz.geometry.levels import Levels, upward
 from mloz.io.reading.units import parse_position
+from mloz.statistics.seasonal import SeasonalModel
+from mloz.storage.header import Scheme
 
 PUBLISHED_ALPHAS = (
     *(0.001, 0.003, 0.01, 0.03, 0.1, 0.3, 1.0, 3.0, 10.0, 30.0),
     *(100.0, 300.0, 1e3, 3e3, 1e4, 3e4, 1e5, 3e5, 1e6, 1e7),
 )
+NOISE_FLOOR = 0.2
+"""K, of the stable scheme. It bounds the noise gain by 0.1 K / (2 * 0.2 K) = 0.25."""
+LEAST_PAIRS = 12
+_HARMONICS = {"stable": 6, "paper": 3}
 _DEFAULT_TOP = {"height": "50 km", "pressure": "0.79 hPa"}
 _MOST_ALPHAS = 200
 
 
 @dataclass(frozen=True)
+class Choices:
+    """As the user gave them. None leaves one to the scheme and the data."""
+
+    scheme: Scheme
+    alphas: tuple[float, ...]
+    cv: str
+    lag: int | None
+    seasonal: bool | None
+    bottom: str | float | None
+    top: str | float | None
+
+    def __post_init__(self) -> None:
+        if self.scheme not in ("stable", "paper"):
+            raise MlozError(f"--scheme is stable or paper, not {self.scheme!r}")
+        if self.cv not in ("kfold", "timeseries"):
+            raise MlozError(f"--cv is kfold or timeseries, not {self.cv!r}")
+        if self.lag not in (None, 0, 1):
+            raise MlozError(f"--lag is 0 or 1, not {self.lag!r}")
+
+
+@dataclass(frozen=True)
 class Settings:
+    """What the regression follows, with nothing left open."""
+
+    scheme: Scheme
     alphas: tuple[float, ...]
     cv: str
     lag: int
     seasonal: bool
+    correlated_steps: float = 1.0
+    """How many steps of the record count as one independent sample of the weather."""
 
-    def __post_init__(self) -> None:
-        if self.cv not in ("kfold", "timeseries"):
-            raise MlozError(f"--cv is kfold or timeseries, not {self.cv!r}")
-        if self.lag not in (0, 1):
-            raise MlozError(f"--lag is 0 or 1, not {self.lag!r}")
+    @property
+    def seasonal_model(self) -> SeasonalModel:
+        return SeasonalModel(self.scheme, 2 * _HARMONICS[self.scheme] if self.seasonal else 0)
+
+    @property
+    def noise_floor(self) -> float:
+        return NOISE_FLOOR if self.scheme == "stable" else 0.0
+
+    @property
+    def single_precision(self) -> bool:
+        """For the products within a block. The noise floor dwarfs their rounding; an alpha of 0.001 does not."""
+        return self.scheme == "stable"
+
+    @property
+    def rounding(self) -> float:
+        """The share of a sum of squares that may be rounding."""
+        return 1e-5 if self.single_precision else 1e-13
 
     @property
     def folds(self) -> list[tuple[list[int], int]]:

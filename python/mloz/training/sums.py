@@ -1,24 +1,26 @@
 """The sums of products that ridge regression needs, for each column and segment of the record.
 
-X is the basis (a constant, and any seasonal terms) followed by temperature; Y is ozone. The data is single
-precision, so its products are exact in double, and the means can be removed afterwards at no cost in accuracy.
-Only the upper triangle of XᵀX is kept up.
+X is the terms of time (a constant, any seasonal terms and any forcings) followed by temperature; Y is ozone. The
+means are removed afterwards. In double precision that costs no accuracy, since the data is single. In single
+precision each level is first shifted by a typical value, its origin, and the blocks' products are added in double.
 """
 
 import threading
 from collections.abc import Iterator
 from dataclasses import dataclass
-from itertools import pairwise
 
 import numpy as np
 
 from mloz.arrays import Floats, Ints, Mask
-from mloz.training.batches import BATCH_COLUMNS
+from mloz.io.reading.ground import may_be_underground
+from mloz.training.batches import BATCH_COLUMNS, batch_count
 from mloz.training.job import Job
 from mloz.training.runs import BLOCK_STEPS, Block
 
-_STRIPS = 3
-_HIGHEST_GROUND = {"height": 9000.0, "pressure": 30000.0}  # m, Pa
+_SAVED = (
+    *("xx", "xy", "yy", "predictor_used", "months_seen"),
+    *("temperature_origin", "ozone_origin", "ozone_least", "ozone_most"),
+)
 _LEAST_STEPS_TO_JUDGE = 4
 
 
@@ -57,21 +59,26 @@ class Sums:
         self.outgrown = False
         self._scratch = threading.local()
         self._spare_bytes = spare_bytes if len(job) > 1 else np.inf
-        columns, segments, self.terms = len(job), job.settings.segment_count, job.term_count
-        width = self.terms + job.predictor_count
+        self._precision = np.float32 if job.settings.single_precision else np.float64
+        self._time_terms = job.basis_terms + job.forcing_terms
+        columns, segments, width = len(job), job.settings.segment_count, job.input_count
         self.xx = np.zeros((segments, columns, width, width))
-        self.xy = np.zeros((segments, columns, width, job.target_count))
-        self.yy = np.zeros((segments, columns, job.target_count))
+        self.xy = np.zeros((segments, columns, width, job.summed_count))
+        self.yy = np.zeros((segments, columns, job.summed_count))
         self.predictor_used = np.ones((columns, job.predictor_count), bool)
         self.groups: dict[int, LevelGroups] = {}
-        levels = job.main.temperature.levels
-        ground = _HIGHEST_GROUND[levels.vertical]
-        self._may_be_buried = levels.positions < ground if levels.vertical == "height" else levels.positions > ground
+        self.months_seen = np.zeros(12, bool)
+        # NaN until the level's first value has come.
+        origin = np.nan if job.settings.single_precision else 0
+        self.temperature_origin = np.full((columns, job.predictor_count), origin, np.float32)
+        self.ozone_origin = np.full((columns, job.summed_count), origin, np.float32)
+        self.ozone_least = np.full((BATCH_COLUMNS * batch_count(columns), job.target_count), np.nan, np.float32)
+        self.ozone_most = self.ozone_least.copy()
+        self._may_be_buried = may_be_underground(job.main.temperature.levels).T
 
     @staticmethod
     def column_bytes(job: Job) -> int:
-        width = job.term_count + job.predictor_count
-        return 8 * job.settings.segment_count * (width + 1) * (width + job.target_count)
+        return 8 * job.settings.segment_count * (job.input_count + 2) * (job.input_count + job.summed_count)
 
     def group_bytes(self) -> int:
         return self.xx[:, 0].nbytes * sum(len(groups.xx) for groups in list(self.groups.values()))
@@ -82,7 +89,8 @@ class Sums:
         if not hasattr(self._scratch, "arrays"):
             shapes = [(BLOCK_STEPS, BATCH_COLUMNS, n) for n in (width, targets)]
             self._scratch.arrays = [
-                np.zeros(shape) for shape in (*shapes, *((BATCH_COLUMNS, width, n) for n in (width, targets)))
+                np.zeros(shape, self._precision)
+                for shape in (*shapes, *((BATCH_COLUMNS, width, n) for n in (width, targets)))
             ]
         x, y, xx, xy = self._scratch.arrays
         return [
@@ -92,6 +100,12 @@ class Sums:
             xy[:columns],
         ]
 
+    def note_extremes(self, ozone: Floats, first: int) -> None:
+        """Of the targets (time, level, column of the batch), paired or not."""
+        least, most = (extreme[first : first + BATCH_COLUMNS] for extreme in (self.ozone_least, self.ozone_most))
+        np.fmin(least, np.fmin.reduce(ozone).T, out=least)
+        np.fmax(most, np.fmax.reduce(ozone).T, out=most)
+
     def add(self, block: Block, temperature: Floats, ozone: Floats, first: int) -> None:
         """Add the batch of columns from `first` on. Both fields are (time, level, column of the batch)."""
         if self.outgrown:
@@ -99,18 +113,16 @@ class Sums:
         columns = min(BATCH_COLUMNS, len(self.predictor_used) - first)
         batch = slice(first, first + columns)
         x, y, xx, xy = self._work_arrays(len(temperature), columns)
-        x[:, :, : self.terms] = block.basis
-        x[:, :, self.terms :] = temperature[:, :, :columns].transpose(2, 0, 1)
-        y[:] = ozone[:, :, :columns].transpose(2, 0, 1)
+        x[:, :, : self._time_terms] = block.time_terms
+        _copy_shifted(temperature[:, :, :columns], self.temperature_origin[batch], x[:, :, self._time_terms :])
+        _copy_shifted(ozone[:, :, :columns], self.ozone_origin[batch], y)
         if np.isnan(temperature.max()):
             self._drop_missing_temperature(x, y, batch)
         missing = _drop_missing_ozone(x, y, ozone[:, :, :columns]) if np.isnan(ozone.max()) else None
+        self.months_seen[block.months[x[:, :, 0].any(axis=0)]] = True
 
         transposed = x.transpose(0, 2, 1)
-        for top, bottom in pairwise(strip * x.shape[2] // _STRIPS for strip in range(_STRIPS + 1)):
-            # For a square strip NumPy would call SYRK, which at this size is slower than the plain product.
-            left = max(top - 1, 0)
-            np.matmul(transposed[:, top:bottom], x[:, :, left:], out=xx[:, top:bottom, left:])
+        np.matmul(transposed, x, out=xx)
         for offset in range(columns):
             column = first + offset
             if missing is not None and column not in self.groups and missing[offset].any():
@@ -128,7 +140,7 @@ class Sums:
 
     def _drop_missing_temperature(self, x: Floats, y: Floats, batch: slice) -> None:
         """A level that is ever below ground, or has no data at all, is no predictor. Other holes cost the step."""
-        temperature, used = x[:, :, self.terms :], self.predictor_used[batch]
+        temperature, used = x[:, :, self._time_terms :], self.predictor_used[batch]
         missing = np.isnan(temperature)
         live = np.asarray(~missing.all(axis=2))
         used &= ~(missing.all(axis=1) & (live.sum(axis=1) >= _LEAST_STEPS_TO_JUDGE)[:, None])
@@ -139,34 +151,34 @@ class Sums:
         x[~live] = 0
         y[~live] = 0
 
-    def level_groups(self, column: int) -> Iterator[tuple[slice | Ints, Floats]]:
-        """Targets that share their samples, each with its XᵀX (segment, x, x)."""
+    def level_groups(self, column: int) -> Iterator[tuple[Ints, Floats]]:
+        """Levels of Y that share their samples, each with its XᵀX (segment, x, x)."""
         if column not in self.groups:
-            yield slice(None), self.gram(column)
+            yield np.arange(self.yy.shape[2]), self.xx[:, column]
             return
         groups = self.groups[column]
         for label, xx in enumerate(groups.xx):
-            yield np.flatnonzero(groups.label == label), _mirrored(xx)
-
-    def gram(self, column: int) -> Floats:
-        """XᵀX (segment, x, x) over the steps that have any ozone."""
-        return _mirrored(self.xx[:, column])
+            yield np.flatnonzero(groups.label == label), xx
 
     def to_arrays(self) -> dict[str, np.ndarray]:
-        arrays = {name: getattr(self, name) for name in ("xx", "xy", "yy", "predictor_used")}
+        arrays = {name: getattr(self, name) for name in _SAVED}
         for column, groups in self.groups.items():
             arrays |= {f"label_{column}": groups.label, f"groups_{column}": np.stack(groups.xx)}
         return arrays
 
     def restore(self, arrays: dict[str, np.ndarray]) -> None:
-        self.xx, self.xy, self.yy = arrays["xx"], arrays["xy"], arrays["yy"]
-        self.predictor_used = arrays["predictor_used"]
+        for name in _SAVED:
+            setattr(self, name, arrays[name])
         columns = [int(name.removeprefix("label_")) for name in arrays if name.startswith("label_")]
         self.groups = {c: LevelGroups(arrays[f"label_{c}"], list(arrays[f"groups_{c}"])) for c in columns}
 
 
-def _mirrored(upper: Floats) -> Floats:
-    return np.where(np.tri(upper.shape[-1], dtype=bool), upper.swapaxes(-1, -2), upper)
+def _copy_shifted(values: Floats, origin: Floats, out: Floats) -> None:
+    """(time, level, column) less its origin (column, level), as (column, time, level). Sets any origin that is NaN."""
+    if (unset := np.isnan(origin)).any():
+        origin[unset] = ((np.fmin.reduce(values) + np.fmax.reduce(values)) / 2).T[unset]
+    out[:] = values.transpose(2, 0, 1)
+    out -= origin[:, None]
 
 
 def _drop_missing_ozone(x: Floats, y: Floats, ozone: Floats) -> Mask | None:

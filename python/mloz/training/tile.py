@@ -3,9 +3,9 @@
 import time
 from collections.abc import Callable, Iterable, Iterator
 from concurrent.futures import ThreadPoolExecutor
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from functools import partial
-from itertools import cycle
+from typing import TypeAlias
 
 import numpy as np
 from threadpoolctl import threadpool_limits
@@ -18,13 +18,15 @@ from mloz.runtime.threads import read_ahead
 from mloz.statistics.monthly import MonthlyMeans
 from mloz.storage import ColumnSet
 from mloz.training.assemble import climatology_only, fit_column
-from mloz.training.batches import BATCH_COLUMNS, batch_count, empty_block, fill_block
+from mloz.training.batches import BATCH_COLUMNS, batch_count, in_batches
+from mloz.training.bounds import ozone_bounds
 from mloz.training.job import Job
 from mloz.training.runs import BLOCK_STEPS, Block
 from mloz.training.sums import Sums
-from mloz.training.workspace import Workspace
+from mloz.training.workspace import TrainedTile, Workspace
 
 _SUMMING_SHARE = 0.8  # of a tile's time, for the progress bar
+Mapper: TypeAlias = Callable[[Callable[[int], None], Iterable[int]], Iterator[None]]
 
 
 @dataclass(frozen=True)
@@ -42,14 +44,21 @@ def block_bytes(job: Job, threads: int) -> int:
 def column_bytes(job: Job, threads: int) -> int:
     """Memory for one column without level-dependent gaps: its sums, its data and its result."""
     held = max(sum(len(field.levels) * field.held_steps for field in (run.temperature, run.ozone)) for run in job.runs)
-    result = 4 * (job.predictor_count + 24) * (job.target_count + 8) + 12 * 40 * len(job.main.ozone.levels)
+    result = 4 * (job.input_count + 24) * (job.summed_count + 16) + 12 * 40 * len(job.main.ozone.levels)
     return Sums.column_bytes(job) + block_bytes(job, threads) + 4 * held + result
 
 
+class _OutgrownError(Exception):
+    """Gaps that differ by level have outgrown the memory."""
+
+    def __init__(self, columns_that_fit: int) -> None:
+        self.columns_that_fit = columns_that_fit
+
+
 def train_tile(
-    job: Job, columns: Ints, resources: Resources, workspace: Workspace | None, progress: Progress = silent
-) -> ColumnSet:
-    """`job` holds only the tile's columns; `columns` are their places in the whole grid."""
+    job: Job, places: Ints, resources: Resources, workspace: Workspace | None, progress: Progress = silent
+) -> TrainedTile:
+    """`job` holds only the tile's columns; `places` are theirs in the whole grid."""
     # One BLAS thread, since its results depend on how it splits the work.
     with threadpool_limits(1), ThreadPoolExecutor(resources.threads) as pool:
         each = pool.map if resources.threads > 1 else map
@@ -60,78 +69,67 @@ def train_tile(
             def report(share: float, start: int = start, count: int = len(chosen)) -> None:
                 progress((start + share * count) / len(job))
 
-            outcome = _train(job.at_columns(chosen), columns[chosen], resources, workspace, each, report)
-            return_freed_memory()
-            if isinstance(outcome, int):
-                size = outcome
-            else:
-                parts.append(outcome)
+            try:
+                parts.append(_train(job.at_columns(chosen), places[chosen], resources, workspace, each, report))
                 start += len(chosen)
-    return ColumnSet.join(parts)
+            except _OutgrownError as outgrown:
+                size = outgrown.columns_that_fit
+            return_freed_memory()
+    months_seen = np.logical_or.reduce([part.months_seen for part in parts])
+    return TrainedTile(places, ColumnSet.join([part.columns for part in parts]), months_seen)
 
 
 def _train(
-    job: Job,
-    columns: Ints,
-    resources: Resources,
-    workspace: Workspace | None,
-    each: Callable[[Callable[[int], None], Iterable[int]], Iterator[None]],
-    progress: Progress,
-) -> ColumnSet | int:
-    """The trained columns; or, if gaps that differ by level outgrow the memory, a number that should fit."""
+    job: Job, places: Ints, resources: Resources, workspace: Workspace | None, each: Mapper, progress: Progress
+) -> TrainedTile:
     plain_bytes = len(job) * column_bytes(job, resources.threads)
     sums = Sums(job, spare_bytes=resources.data_bytes - plain_bytes)
     monthly = MonthlyMeans(len(job.main.ozone.levels), BATCH_COLUMNS * batch_count(len(job)))
     blocks, done = job.blocks(), 0
-    if workspace and (saved := workspace.load_sums(columns)):
+    if workspace and (saved := workspace.load_sums(places)):
         sums.restore(saved)
         monthly.total, monthly.count, done = saved["month_total"], saved["month_count"], int(saved["done"])
     last_saved = time.monotonic()
 
-    def add(run: int, block: Block, temperature: Floats, ozone: Floats, batch: int) -> None:
+    def add(block: Block, temperature: Floats, ozone: Floats, batch: int) -> None:
         first = batch * BATCH_COLUMNS
-        if run == job.climatology_run:
-            monthly.add(
-                job.main.ozone.times.months[block.ozone_rows], ozone[:, batch], slice(first, first + BATCH_COLUMNS)
-            )
+        if block.run == job.climatology_run:
+            months = job.main.ozone.times.months[block.ozone_rows]
+            monthly.add(months, ozone[:, batch], slice(first, first + BATCH_COLUMNS))
+        sums.note_extremes(ozone[:, batch, job.targets], first)
         if len(temperature):
-            sums.add(block, temperature[:, batch], ozone[block.paired, batch, job.targets], first)
+            sums.add(block, temperature[:, batch], ozone[block.paired, batch, job.summed_levels], first)
 
-    data = _read_blocks(job, blocks[done:], buffers=min(resources.threads, 2))
+    data = _read_blocks(job, blocks[done:])
     for item in read_ahead(data) if resources.threads > 1 else data:
         list(each(partial(add, *item), range(batch_count(len(job)))))
+        del item  # before the next is read
         if sums.outgrown:
             gappy_column = plain_bytes // len(job) + 2 * sums.group_bytes() // len(sums.groups)
-            return max(1, min(len(job) // 2, resources.data_bytes // gappy_column))
+            raise _OutgrownError(max(1, min(len(job) // 2, resources.data_bytes // gappy_column)))
         done += 1
         progress(_SUMMING_SHARE * done / len(blocks))
         if workspace and workspace.is_due(time.monotonic() - last_saved, plain_bytes + sums.group_bytes()):
-            state: dict[str, np.ndarray] = {
-                "month_total": monthly.total,
-                "month_count": monthly.count,
-                "done": np.array(done),
-            }
-            workspace.save_sums(columns, sums.to_arrays() | state)
+            state = {"month_total": monthly.total, "month_count": monthly.count, "done": np.array(done)}
+            workspace.save_sums(places, sums.to_arrays() | state)
             last_saved = time.monotonic()
 
     result = climatology_only(job, monthly)
     for column, _ in enumerate(each(partial(fit_column, job, sums, result), range(len(job)))):
         progress(_SUMMING_SHARE + (1 - _SUMMING_SHARE) * (column + 1) / len(job))
-    return result
+    least, most = sums.ozone_least[: len(job)], sums.ozone_most[: len(job)]
+    lowest, highest = ozone_bounds(least, most, result.ozone_scale, [run.times for run in job.runs])
+    months_seen = sums.months_seen & monthly.count.any(axis=(1, 2))
+    return TrainedTile(places, replace(result, ozone_lowest=lowest, ozone_highest=highest), months_seen)
 
 
-def _read_blocks(
-    job: Job, blocks: list[tuple[int, Block]], buffers: int
-) -> Iterator[tuple[int, Block, Floats, Floats]]:
-    """A block's arrays are overwritten `buffers` blocks later."""
-    storage = cycle([(empty_block(job.main.temperature), empty_block(job.main.ozone)) for _ in range(buffers)])
+def _read_blocks(job: Job, blocks: list[Block]) -> Iterator[tuple[Block, Floats, Floats]]:
+    """Each with its temperature and its ozone."""
     for number, run in enumerate(job.runs):
         with Reader(run.temperature) as temperature, Reader(run.ozone) as ozone:
-            for block in (block for owner, block in blocks if owner == number):
-                x, y = next(storage)
+            for block in (block for block in blocks if block.run == number):
                 yield (
-                    number,
                     block,
-                    fill_block(x, temperature, block.temperature_rows),
-                    fill_block(y, ozone, block.ozone_rows),
+                    in_batches(run.temperature, temperature, block.temperature_rows),
+                    in_batches(run.ozone, ozone, block.ozone_rows),
                 )

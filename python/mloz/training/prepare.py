@@ -1,0 +1,81 @@
+"""From the user's archives to a job, with the defaults that depend on the data."""
+
+from collections.abc import Sequence
+from dataclasses import replace
+
+import numpy as np
+
+from mloz.errors import MlozError
+from mloz.io.reading import Archive, Field
+from mloz.io.reading.pairing import pair_rows
+from mloz.statistics.seasonal import spans_two_years
+from mloz.training.job import Job
+from mloz.training.runs import Run
+from mloz.training.settings import Choices, Settings, trained_levels
+
+_LEAST_SEASONAL_PAIRS = 23  # two years of months, with a lag
+_WEATHER_DAYS = 10  # about how long an anomaly in stratospheric ozone lasts
+
+
+def prepare(archives: Sequence[Archive], climatology_run: int, choices: Choices) -> Job:
+    fields = _matching_fields(archives, climatology_run)
+    temperature, ozone = fields[climatology_run]
+    predictors = trained_levels(temperature.levels, choices.bottom, choices.top, str(temperature))
+    targets = trained_levels(ozone.levels, choices.bottom, choices.top, str(ozone))
+    lag = _default_lag(choices, temperature, ozone) if choices.lag is None else choices.lag
+    runs = tuple(Run.pair(t.at_levels(predictors), o3, lag) for t, o3 in fields)
+    settings = Settings(choices.scheme, choices.alphas, choices.cv, lag, _is_seasonal(choices, runs))
+    if ozone.times.step == "day":
+        times = runs[climatology_run].times
+        settings = replace(settings, correlated_steps=max(1.0, _WEATHER_DAYS / float(np.diff(times.index).mean())))
+    return Job(runs, climatology_run, targets, settings, forcing_scale=np.ones(0))
+
+
+def _matching_fields(archives: Sequence[Archive], main: int) -> list[tuple[Field, Field]]:
+    """Each run's temperature and ozone, with their columns in one order."""
+    fields = [(archive.temperature(), archive.ozone()) for archive in archives]
+    for _, ozone in fields:
+        if ozone.predicted_in:
+            raise MlozError(
+                f"the ozone in {ozone.predicted_in[0]} was predicted by mloz, so it is no truth to train on; "
+                "leave it out of the inputs"
+            )
+    temperature, ozone = fields[main]
+    if temperature.levels.vertical != ozone.levels.vertical:
+        raise MlozError(
+            f"{temperature} is on {temperature.levels.vertical} levels but {ozone} is on "
+            f"{ozone.levels.vertical} levels; mloz does not convert one to the other"
+        )
+    grid = temperature.grid.in_standard_order()
+    fields = [(t.on(grid, str(temperature)), o3.on(grid, str(temperature))) for t, o3 in fields]
+    for pair in fields:
+        for field, model in zip(pair, fields[main], strict=True):
+            if not field.levels.matches(model.levels):
+                raise MlozError(
+                    f"the runs' levels differ: {field} has {field.levels.describe()}, "
+                    f"but {model} has {model.levels.describe()}"
+                )
+        if pair[1].times.step != ozone.times.step:
+            raise MlozError(f"the runs' time steps differ: {pair[1]} has {pair[1].times.step}s, but {ozone} has not")
+    return fields
+
+
+def _default_lag(choices: Choices, temperature: Field, ozone: Field) -> int:
+    """A day, as in a host. But a month is too long to wait, and a sonde has no flight on the day before."""
+    if choices.scheme == "paper":
+        return 1
+    same_day, next_day = (len(pair_rows(temperature, ozone, lag)[0]) for lag in (0, 1))
+    return 0 if ozone.times.step == "month" or 2 * next_day < same_day else 1
+
+
+def _is_seasonal(choices: Choices, runs: Sequence[Run]) -> bool:
+    long_enough = any(spans_two_years(run.times) and len(run.times) >= _LEAST_SEASONAL_PAIRS for run in runs)
+    if choices.seasonal is None:
+        seasons = {season for run in runs for season in np.unique((run.times.months + 1) % 12 // 3)}
+        return choices.scheme == "stable" and long_enough and len(seasons) == 4
+    if choices.seasonal and not long_enough:
+        raise MlozError(
+            f"--seasonal needs at least {_LEAST_SEASONAL_PAIRS} pairs that span two years, "
+            f"but the pairs are {runs[0].times.describe()}"
+        )
+    return choices.seasonal

@@ -1,0 +1,66 @@
+"""What a set learns about where it may be used."""
+
+import numpy as np
+import pytest
+
+import mloz
+from builders import monthly_means, record
+
+
+@pytest.fixture(scope="module")
+def atmosphere():
+    return mloz.synth(years=12, latitudes=4, longitudes=1)
+
+
+@pytest.mark.parametrize(("scheme", "averaged"), [("stable", False), ("stable", True), ("paper", False)])
+def test_bounds_touch_neither_the_training_data_nor_later_weather(atmosphere, scheme, averaged):
+    training = atmosphere.sel(time=slice("2000", "2005"))
+    training = monthly_means(training) if averaged else training
+    trained = mloz.train(training, scheme=scheme)
+    columns = trained.columns()
+
+    def share_touching(data):
+        ozone = data.o3.values[:, columns.targets, :, 0]
+        return np.mean((ozone <= 1.0001 * columns.ozone_lowest.T) | (ozone >= 0.9999 * columns.ozone_highest.T))
+
+    assert share_touching(training) == share_touching(trained.predict(atmosphere)) == 0
+    # Monthly means hide the peaks of sudden warmings.
+    assert share_touching(atmosphere) <= (1e-4 if averaged else 0)
+
+
+@pytest.mark.parametrize("scheme", ["stable", "paper"])
+@pytest.mark.parametrize("kelvin", [-100, 100])
+def test_far_from_the_training_data_ozone_stays_near_its_range(scheme, kelvin, engine):
+    data = record()
+    trained, observed = mloz.train(data, scheme=scheme), data.o3.values[:, :7]
+    data.ta.values[:] += kelvin
+    ozone = trained.predict(data, engine=engine, extrapolate=True).o3.values[:, :7]
+    assert (observed.min(axis=0) / 4.001 < ozone).all()
+    assert (ozone < 1.501 * observed.max(axis=0)).all()
+
+
+def test_bounds_cover_every_run_and_unpaired_ozone():
+    control, forced = record(), record(seed=1)
+    forced.o3.values[0, 3] = 2e-5
+    assert (mloz.train(runs=[control, forced], climatology_run=1).columns().ozone_highest[:, 3] > 2e-5).all()
+
+
+@pytest.mark.parametrize("scheme", ["stable", "paper"])
+def test_months_without_data_are_refused(scheme, tmp_path):
+    data = record()
+    assert mloz.train(data, scheme=scheme).header.unseen_months == ()
+    short = mloz.train(data, scheme=scheme, period="2000-01-01:2000-01-13")
+    assert short.header.unseen_months == tuple(range(2, 13))
+    with pytest.raises(mloz.MlozError, match="never seen July"):
+        short.predict(data, period="2000-07")
+    data.o3.values[data.time.dt.month == 3] = np.nan
+    assert mloz.train(data, tmp_path / "c.nc", scheme=scheme).header.unseen_months == (3,)
+
+
+def test_mlozs_own_predictions_are_no_truth(tmp_path):
+    data = record()
+    data[["ta"]].to_netcdf(tmp_path / "ta.nc")
+    data[["o3"]].isel(time=slice(200)).to_netcdf(tmp_path / "o3.nc")
+    mloz.train(data).predict(data, tmp_path / "predicted.nc", period="2000-08:").close()
+    with pytest.raises(mloz.MlozError, match=r"predicted\.nc was predicted by mloz"):
+        mloz.train(tmp_path)

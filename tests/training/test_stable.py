@@ -1,0 +1,180 @@
+"""The default scheme."""
+
+import numpy as np
+import pytest
+import xarray as xr
+from hypothesis import given
+from hypothesis import strategies as st
+from sklearn.linear_model import Ridge
+from sklearn.metrics import r2_score
+from sklearn.model_selection import KFold
+from sklearn.preprocessing import StandardScaler
+
+import mloz
+from builders import ALPHAS, monthly_means, on_pressure, record
+from mloz.coefficients.summary import noise_gain
+from mloz.storage import Status
+
+ONE_COLUMN = {"lat": [0.0], "lon": [0.0]}
+
+
+def ridge_with_noise_rows(x, y, kelvin, alpha):
+    """`x` is standardised, in units of `kelvin`. Noise of 0.2 K on N samples equals one more row for each level."""
+    rows = np.diag(0.2 * np.sqrt(len(x)) / kelvin)
+    return Ridge(alpha, fit_intercept=False).fit(np.vstack([x, rows]), np.r_[y, np.zeros(len(rows))])
+
+
+@pytest.mark.parametrize("noise", [0, 0.3])
+def test_equals_sklearn_with_the_noise_as_more_rows(noise, engine):
+    data = record(days=700, heights=np.linspace(500, 49e3, 30), noise=noise, **ONE_COLUMN)
+    data.o3.values[::7, 12] = np.nan
+    trained = mloz.train(data)
+    columns, predicted = trained.columns(), trained.predict(data, engine=engine).o3.values[:-1, :, 0, 0]
+    for level in (3, 12, 20):
+        temperature, ozone = data.ta.values[:-1, :, 0, 0].astype(float), data.o3.values[1:, level, 0, 0].astype(float)
+        known = ~np.isnan(ozone)
+        scaler = StandardScaler().fit(temperature[known])
+        x, y = scaler.transform(temperature), (ozone - np.nanmean(ozone)) / np.nanstd(ozone)
+        folds = [(a[known[a]], b[known[b]]) for a, b in KFold(3).split(x)]
+        scores = np.mean(
+            [
+                [
+                    r2_score(y[b], ridge_with_noise_rows(x[a], y[a], scaler.scale_, alpha).predict(x[b]))
+                    for a, b in folds
+                ]
+                for alpha in ALPHAS
+            ],
+            axis=1,
+        )
+        alpha = columns.alpha[0, level]
+        assert scores[ALPHAS.index(alpha)] == pytest.approx(scores.max(), abs=1e-6)
+        assert columns.cv_r2[0, level] == pytest.approx(scores.max(), abs=1e-5)
+        expected = ridge_with_noise_rows(x[known], y[known], scaler.scale_, alpha).predict(x)
+        np.testing.assert_allclose((predicted[:, level] - np.nanmean(ozone)) / np.nanstd(ozone), expected, atol=2e-3)
+
+
+def leaning_on_a_ripple(size, days=400, levels=8, seed=0, **grid):
+    """Ozone follows nothing but a ripple of `size` K on one level: the worst case for the noise gain."""
+    data = record(days=days, heights=np.linspace(1e3, 49e3, levels), noise=0, seed=seed, **grid)
+    ripple = np.random.default_rng(seed + 1).normal(size=data.ta[:, :1].shape)
+    data.ta.values[:, levels // 2] += size * ripple[:, 0]
+    data.o3.values[1:] = 5e-6 + 1e-7 * ripple[:-1]
+    return data
+
+
+@given(size=st.floats(-3, 1), days=st.integers(13, 900), levels=st.integers(2, 40), seed=st.integers(0, 99))
+def test_the_noise_gain_never_passes_a_quarter(size, days, levels, seed):
+    data = leaning_on_a_ripple(10**size, days, levels, seed, **ONE_COLUMN)
+    assert noise_gain(mloz.train(data, alphas=[1e-3])) <= 0.2501
+
+
+def test_the_bound_is_tight_and_the_paper_has_none():
+    data = leaning_on_a_ripple(0.2, levels=40, **ONE_COLUMN)
+    assert noise_gain(mloz.train(data)) > 0.23
+    assert noise_gain(mloz.train(data, scheme="paper")) > 0.5
+
+
+def test_the_noise_gain_sees_one_column_among_many():
+    data = record(days=60, lat=np.linspace(-80, 80, 15), lon=np.arange(20) * 18.0)
+    before = noise_gain(mloz.train(data, scheme="paper"))
+    data.ta.values[:, 3, 14, 1] = 240 + (data.ta.values[:, 3, 14, 1] - 240) / 1000
+    assert noise_gain(mloz.train(data, scheme="paper")) > 100 * before
+
+
+def test_defaults_follow_the_data():
+    def chosen(data, **options):
+        trained = mloz.train(data, **options)
+        return trained.header.lag, trained.dataset.sizes.get("harmonic", 0) // 2
+
+    daily = record(days=1500, **ONE_COLUMN)
+    monthly, sondes = monthly_means(daily), daily.isel(time=np.random.default_rng(0).choice(1500, 90, replace=False))
+    assert chosen(daily) == (1, 6)
+    assert chosen(daily, seasonal=False) == chosen(daily, period="2000") == chosen(daily, scheme="paper") == (1, 0)
+    assert chosen(daily.sel(time=daily.time.dt.season == "DJF")) == (1, 0)
+    assert chosen(monthly) == chosen(monthly, period="2000:2001") == chosen(sondes.sortby("time")) == (0, 6)
+    assert chosen(monthly, lag=1) == (1, 6)
+    assert chosen(monthly, scheme="paper", seasonal=True) == (1, 3)
+
+
+@pytest.mark.parametrize("calendar", ["360_day", "standard"])
+def test_monthly_means_give_the_cycle_of_the_days(calendar, engine):
+    data = record(days=1461 if calendar == "standard" else 1440, calendar=calendar, **ONE_COLUMN)
+    angle = 2 * np.pi * ((data.time.dt.dayofyear - 0.5) / data.time.dt.days_in_year).values
+    cycle = 5e-6 + 1e-6 * np.cos(angle) + 0.5e-6 * np.sin(4 * angle)  # averaging takes 17% off the second
+    data.o3.values[:] = cycle[:, None, None, None]
+    predicted = mloz.train(monthly_means(data)).predict(data, engine=engine).o3.values[:-1, 3, 0, 0]
+    np.testing.assert_allclose(predicted, cycle[1:], rtol=0, atol=0.015e-6)
+
+
+def test_a_monthly_set_learns_the_slope_of_the_days(engine):
+    data = record(days=7200, **ONE_COLUMN)
+    data.ta.values[:] += np.random.default_rng(1).normal(0, 3, (240, 8, 1, 1)).repeat(30, axis=0)
+    data.o3.values[:] = 5e-6 - 2e-8 * (data.ta.values[:, 4:5] - 240)
+    predicted = mloz.train(monthly_means(data)).predict(data, engine=engine).o3.values[:, 2, 0, 0]
+    assert r2_score(1e6 * data.o3.values[:, 2, 0, 0], 1e6 * predicted) > 0.99
+
+
+@pytest.fixture(scope="module")
+def atmosphere():
+    return mloz.synth(years=16, latitudes=6, longitudes=1)
+
+
+@pytest.mark.parametrize("averaged", [False, True])
+def test_no_worse_than_the_monthly_climatology_at_any_latitude(atmosphere, averaged):
+    training, held_out = atmosphere.sel(time=slice("2000", "2011")), atmosphere.sel(time=slice("2012", None))
+    truth = held_out.o3.values[1:, :76, :, 0]
+    means = training.o3.groupby("time.month").mean().values[:, :76, :, 0]
+    days, mid_months = np.arange(1, len(truth) + 1) + 0.5, 30 * np.arange(12) + 15
+    climatology = np.apply_along_axis(lambda months: np.interp(days, mid_months, months, period=360), 0, means)
+    trained = mloz.train(monthly_means(training) if averaged else training)
+    columns = trained.columns()
+    angle = 2 * np.pi * days[:, None] / 360 * np.arange(1, 7)
+    harmonics = np.stack([np.cos(angle), np.sin(angle)], axis=-1).reshape(len(days), 12)
+    cycle = columns.ozone_mean.T + np.einsum("th,chk->tkc", harmonics, columns.ozone_harmonics)
+
+    def error(guess):
+        return np.sqrt(((guess - truth) ** 2).mean(axis=(0, 1)))
+
+    # Where both are right, only their sampling noise differs.
+    assert (error(cycle) < 1.02 * error(climatology)).all()
+    assert (error(cycle) < error(climatology))[[0, -1]].all(), "the polar sunrise"
+    assert (error(trained.predict(held_out).o3.values[:-1, :76, :, 0]) < error(climatology)).all()
+
+
+def test_a_season_that_one_point_never_sees_is_crossed_without_swings():
+    data = record(days=1080, **ONE_COLUMN)
+    data.o3.values[data.time.dt.month.isin([5, 6, 7, 8]).values, 3] = np.nan
+    ozone = mloz.train(data, alphas=[1e7]).predict(data).o3.values[:, 3, 0, 0]
+    assert np.ptp(ozone) < 2 * np.nanstd(data.o3.values[:, 3])
+
+
+def test_monthly_pressure_levels_with_gaps_below_ground(engine):
+    data = monthly_means(on_pressure(record(days=3600)))
+    for field in (data.ta, data.o3):
+        field.values[:, 0, 0, 0] = field.values[::5, 1, 0, 0] = field.values[1:, 0, 1, 2] = np.nan
+    trained = mloz.train(data)
+    columns = trained.columns()
+    assert columns.predictor_used[[0, 1, 5], :3].tolist() == [[0, 0, 1], [1, 1, 1], [0, 1, 1]]
+    assert columns.status[[0, 5], 0].tolist() == [Status.NEVER_OBSERVED, Status.TOO_FEW_SAMPLES]
+    assert columns.samples[0, :3].tolist() == [0, 96, 120]
+    aloft = mloz.train(data, bottom=200).predict(data).o3.values[:, 2:, 0, 0]
+    np.testing.assert_allclose(trained.predict(data, engine=engine).o3.values[:, 2:, 0, 0], aloft, rtol=1e-4)
+
+
+def test_real_record_against_the_paper(real_data):
+    path, table = real_data / "paired/erai_gozcards_monthly.nc", real_data / "paired/forcings.csv"
+    truth = xr.load_dataset(path).o3.sel(time=slice("2007", None), lat=slice(-55, 55), plev_o3=slice(100.1, 0.99))
+
+    def error(trained):
+        return ((trained.predict(path).o3 - truth) ** 2).mean("time")
+
+    paper = error(mloz.train(path, period=":2006", scheme="paper", lag=0))
+    assert paper.size == 156
+    assert (error(mloz.train(path, period=":2006")) / paper).median() <= 0.90
+    assert (error(mloz.scenario(mloz.train(path, period=":2006", forcing=table), table)) / paper).median() <= 0.82
+
+
+def test_real_sondes_need_no_options(real_data):
+    trained = mloz.train(real_data / "paired/rapanui_sondes.nc", period=":2012")
+    assert (trained.header.lag, trained.seasonal) == (0, True)
+    assert np.median(trained.columns().cv_r2) > 0.3
