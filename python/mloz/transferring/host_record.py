@@ -7,7 +7,7 @@ import numpy as np
 
 from mloz.arrays import Floats
 from mloz.errors import MlozError
-from mloz.geometry.levels import THERMOSPHERE, TOP_MARGIN, Levels, Vertical, position_label, upward
+from mloz.geometry.levels import TOP_MARGIN, Levels, Vertical, position_label, upward
 from mloz.inference.factory import make_spline
 from mloz.inference.runner import below_thermosphere
 from mloz.io.reading import Field, Reader
