@@ -17,12 +17,12 @@ from mloz.io.reading.period import Period
 from mloz.io.reading.piece import Piece, describe_piece
 from mloz.io.reading.reader import Reader
 from mloz.io.reading.records import STATIC, arrange
-from mloz.io.reading.sources import Source
+from mloz.io.reading.sources import InputFile
 from mloz.io.reading.units import Conversion
 
 Converter = Callable[[xr.Variable, str], Conversion]
 """Takes a stored variable and a label for messages."""
-Opened = Mapping[Source, xr.Dataset]
+Opened = Mapping[InputFile, xr.Dataset]
 """Each source with its `open_metadata`."""
 
 _PRELOADED_VALUES = 1 << 16
@@ -60,7 +60,7 @@ class Catalogue:
             if variable.ndim and variable.dtype.kind in "iufb" and name not in auxiliary and not name.endswith("_bnds")
         ]
 
-    def field(self, name: str, converter: Converter = as_stored, within: Sequence[Source] = ()) -> Field:
+    def field(self, name: str, converter: Converter = as_stored, within: Sequence[InputFile] = ()) -> Field:
         """Levels come in their axis's order, with no positions. `within` names files to prefer."""
         holders = [source for source, dataset in self.datasets.items() if name in dataset.variables]
         pieces: list[Piece] = []
@@ -93,7 +93,7 @@ class Catalogue:
         return field.at_rows(rows)
 
 
-def open_metadata(source: Source) -> xr.Dataset:
+def open_metadata(source: InputFile) -> xr.Dataset:
     """Read the axes and their bounds and close the file, since an archive may have thousands."""
     with source.open() as dataset:
         for variable in dataset.variables.values():

@@ -13,7 +13,7 @@ from mloz.errors import MlozError
 from mloz.geometry.grid import Grid
 from mloz.io.reading.attributes import decode, text
 from mloz.io.reading.horizontal import find_grid
-from mloz.io.reading.sources import Source
+from mloz.io.reading.sources import InputFile
 from mloz.io.reading.stamps import TimeAxis, find_time
 from mloz.io.reading.units import Conversion
 from mloz.io.reading.vertical import VerticalAxis, find_vertical
@@ -25,7 +25,7 @@ _FILTERS = ("zlib", "szip", "zstd", "bzip2", "blosc", "fletcher32", "compressors
 
 @dataclass(frozen=True, eq=False)
 class Piece:
-    source: Source
+    source: InputFile
     name: str
     sizes: Mapping[str, int]
     attributes: Mapping[Hashable, Any]
@@ -91,7 +91,7 @@ def _extremes(values: np.ndarray) -> tuple[float, float]:
 
 
 def describe_piece(
-    source: Source,
+    source: InputFile,
     dataset: xr.Dataset,
     name: str,
     conversion: Conversion,

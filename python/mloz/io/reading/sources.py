@@ -26,7 +26,7 @@ _SUFFIXES = {".nc", ".nc3", ".nc4", ".cdf", ".netcdf"}
 
 
 @dataclass(frozen=True, eq=False)
-class Source:
+class InputFile:
     """One file, Zarr store or dataset. Small enough to send to a worker, unless the data is in memory."""
 
     origin: Path | xr.Dataset
@@ -82,7 +82,7 @@ class Source:
                 file.close()
 
 
-def find_sources(inputs: Inputs) -> list[Source]:
+def find_sources(inputs: Inputs) -> list[InputFile]:
     """Expand globs and folders. A file that is named twice counts once."""
     items = [inputs] if isinstance(inputs, str | os.PathLike | xr.Dataset | xr.DataArray) else list(inputs)
     paths: dict[Path, Path] = {}
@@ -94,7 +94,7 @@ def find_sources(inputs: Inputs) -> list[Source]:
             datasets.append(item)
         else:
             paths |= {path.resolve(): path for path in _expand(Path(item).expanduser())}
-    return [*(Source(paths[key]) for key in sorted(paths)), *map(Source, datasets)]
+    return [*(InputFile(paths[key]) for key in sorted(paths)), *map(InputFile, datasets)]
 
 
 def _expand(path: Path) -> list[Path]:
@@ -114,3 +114,6 @@ def _expand(path: Path) -> list[Path]:
 
 def _is_zarr(path: Path) -> bool:
     return (path / "zarr.json").is_file() or (path / ".zgroup").is_file()
+
+
+Source = InputFile  # until surface/ has moved to the new name
