@@ -16,9 +16,9 @@ from mloz.io.output import PathLike, check_output, replacing
 from mloz.storage import Status
 
 _HOST_FILES = {
-    "icon": ("mo_mloz_icon.f90", "icon_stand_ins.f90"),
-    "um": ("mloz_um_mod.f90", "um_stand_ins.f90"),
-    "c": ("c_check.c",),
+    "icon": ("icon/mo_mloz_icon.f90", "icon/check/icon_stand_ins.f90"),
+    "um": ("um/mloz_um_mod.f90", "um/check/um_stand_ins.f90"),
+    "c": ("c/c_check.c",),
 }
 _ANSWERS = "check/answers.txt"
 _COLUMNS, _STEPS, _STEP_SECONDS = 19, 8, 21600.0
@@ -39,7 +39,7 @@ def generate(coefficients: Coefficients | PathLike, output: PathLike, *, host: s
     sources = files("mloz") / "sources"
     library = ["sources.txt", *(sources / "src" / "sources.txt").read_text("utf-8").split()]
     copies = {f"src/{name}": sources.joinpath("src", *name.split("/")) for name in library}
-    copies |= {f"host/{name}": sources / "hosts" / name for name in _HOST_FILES[host]}
+    copies |= {f"host/{Path(name).name}": sources / "hosts" / name for name in _HOST_FILES[host]}
     copies |= {
         "Makefile": sources / "drop" / "Makefile",
         "check/self_check.f90": sources / "drop" / "self_check.f90",
