@@ -1,7 +1,8 @@
 #!/usr/bin/env bash
 # Finds or installs the compilers and libraries, then builds mloz into .venv.
 # Usage: ci/setup.sh [EXTRAS]    EXTRAS names optional Python dependencies, such as dev.
-# MLOZ_SECOND_COMPILER=1 also asks for flang, which the tests use where it exists.
+# MLOZ_SECOND_COMPILER=1 also asks for flang and Intel's ifx, which the tests use where they exist.
+# macOS has bash 3.2, which lacks mapfile, and takes an empty array for an unset variable.
 set -euo pipefail
 cd "$(dirname "$0")/.."
 extras=${1:-}
@@ -34,11 +35,11 @@ if [ -n "${MLOZ_SECOND_COMPILER:-}" ]; then
   need "flang" 'command -v flang-new-19' "flang-19 libomp-19-dev" "flang"
 fi
 
+conda=$(command -v micromamba || command -v mamba || command -v conda || true)
 if [ ${#missing[@]} -gt 0 ]; then
   printf 'Missing: %s\n' "${missing[@]}"
-  as_root=()
+  as_root=(env)
   [ "$(id -u)" = 0 ] || as_root=(sudo -n)
-  conda=$(command -v micromamba || command -v mamba || command -v conda || true)
   if command -v apt-get >/dev/null && "${as_root[@]}" true 2>/dev/null; then
     echo "Installing with apt: ${apt_packages[*]}"
     "${as_root[@]}" apt-get update -qq
@@ -61,10 +62,26 @@ if [ ${#missing[@]} -gt 0 ]; then
 fi
 
 [ -x .venv/bin/pip ] || "$python" -m venv .venv
+
+# ifx comes from conda-forge, for x86-64 Linux. It brings a gcc that cannot see the system's netCDF, so it stays off
+# the PATH, behind a wrapper that names the system's gcc and its own run-time libraries.
+if [ -n "${MLOZ_SECOND_COMPILER:-}" ] && [ "$(uname -sm)" = "Linux x86_64" ] && ! command -v ifx >/dev/null; then
+  if [ -z "$conda" ]; then
+    echo "MLOZ_SECOND_COMPILER needs ifx, or micromamba, mamba or conda to install it" >&2
+    exit 1
+  fi
+  echo "Installing ifx from conda-forge into .venv/ifx"
+  intel=$PWD/.venv/ifx
+  "$conda" create -y -q -p "$intel" --override-channels -c conda-forge ifx_impl_linux-64
+  printf '#!/usr/bin/env bash\nexec %q -gcc-name=%q -Wl,-rpath,%q "$@"\n' \
+    "$intel/bin/ifx" "$(command -v gcc)" "$intel/lib" >.venv/bin/ifx
+  chmod +x .venv/bin/ifx
+fi
+
 # An editable install rebuilds on import, so its build tools must stay in the environment.
-mapfile -t build_tools < <(.venv/bin/python -c 'import tomllib
-print(*tomllib.load(open("pyproject.toml", "rb"))["build-system"]["requires"], sep="\n")')
+.venv/bin/python -c 'import tomllib
+print(*tomllib.load(open("pyproject.toml", "rb"))["build-system"]["requires"], sep="\n")' >.venv/build-tools.txt
 echo "Building mloz into .venv"
 .venv/bin/pip install --quiet --upgrade pip
-.venv/bin/pip install --quiet ninja "${build_tools[@]}"
+.venv/bin/pip install --quiet ninja --requirement .venv/build-tools.txt
 .venv/bin/pip install --quiet --no-build-isolation --editable ".${extras:+[$extras]}"

@@ -16,7 +16,7 @@ jobs:
       matrix:
         target: [test, test-install]
     env:
-      MLOZ_SECOND_COMPILER: "1"
+      MLOZ_SECOND_COMPILER: "1" # flang from apt, and ifx through the runner's conda
     steps:
       - uses: actions/checkout@v4
         with:
