@@ -1,8 +1,14 @@
 fortran = meson.get_compiler('fortran')
-openmp = dependency('openmp', language: 'fortran', required: false)
+is_intel = fortran.get_id().startswith('intel')
+if is_intel
+  # meson's own test for OpenMP wants omp.h, which an installation of ifx alone lacks.
+  openmp = declare_dependency(compile_args: '-qopenmp', link_args: '-liomp5')
+else
+  openmp = dependency('openmp', language: 'fortran', required: false)
+endif
 
 # Fused multiply-add rounds a loop's scalar tail unlike its vector body, so bits would depend on the blocks.
-fortran_flags = fortran.get_supported_arguments('-ffp-contract=off')
+fortran_flags = is_intel ? ['-fp-model=precise', '-no-fma'] : fortran.get_supported_arguments('-ffp-contract=off')
 if get_option('native')
   fortran_flags += fortran.get_supported_arguments('-march=native')
 endif

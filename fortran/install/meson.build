@@ -4,6 +4,7 @@ library = both_libraries(
   all_sources,
   fortran_args: fortran_flags,
   dependencies: [netcdf, openmp],
+  link_language: 'fortran',
   version: meson.project_version(),
   install: true,
 )
@@ -17,9 +18,19 @@ meson.add_install_script(
   get_option('includedir') / module_folder,
 )
 
-runtime = fortran.get_id() == 'gcc' ? ['-lgfortran', '-lm'] : []
-if openmp.found() and fortran.get_id() == 'gcc'
-  runtime += '-lgomp'
+# What a C compiler needs to link the static library.
+runtime = []
+if fortran.get_id() == 'gcc'
+  runtime = ['-lgfortran', '-lm'] + (openmp.found() ? ['-lgomp'] : [])
+elif is_intel
+  # Intel's libraries lie outside the linker's path. A dry run of a link shows where.
+  foreach word : run_command(fortran.cmd_array(), '-dryrun', 'program.o', check: true).stderr().split()
+    if word.startswith('-L') and import('fs').exists(word.substring(2) / 'libifcoremt.so')
+      runtime += [word, '-Wl,-rpath,' + word.substring(2)]
+      break
+    endif
+  endforeach
+  runtime += ['-lifcoremt', '-limf', '-lsvml', '-lintlc', '-lm']
 endif
 import('pkgconfig').generate(
   library,
