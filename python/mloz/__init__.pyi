@@ -10,6 +10,7 @@ from .exchange import export_climatology as export_climatology
 from .exchange import export_published as export_published
 from .exchange import import_published as import_published
 from .hosts.source_drop import generate as generate
+from .hosts.verification import verify as verify
 from .inference.factory import stepper as stepper
 from .inference.interface import Host as Host
 from .inference.predict import predict as predict

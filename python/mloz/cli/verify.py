@@ -1,0 +1,29 @@
+"""`mloz verify`."""
+
+from typing import Annotated, Any
+
+import typer
+from typer import Option
+
+from mloz.cli import options
+from mloz.cli.console import out
+
+_DIFFERS = 3  # 1 is any other error, and 2 a mistyped command
+
+
+@options.reading()
+def verify(
+    coefficients: options.CoefficientFile,
+    files: options.Files,
+    regrid: Annotated[bool, Option("--regrid", help="The run had regrid.")] = False,
+    bottom: Annotated[float | None, Option(metavar="M|PA", help="The run's bottom.")] = None,
+    top: Annotated[float | None, Option(metavar="M|PA", help="The run's top.")] = None,
+    **reading: Any,
+) -> None:
+    """Compare the ozone of a host's run with an offline prediction. Exits with 3 if they differ."""
+    from mloz.hosts.verification import verify
+
+    agreement = verify(coefficients, files, regrid=regrid, bottom=bottom, top=top, **reading)
+    out.print(str(agreement))
+    if not agreement.agrees:
+        raise typer.Exit(_DIFFERS)

@@ -1,0 +1,184 @@
+"""`mloz verify`: whether a host's run wrote the ozone that mloz predicts offline from the run's own temperature."""
+
+from collections.abc import Iterator
+from dataclasses import dataclass, replace
+from typing import Unpack
+
+import numpy as np
+
+from mloz.arrays import Floats, Ints, Mask
+from mloz.coefficients import Coefficients
+from mloz.errors import MlozError
+from mloz.geometry.timeline import to_dates
+from mloz.inference.factory import stepper
+from mloz.inference.interface import Host
+from mloz.io.output import PathLike
+from mloz.io.reading import Archive, Field, Inputs, Reader, ReadKeywords, ReadOptions, names
+from mloz.runtime.keywords import public
+
+TOLERANCE = 1e-3
+"""Of a level's largest ozone. ICON's NWP physics holds a pressure that differs a little from its output."""
+_MOST_COLUMNS = 2000
+_DAY = 86400.0
+_PRESSURE_NAMES = ("pres", "pfull", "air_pressure")
+
+
+@dataclass(frozen=True, eq=False)
+class Agreement:
+    """What `verify` found. It prints its summary."""
+
+    days: list[str]
+    differences: Floats
+    """(day,) the largest difference, as a share of the largest ozone on its level."""
+    columns: int
+
+    @property
+    def agrees(self) -> bool:
+        return bool((self.differences <= TOLERANCE).all())
+
+    def __str__(self) -> str:
+        span = f"{len(self.days)} days from {self.days[0]} to {self.days[-1]}, on {self.columns} columns"
+        if self.agrees:
+            return f"The run's ozone is the offline prediction's to within {self.differences.max():.1e}: {span}."
+        wrong = np.flatnonzero(~(self.differences <= TOLERANCE))
+        return (
+            f"The run's ozone differs from the offline prediction by up to {self.differences.max():.1e}, "
+            f"where {TOLERANCE:.0e} is allowed. Of {span}, {len(wrong)} differ, first {self.days[wrong[0]]}.\n"
+            "The set and options must be the run's, the temperature a daily mean, and the ozone a snapshot. "
+            "ICON's daily mean is wrong on a day with a restart in it."
+        )
+
+
+@public
+def verify(
+    coefficients: Coefficients | PathLike,
+    inputs: Inputs,
+    *,
+    regrid: bool = False,
+    bottom: float | None = None,
+    top: float | None = None,
+    **reading: Unpack[ReadKeywords],
+) -> Agreement:
+    """Compare the ozone that a host wrote in a passive or coupled run with the NumPy engine's prediction.
+
+    Parameters
+    ----------
+    coefficients
+        The set that the run used, or its file.
+    inputs
+        The run's daily mean temperature, with its daily mean pressure for a set on pressure levels, and one
+        snapshot a day of mloz's ozone. A snapshot at midnight holds the ozone of the day that begins.
+    regrid, bottom, top
+        As the run had them; the limits are in m or Pa.
+    **reading
+        How to read the files; see docs/files.md.
+
+    Returns
+    -------
+    The difference on each day, and whether all of them are small enough.
+
+    Examples
+    --------
+    >>> record = mloz.synth(years=2, latitudes=2, longitudes=1)
+    >>> mloz.verify(mloz.train(record), record, period="2001-01:2001-01").agrees  # this ozone is not mloz's
+    False
+    """
+    source = Coefficients.given(coefficients)
+    archive = Archive(inputs, ReadOptions(**reading))
+    temperature = archive.temperature(source.vertical)
+    if temperature.times.step != "day" or temperature.levels.vertical != source.vertical:
+        raise MlozError(f"{temperature} must hold daily means, with the {source.vertical} of each level")
+    ozone = _ozone(inputs, archive.options, temperature)
+    pressure = _pressure(archive, temperature) if source.vertical == "pressure" else None
+
+    chosen = np.unique(np.linspace(0, len(temperature.grid) - 1, _MOST_COLUMNS).astype(int))
+    places = None if regrid else source.grid.find_part(temperature.grid, source.label, str(temperature))[chosen]
+    temperature, ozone = temperature.at_columns(chosen), ozone.at_columns(chosen)
+    pressure = pressure and pressure.at_columns(chosen)
+    # The temperature of one day gives the ozone of the next.
+    _, rows, ozone_rows = np.intersect1d(temperature.times.index + 1, ozone.times.index, return_indices=True)
+    if len(rows) == 0:
+        raise MlozError(f"{ozone} holds no day that follows one of {temperature}")
+
+    host = Host(
+        temperature.levels.positions.T,
+        source.vertical,
+        temperature.times.calendar,
+        "mol/mol",
+        columns=places,
+        lon=temperature.grid.lon,
+        lat=temperature.grid.lat,
+        bottom=bottom,
+        top=top,
+        moving_levels=pressure is not None,
+        regrid=regrid,
+    )
+    differences = [
+        _difference(written, predicted)
+        for written, predicted in zip(
+            _each(ozone, ozone_rows), _predictions(source, host, temperature, pressure, rows), strict=True
+        )
+    ]
+    return Agreement([ozone.times.label(row) for row in ozone_rows], np.array(differences), len(chosen))
+
+
+def _ozone(inputs: Inputs, options: ReadOptions, temperature: Field) -> Field:
+    """Whatever the means' stamps mark, a snapshot's marks the day that it lies in."""
+    archive = Archive(inputs, replace(options, stamp="start"))
+    variables = archive.catalogue.variables
+    given = options.ozone or ("mloz_o3" if "mloz_o3" in variables else None)
+    name = names.choose(names.OZONE, given, variables, str(archive.catalogue))
+    return _like(archive.catalogue.field(name, archive.ozone_conversion), temperature)
+
+
+def _pressure(archive: Archive, temperature: Field) -> Field | None:
+    """The pressure of each day, or None where the levels are fixed pressures."""
+    wanted = (archive.options.level_field,) if archive.options.level_field else _PRESSURE_NAMES
+    for name in wanted:
+        if name in archive.catalogue.variables:
+            field = archive.catalogue.field(name, within=[piece.source for piece in temperature.pieces])
+            if not np.array_equal(field.times.index, temperature.times.index) or field.units != "Pa":
+                raise MlozError(f"{field} must hold the mean in Pa for each day of {temperature}")
+            return _like(field, temperature)
+    return None
+
+
+def _like(field: Field, temperature: Field) -> Field:
+    """One run's fields have their levels in the same order."""
+    if len(field.level_order) != len(temperature.level_order):
+        raise MlozError(f"{field} has {len(field.level_order)} levels, but {temperature} has {len(temperature.levels)}")
+    return replace(field.on(temperature.grid, str(temperature)), level_order=temperature.level_order)
+
+
+def _each(field: Field, rows: Ints) -> Iterator[Floats]:
+    with Reader(field.at_rows(rows)) as reader:
+        for _, block in reader.blocks():
+            yield from block.astype(float)
+
+
+def _predictions(
+    source: Coefficients, host: Host, temperature: Field, pressure: Field | None, rows: Ints
+) -> Iterator[Floats]:
+    """(level, column) for each row, NaN beyond the limits. Each day is one step of a host."""
+    model, days = stepper(source, host, engine="numpy"), temperature.times.index[rows]
+    pressures = _each(pressure, rows) if pressure else iter([None] * len(rows))
+    for n, (mean, levels) in enumerate(zip(_each(temperature, rows), pressures, strict=True)):
+        if n > 0 and days[n] != days[n - 1] + 1:
+            model.set_restart(*model.get_restart(), branch=True)  # lets the date jump
+        if levels is not None:
+            model.set_levels(levels)
+        model.step(to_dates(days[[n]] + 1, temperature.times.calendar)[0], _DAY, mean)
+        position = host.levels if levels is None else levels
+        yield np.where(_near_limit(position, host), np.nan, model.ozone())
+
+
+def _near_limit(levels: Floats, host: Host) -> Mask:
+    """Rounding decides on which side of `top` or `bottom` such a level falls."""
+    limits = np.array([limit for limit in (host.bottom, host.top) if limit is not None], float)
+    return np.asarray(np.isclose(levels[..., None], limits, rtol=TOLERANCE).any(axis=-1))
+
+
+def _difference(written: Floats, predicted: Floats) -> float:
+    compared = ~np.isnan(predicted)
+    scale = np.where(compared, predicted, 0).max(axis=1, keepdims=True)
+    return float(np.max((np.abs(written - predicted) / np.where(scale > 0, scale, 1))[compared]))
