@@ -2,21 +2,15 @@
 #   make         builds libmloz.a and the .mod files
 #   make check   proves this compiler and these flags against answers from mloz's NumPy engine
 # FC, FFLAGS, CC and NETCDF_LIBS may be set. Run `make clean` after changing them.
-ifeq ($(origin FC),default)
-FC = gfortran
-endif
-FFLAGS ?= -O3 -fopenmp
-NETCDF_LIBS ?= $(shell nc-config --libs)
+include compilers.mk
 
-# Fused multiply-add can make a column's bits depend on its place in a block. Other compilers need their own flag.
-NO_CONTRACTION ?= $(shell $(FC) -ffp-contract=off -fsyntax-only src/mloz_base.f90 >/dev/null 2>&1 && echo -ffp-contract=off)
-COMPILE := $(FC) $(NO_CONTRACTION) $(FFLAGS)
-SOURCES := $(addprefix src/,$(shell cat src/sources.txt))
-OBJECTS := $(notdir $(SOURCES:.f90=.o))
-vpath %.f90 $(sort $(dir $(SOURCES)))
-STAND_INS := $(wildcard host/*_stand_ins.f90)
-ADAPTER := $(filter-out $(STAND_INS),$(wildcard host/*.f90))
-C_CHECK := $(patsubst host/%.c,%,$(wildcard host/*.c))
+FFLAGS ?= $(OPTIMISE) $(OPENMP)
+NETCDF_LIBS ?= $(shell nc-config --libs)
+# The flags for identical bits come last, so that they outrank an optimisation level.
+COMPILE := $(FC) $(POSITION_INDEPENDENT) $(FFLAGS) $(NO_CONTRACTION)
+LIBRARIES = $(LDFLAGS) $(NETCDF_LIBS)
+OBJECTS := $(patsubst %.f90,%.o,$(shell cat src/sources.txt))
+HOST_SOURCES := $(filter %.f90,$(shell cat host/sources.txt))
 
 # The sources are listed in the order of their modules.
 .NOTPARALLEL:
@@ -25,19 +19,25 @@ C_CHECK := $(patsubst host/%.c,%,$(wildcard host/*.c))
 libmloz.a: $(OBJECTS)
 	$(AR) rcs $@ $^
 
-%.o: %.f90
+%.o: src/%.f90
 	$(COMPILE) -c $< -o $@
 
-self_check: check/self_check.f90 $(STAND_INS) $(ADAPTER) libmloz.a
-	$(COMPILE) $^ $(LDFLAGS) $(NETCDF_LIBS) -o $@
+# The checks are compiled in a folder of their own, where no real build finds the stand-ins' module files.
+BUILD_CHECK = mkdir -p check/build && cd check/build && $(COMPILE) -I../.. $(addprefix ../../,$^) $(LIBRARIES) -o ../../$@
 
-# The Fortran compiler links, since it knows its own run-time library.
-c_check: host/c_check.c libmloz.a
-	$(CC) $(CFLAGS) -Iinclude -c $< -o c_check.o
-	$(COMPILE) c_check.o libmloz.a $(LDFLAGS) $(NETCDF_LIBS) -o $@
+self_check: check/answers.f90 check/self_check.f90 libmloz.a
+	$(BUILD_CHECK)
 
-check: self_check $(C_CHECK)
-	for program in $^; do ./$$program || exit 1; done
+ifneq ($(HOST_SOURCES),)
+host_check: check/answers.f90 $(HOST_SOURCES) libmloz.a
+	$(BUILD_CHECK)
+endif
+
+check: self_check host_check
+	./self_check
+	./host_check $(CHECK_ARGUMENTS)
 
 clean:
-	rm -f *.o *.mod libmloz.a self_check c_check
+	rm -rf *.o *.mod libmloz.a libmloz_*.so self_check host_check check/build plugin
+
+-include host/host.mk

@@ -1,3 +1,5 @@
+import shutil
+
 import pytest
 
 import made_up
@@ -11,15 +13,27 @@ def small_set(tmp_path_factory):
 
 
 @pytest.fixture(scope="session")
-def drop(small_set, shell, tmp_path_factory):
-    """A source drop, built once for each host, compiler and flags."""
-    built = {}
+def strict():
+    """gfortran's flags for every warning, run-time check and floating-point trap."""
+    # Some arguments serve only OpenACC's directives, and the kernels find a clipped value by exact comparison.
+    allowed = "-Wno-maybe-uninitialized -Wno-unused-dummy-argument -Wno-compare-reals"
+    warnings = f"-Wall -Wextra -std=f2008 -Werror {allowed}"
+    return f"-O0 -g -fopenmp {warnings} -fcheck=all,no-array-temps -ffpe-trap=invalid,zero,overflow"
 
-    def build(host, flags, compiler="gfortran"):
-        if (host, flags, compiler) not in built:
+
+@pytest.fixture(scope="session")
+def drop(small_set, strict, shell, tmp_path_factory):
+    """A source drop with its library built by gfortran, which happens once for each choice of flags."""
+    folders, libraries = {}, {}
+
+    def build(host, flags=strict):
+        if (host, flags) not in folders:
             folder = mloz.generate(small_set, tmp_path_factory.mktemp("drop"), host=host)
-            shell("make", "-C", folder, f"FC={compiler}", f"FFLAGS={flags}")
-            built[host, flags, compiler] = folder
-        return built[host, flags, compiler]
+            library = libraries.setdefault(flags, folder)
+            for built in [*library.glob("*.o"), *library.glob("*.mod")]:
+                shutil.copy(built, folder)
+            shell("make", "-C", folder, f"FFLAGS={flags}")
+            folders[host, flags] = folder
+        return folders[host, flags]
 
     return build

@@ -59,7 +59,8 @@ def probe(compile_against, tmp_path_factory):
 
 def test_pkg_config_and_cmake_consumers(prefix, compile_against, shell, small_set, tmp_path):
     drop = mloz.generate(small_set, tmp_path / "drop", host="c")
-    fortran, c = drop / "check/self_check.f90", drop / "host/c_check.c"
+    fortran, c = tmp_path / "self_check.f90", drop / "host/c_check.c"
+    fortran.write_text("".join((drop / "check" / name).read_text() for name in ("answers.f90", "self_check.f90")))
     (tmp_path / "CMakeLists.txt").write_text(
         "cmake_minimum_required(VERSION 3.16)\nproject(consumer C Fortran)\nfind_package(mloz REQUIRED)\n"
         + "".join(f"add_executable({s.stem} {s})\ntarget_link_libraries({s.stem} mloz::mloz)\n" for s in (fortran, c))

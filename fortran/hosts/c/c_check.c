@@ -20,10 +20,10 @@ static double *read_numbers(FILE *file, int count) {
 
 int main(void) {
   char vertical[16];
-  int columns, levels, steps;
+  int columns, levels, steps, year, month;
   double dt;
   FILE *file = fopen("check/answers.txt", "r");
-  require(file && fscanf(file, "%15s %d %d %d %lf", vertical, &columns, &levels, &steps, &dt) == 5);
+  require(file && fscanf(file, "%15s %d %d %d %lf %d %d", vertical, &columns, &levels, &steps, &dt, &year, &month) == 7);
   const int size = columns * levels;
   double *lon = read_numbers(file, 2 * columns + (3 + steps) * size), *lat = lon + columns;
   double *positions = lat + columns, *temperature = positions + size;
@@ -40,9 +40,11 @@ int main(void) {
 
   for (int step = 1; step <= steps; step++) {
     const int days = (int)(step * dt / 86400);
-    const mloz_time end = {2001, 3, 1 + days, step * dt - 86400.0 * days};
+    const mloz_time end = {year, month, 1 + days, step * dt - 86400.0 * days};
     bool changed;
     require(mloz_step(state, &end, dt, temperature + (step - 1) * size, MLOZ_DOUBLE, NULL, &changed, message) == MLOZ_OK);
+    snprintf(message, sizeof message, "`changed` is wrong");
+    require(changed == (step == 1 || end.seconds == 0) && changed + !changed == 1);
     if (changed) require(mloz_get_ozone(state, ozone, MLOZ_DOUBLE, NULL, message) == MLOZ_OK);
   }
 

@@ -1,4 +1,5 @@
-!> mo_mloz in ICON's terms. Keep one mloz_state for each domain. docs/icon.md says where the calls go.
+!> mo_mloz in ICON's terms, block by block, for those who keep the state and the fields themselves.
+!> mo_mloz_interface does all of that from a namelist. docs/icon.md describes both.
 module mo_mloz_icon
   use, intrinsic :: iso_c_binding, only: c_bool
   use, intrinsic :: iso_fortran_env, only: int64, real64
@@ -62,7 +63,7 @@ contains
     character(len=120) :: line
 
     call mloz_counters(state, floored, outliers)
-    write (line, "(i0, a, i0, a)") floored, " ozone values floored, ", outliers, " temperatures beyond 5 sigma"
+    write (line, "(i0, a, i0, a)") floored, " ozone values held at a bound, ", outliers, " temperatures beyond 5 sigma"
     call message("mloz", trim(line), all_print=floored + outliers > 0)
   end subroutine mloz_icon_log
 

@@ -5,33 +5,42 @@ module mloz_um_mod
   use, intrinsic :: iso_fortran_env, only: int32, int64, real64
   use ereport_mod, only: ereport
   use umPrintMgr, only: umPrint
+  use mloz_pressure, only: mloz_follow_pressure
   use mo_mloz, only: mloz_state, mloz_options, mloz_time, mloz_status, mloz_init, mloz_step, mloz_get_ozone, &
-                     mloz_counters, mloz_restart_fields, mloz_get_restart, mloz_set_restart
+                     mloz_get_diagnostic, mloz_counters, mloz_restart_fields, mloz_get_restart, mloz_set_restart
   implicit none
   private
   public :: mloz_um_init, mloz_um_step, mloz_um_save, mloz_um_restore, mloz_um_log
 
   real(real64), parameter :: degrees = 45.0_real64/atan(1.0_real64)
+  integer, parameter :: mean = 1, in_force = 2  !< the two fields of `kept_pressure`
 
 contains
 
-  !> Fields are (row_length, rows, ...) without halos.
+  !> Fields are (row_length, rows, ...) without halos. A set on pressure levels needs the last two arguments.
   subroutine mloz_um_init(state, path, lcal360, global_row_length, datastart, true_longitude, true_latitude, &
-                          r_theta_levels, planet_radius)
+                          r_theta_levels, planet_radius, mode, bottom, top, regrid, p_theta_levels, kept_pressure)
     type(mloz_state), intent(out) :: state
     character(len=*), intent(in) :: path
     logical, intent(in) :: lcal360
     integer, intent(in) :: global_row_length, datastart(2)  !< the global i and j of the rank's first point
     real(real64), intent(in) :: true_longitude(:, :), true_latitude(:, :)  !< radians
     real(real64), intent(in) :: r_theta_levels(:, :, 0:), planet_radius
+    character(len=*), optional, intent(in) :: mode  !< climatology, passive or coupled, the default
+    real(real64), optional, intent(in) :: bottom, top  !< m or Pa; beyond them the UM's ozone is left alone
+    logical, optional, intent(in) :: regrid
+    real(real64), optional, intent(in) :: p_theta_levels(:, :, :)  !< Pa, from level 1
+    !> (row_length, rows, model_levels, 2): two prognostics in the dump, which are zero in a new run
+    real(real64), optional, intent(inout) :: kept_pressure(:, :, :, :)
     integer(int32), allocatable :: columns(:, :)
-    real(real64), allocatable :: east(:, :), north(:, :), heights(:, :, :)
+    real(real64), allocatable :: east(:, :), north(:, :), levels(:, :, :)
     type(mloz_options) :: options
     type(mloz_status) :: status
     integer :: i, j, point
 
     allocate (columns(size(true_latitude), 1), east(size(true_latitude), 1), north(size(true_latitude), 1), &
-              heights(size(true_latitude), ubound(r_theta_levels, 3), 1))
+              levels(size(true_latitude), ubound(r_theta_levels, 3), 1))
+    call check_pair("mloz_um_init", present(p_theta_levels), present(kept_pressure))
     point = 0
     do j = 1, size(true_latitude, 2)
       do i = 1, size(true_latitude, 1)
@@ -39,29 +48,56 @@ contains
         columns(point, 1) = int((datastart(2) + j - 2)*global_row_length + datastart(1) + i - 1, int32)
         east(point, 1) = degrees*true_longitude(i, j)
         north(point, 1) = degrees*true_latitude(i, j)
-        heights(point, :, 1) = r_theta_levels(i, j, 1:) - planet_radius
+        levels(point, :, 1) = r_theta_levels(i, j, 1:) - planet_radius
+        if (.not. present(kept_pressure)) cycle
+        if (kept_pressure(i, j, 1, in_force) <= 0.0_real64) then
+          kept_pressure(i, j, :, mean) = p_theta_levels(i, j, :)
+          kept_pressure(i, j, :, in_force) = p_theta_levels(i, j, :)
+        end if
+        levels(point, :, 1) = kept_pressure(i, j, :, in_force)
       end do
     end do
     options = mloz_options("proleptic_gregorian", "height", "kg/kg")
     if (lcal360) options%calendar = "360_day"
-    call mloz_init(state, path, options, columns, east, north, heights, status)
+    if (present(mode)) options%mode = mode
+    if (present(bottom)) options%bottom = bottom
+    if (present(top)) options%top = top
+    if (present(regrid)) options%regrid = regrid
+    if (present(kept_pressure)) options%vertical = "pressure"
+    options%moving_levels = present(kept_pressure)
+    call mloz_init(state, path, options, columns, east, north, levels, status)
     call check("mloz_um_init", status)
   end subroutine mloz_um_init
 
   !> `date` is the year, month, day, hour, minute and second at the end of the step.
   !> Before the first step, call it with a `timestep` of 0 to get ozone.
-  subroutine mloz_um_step(state, date, timestep, points, model_levels, t, ozone)
+  subroutine mloz_um_step(state, date, timestep, points, model_levels, t, ozone, diagnostic, p_theta_levels, &
+                          kept_pressure)
     type(mloz_state), intent(inout) :: state
     integer, intent(in) :: date(6), points, model_levels
     real(real64), intent(in) :: timestep
     real(real64), intent(in) :: t(points, model_levels, 1)  !< K, not potential temperature
-    real(real64), intent(inout) :: ozone(points, model_levels, 1)  !< kg/kg; written only when it changes
+    !> kg/kg; written only when it changes, and never in a passive run
+    real(real64), intent(inout) :: ozone(points, model_levels, 1)
+    real(real64), optional, intent(inout) :: diagnostic(points, model_levels, 1)  !< the same in every mode
+    real(real64), optional, intent(in) :: p_theta_levels(points, model_levels, 1)
+    real(real64), optional, intent(inout) :: kept_pressure(points, model_levels, 1, 2)
+    type(mloz_time) :: time
     type(mloz_status) :: status
     logical(c_bool) :: changed
 
-    call mloz_step(state, mloz_time(int(date(1), int32), int(date(2), int32), int(date(3), int32), &
-                                    real(3600*date(4) + 60*date(5) + date(6), real64)), timestep, t, changed, status)
+    time = mloz_time(int(date(1), int32), int(date(2), int32), int(date(3), int32), &
+                     real(3600*date(4) + 60*date(5) + date(6), real64))
+    call check_pair("mloz_um_step", present(p_theta_levels), present(kept_pressure))
+    call check_pair("mloz_um_step", present(p_theta_levels), logical(state%options%moving_levels))
+    if (present(kept_pressure)) then
+      call mloz_follow_pressure(state, time, timestep, p_theta_levels, kept_pressure(:, :, :, mean), &
+                                kept_pressure(:, :, :, in_force), status)
+      call check("mloz_um_step", status)
+    end if
+    call mloz_step(state, time, timestep, t, changed, status)
     if (changed .and. status%code == 0) call mloz_get_ozone(state, ozone, status)
+    if (changed .and. status%code == 0 .and. present(diagnostic)) call mloz_get_diagnostic(state, diagnostic, status)
     call check("mloz_um_step", status)
   end subroutine mloz_um_step
 
@@ -96,9 +132,18 @@ contains
     character(len=120) :: line
 
     call mloz_counters(state, floored, outliers)
-    write (line, "(i0, a, i0, a)") floored, " ozone values floored, ", outliers, " temperatures beyond 5 sigma"
+    write (line, "(i0, a, i0, a)") floored, " ozone values held at a bound, ", outliers, " temperatures beyond 5 sigma"
     call umPrint(trim(line), src="mloz_um_mod")
   end subroutine mloz_um_log
+
+  subroutine check_pair(routine, one, other)
+    character(len=*), intent(in) :: routine
+    logical, intent(in) :: one, other
+
+    if (one .eqv. other) return
+    call check(routine, mloz_status(1_int32, "a set on pressure levels needs p_theta_levels and kept_pressure, " &
+                                    //"in mloz_um_init and in each mloz_um_step"))
+  end subroutine check_pair
 
   subroutine check(routine, status)
     character(len=*), intent(in) :: routine

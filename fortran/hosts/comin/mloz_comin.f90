@@ -1,0 +1,271 @@
+!> mloz as a ComIn 0.2 plugin, for an unchanged ICON. Its `options` name the file that holds &mloz_nml.
+module mloz_comin
+  use, intrinsic :: iso_fortran_env, only: int64, real64, error_unit
+  use comin_plugin_interface, only: t_comin_plugin_info, t_comin_descrdata_global, t_comin_descrdata_domain, &
+                                    t_comin_var_descriptor, t_comin_var_ptr, comin_callback_register, &
+                                    comin_current_get_plugin_info, comin_current_get_domain_id, &
+                                    comin_current_get_datetime, comin_descrdata_get_global, &
+                                    comin_descrdata_get_domain, comin_descrdata_get_timesteplength, &
+                                    comin_metadata_get, comin_metadata_set, comin_parallel_get_host_mpi_rank, &
+                                    comin_plugin_finish, comin_var_get, comin_var_request_add, comin_var_to_3d, &
+                                    comin_flag_read, comin_flag_write, comin_zaxis_2d, comin_zaxis_3d, &
+                                    ep_secondary_constructor, ep_atm_physics_before, ep_atm_physics_after, &
+                                    ep_atm_radiation_before, ep_atm_radiation_after, ep_atm_write_output_before, &
+                                    ep_atm_checkpoint_before
+  use mloz_icon_domain, only: icon_domain, field_label, volumes, surface, output, surfaces, physics_cells, &
+                              start_domain, advance_domain, give_ozone, save_domain, log_is_due, log_line
+  use mloz_icon_record, only: record_file, radiation_ignores, cannot_tell, what_radiation_does
+  use mloz_namelist, only: mloz_settings, read_settings
+  use mo_mloz, only: mloz_time, mloz_status, mloz_counters
+  implicit none
+  private
+  public :: comin_main
+
+  integer, parameter :: entry_points(*) = [ep_atm_physics_before, ep_atm_physics_after, ep_atm_radiation_before, &
+                                           ep_atm_radiation_after, ep_atm_write_output_before, ep_atm_checkpoint_before]
+
+  !> ICON's own fields. A tracer moves between time levels, so they are looked up through their handles on each use.
+  type :: host_fields
+    type(t_comin_var_ptr), pointer :: temp => null(), pres => null(), z_mc => null(), o3 => null()
+    logical :: o3_is_tracer = .false.  !< as in AES physics
+    integer :: substeps = 0  !< of a nest, within the present step of domain 1
+  end type host_fields
+
+  type(icon_domain), allocatable :: domains(:)
+  type(host_fields), allocatable :: host(:)
+  type(t_comin_descrdata_global), pointer :: global => null()
+
+contains
+
+  !> ComIn's primary constructor.
+  subroutine comin_main() bind(c)
+    type(t_comin_plugin_info) :: plugin
+    type(mloz_settings) :: settings
+    type(mloz_status) :: status
+    integer :: jg
+
+    global => comin_descrdata_get_global()
+    if (global%has_device) call refuse("the plugin does not run on GPUs")
+    call comin_current_get_plugin_info(plugin)
+    if (plugin%options == "") call refuse("set the plugin's options to the name of the file that holds &mloz_nml")
+    call read_settings(trim(plugin%options), global%n_dom, settings, status)
+    call check(status)
+    if (.not. settings%found) call refuse(trim(plugin%options)//" holds no &mloz_nml")
+    if (settings%options%calendar == "") then
+      call refuse("ComIn cannot tell the calendar: set calendar = 'proleptic_gregorian', '365_day' or '360_day'")
+    end if
+    settings%options%ozone_units = "kg/kg"
+
+    if (allocated(domains)) deallocate (domains, host)
+    allocate (domains(global%n_dom), host(global%n_dom))
+    do jg = 1, global%n_dom
+      domains(jg) = icon_domain(settings, jg)
+      if (.not. allocated(domains(jg)%file)) cycle
+      if (settings%options%mode /= "passive") call require_that_radiation_reads(jg, settings%radiation_reads_o3)
+      call request_fields(jg)
+    end do
+    call comin_callback_register(ep_secondary_constructor, find_fields)
+    call comin_callback_register(ep_atm_write_output_before, before_output)
+    call comin_callback_register(ep_atm_physics_before, before_physics)
+    call comin_callback_register(ep_atm_radiation_before, before_radiation)
+    call comin_callback_register(ep_atm_radiation_after, after_radiation)
+    call comin_callback_register(ep_atm_physics_after, after_physics)
+    call comin_callback_register(ep_atm_checkpoint_before, before_checkpoint)
+  end subroutine comin_main
+
+  subroutine require_that_radiation_reads(jg, told)
+    integer, intent(in) :: jg
+    logical, intent(in) :: told
+    integer :: verdict
+
+    verdict = what_radiation_does(jg)
+    if (verdict == radiation_ignores) then
+      call refuse("with this irad_o3, radiation would not see mloz's ozone. AES needs irad_o3 = 1 and the tracer " &
+                  //"o3. NWP needs the adapter of `mloz generate --host icon`. Mode 'passive' runs with any setting")
+    else if (verdict == cannot_tell .and. .not. told) then
+      call refuse(record_file//" does not show whether radiation reads the field o3. If you know that it does, " &
+                  //"set radiation_reads_o3 = .TRUE. in &mloz_nml")
+    end if
+  end subroutine require_that_radiation_reads
+
+  subroutine request_fields(jg)
+    integer, intent(in) :: jg
+    type(field_label), allocatable :: labels(:)
+    type(t_comin_var_descriptor) :: field
+    integer :: n, on_levels
+
+    on_levels = size(volumes(domains(jg)))
+    allocate (labels, source=[volumes(domains(jg)), (surface(n), n=1, surfaces)])
+    do n = 1, size(labels)
+      field = t_comin_var_descriptor(name=trim(labels(n)%name), id=jg)
+      call comin_var_request_add(field, .true.)
+      call comin_metadata_set(field, "zaxis_id", merge(comin_zaxis_3d, comin_zaxis_2d, n <= on_levels))
+      call comin_metadata_set(field, "restart", .true.)
+      call comin_metadata_set(field, "units", trim(labels(n)%units))
+      call comin_metadata_set(field, "standard_name", trim(labels(n)%standard_name))
+      call comin_metadata_set(field, "long_name", trim(labels(n)%long_name))
+    end do
+  end subroutine request_fields
+
+  subroutine find_fields() bind(c, name="mloz_comin_find_fields")
+    integer, parameter :: read_and_write = ior(comin_flag_read, comin_flag_write)
+    type(field_label), allocatable :: labels(:)
+    type(field_label) :: label
+    type(t_comin_var_ptr), pointer :: field
+    integer :: jg, n
+
+    do jg = 1, size(domains)
+      if (.not. allocated(domains(jg)%file)) cycle
+      call find("temp", jg, comin_flag_read, host(jg)%temp)
+      call find("pres", jg, comin_flag_read, host(jg)%pres)
+      call find("z_mc", jg, comin_flag_read, host(jg)%z_mc)
+      if (domains(jg)%options%mode /= "passive") then
+        call find("o3", jg, read_and_write, host(jg)%o3)
+        call comin_metadata_get(t_comin_var_descriptor(name="o3", id=jg), "tracer", host(jg)%o3_is_tracer)
+      end if
+      labels = volumes(domains(jg))
+      do n = 1, size(labels)
+        call find(labels(n)%name, jg, read_and_write, field)
+        domains(jg)%volume(n)%values => comin_var_to_3d(field)
+      end do
+      do n = 1, surfaces
+        label = surface(n)
+        call find(label%name, jg, read_and_write, field)
+        domains(jg)%surface(n)%values => field%ptr(:, :, 1, 1, 1)
+      end do
+    end do
+  end subroutine find_fields
+
+  subroutine find(name, jg, access, field)
+    character(len=*), intent(in) :: name
+    integer, intent(in) :: jg, access
+    type(t_comin_var_ptr), pointer, intent(out) :: field
+
+    call comin_var_get(entry_points, t_comin_var_descriptor(name=trim(name), id=jg), access, field)
+    if (.not. associated(field)) call refuse("ICON has no field "//trim(name))
+  end subroutine find
+
+  !> A domain starts at the first entry point that needs it, because only then is its pressure known.
+  subroutine start_once(jg)
+    integer, intent(in) :: jg
+    type(t_comin_descrdata_domain), pointer :: patch
+    real(real64), pointer :: levels(:, :, :)
+    type(mloz_status) :: status
+
+    if (domains(jg)%started .or. .not. allocated(domains(jg)%file)) return
+    patch => comin_descrdata_get_domain(jg)
+    levels => comin_var_to_3d(host(jg)%z_mc)
+    if (domains(jg)%options%moving_levels) levels => comin_var_to_3d(host(jg)%pres)
+    call start_domain(domains(jg), now(), logical(global%lrestartrun), &
+                      physics_cells(patch%cells%glb_index, patch%cells%decomp_domain, patch%cells%refin_ctrl, &
+                                    global%grf_bdywidth_c), &
+                      patch%cells%clon, patch%cells%clat, levels, comin_var_to_3d(host(jg)%temp), status)
+    call check(status)
+    if (comin_parallel_get_host_mpi_rank() /= 0) return
+    write (error_unit, "(4a)") " mloz: ", trim(domains(jg)%options%mode), " mode, with ", domains(jg)%file
+  end subroutine start_once
+
+  !> So that the initial output has ozone.
+  subroutine before_output() bind(c, name="mloz_comin_before_output")
+    call start_once(1)
+  end subroutine before_output
+
+  !> AES radiation reads a copy of the tracer that is made on entry to physics.
+  subroutine before_physics() bind(c, name="mloz_comin_before_physics")
+    call write_ozone(comin_current_get_domain_id(), to_tracer=.true.)
+  end subroutine before_physics
+
+  subroutine before_radiation() bind(c, name="mloz_comin_before_radiation")
+    call write_ozone(comin_current_get_domain_id(), to_tracer=.false.)
+  end subroutine before_radiation
+
+  !> On every step, because turbulence mixes the tracer.
+  subroutine write_ozone(jg, to_tracer)
+    integer, intent(in) :: jg
+    logical, intent(in) :: to_tracer
+    real(real64), pointer :: o3(:, :, :)
+    type(mloz_status) :: status
+    integer :: jb
+
+    call start_once(jg)
+    if (.not. associated(host(jg)%o3) .or. (host(jg)%o3_is_tracer .neqv. to_tracer)) return
+    o3 => comin_var_to_3d(host(jg)%o3)
+    do jb = 1, size(o3, 3)
+      call give_ozone(domains(jg), o3(:, :, jb), jb, status)
+      call check(status)
+    end do
+  end subroutine write_ozone
+
+  !> Catches a radiation scheme that puts its own climatology into the field, during the first whole day.
+  subroutine after_radiation() bind(c, name="mloz_comin_after_radiation")
+    real(real64), pointer :: o3(:, :, :)
+    integer :: jg, jk
+
+    jg = comin_current_get_domain_id()
+    if (.not. associated(host(jg)%o3) .or. domains(jg)%midnights >= 2) return
+    o3 => comin_var_to_3d(host(jg)%o3)
+    do jk = 1, size(o3, 2)
+      associate (given => domains(jg)%volume(output)%values(:, jk, :))
+        if (any(domains(jg)%in_use .and. (o3(:, jk, :) < given .or. o3(:, jk, :) > given))) then
+          call refuse("radiation overwrote mloz's ozone with its own; check irad_o3")
+        end if
+      end associate
+    end do
+  end subroutine after_radiation
+
+  !> ComIn gives only the date of domain 1, so a nest is sampled when a step of domain 1 ends.
+  subroutine after_physics() bind(c, name="mloz_comin_after_physics")
+    type(mloz_status) :: status
+    integer(int64) :: bounded, outliers
+    real(real64) :: dt
+    integer :: jg, rank
+
+    jg = comin_current_get_domain_id()
+    if (.not. domains(jg)%started) return
+    dt = comin_descrdata_get_timesteplength(1)
+    host(jg)%substeps = mod(host(jg)%substeps + 1, nint(dt/comin_descrdata_get_timesteplength(jg)))
+    if (host(jg)%substeps /= 0) return
+    call advance_domain(domains(jg), now(), dt, comin_var_to_3d(host(jg)%temp), comin_var_to_3d(host(jg)%pres), status)
+    call check(status)
+    if (.not. log_is_due(now(), dt)) return
+    call mloz_counters(domains(jg)%state, bounded, outliers)
+    rank = comin_parallel_get_host_mpi_rank()
+    if (rank /= 0 .and. bounded + outliers == 0) return
+    write (error_unit, "(a, i0, 2a)") " mloz: rank ", rank, ", ", trim(log_line(jg, now(), bounded, outliers))
+  end subroutine after_physics
+
+  subroutine before_checkpoint() bind(c, name="mloz_comin_before_checkpoint")
+    type(mloz_status) :: status
+    integer :: jg
+
+    do jg = 1, size(domains)
+      if (.not. domains(jg)%advanced) cycle
+      call save_domain(domains(jg), status)
+      call check(status)
+    end do
+  end subroutine before_checkpoint
+
+  !> The end of the step, from text such as 2001-03-01T06:00:00.000.
+  type(mloz_time) function now()
+    character(len=:), allocatable :: text
+    integer :: t, year, month, day, hour, minute
+    real(real64) :: second
+
+    call comin_current_get_datetime(text)
+    t = index(text, "T")
+    read (text(:t - 7), *) year
+    read (text(t - 5:), "(4(i2, 1x), f6.0)") month, day, hour, minute, second
+    now = mloz_time(year, month, day, 3600*hour + 60*minute + second)
+  end function now
+
+  subroutine check(status)
+    type(mloz_status), intent(in) :: status
+    if (status%code /= 0) call refuse(trim(status%message))
+  end subroutine check
+
+  subroutine refuse(text)
+    character(len=*), intent(in) :: text
+    call comin_plugin_finish("mloz", text)
+  end subroutine refuse
+
+end module mloz_comin

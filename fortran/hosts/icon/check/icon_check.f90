@@ -1,0 +1,94 @@
+!> Makes the five calls in the order that ICON does, with NWP and with AES physics.
+module icon_job
+  use, intrinsic :: iso_fortran_env, only: real64
+  use answers, only: levels, dt, mass_per_mole, end_of
+  use icon_stand_ins, only: p_patch, p_nh_state, iforcing, iaes, inwp, restarted
+  use mo_mloz, only: mloz_time
+  use mo_mloz_interface, only: mloz_icon_construct, mloz_icon_start, mloz_icon_advance, mloz_icon_ozone, &
+                               mloz_icon_save
+  use mtime, only: datetime
+  use toy_icon, only: own_ozone, nproma, nblks, glb_index, decomp_domain, refin_ctrl, clon, clat, set_weather, field
+  implicit none
+  private
+  public :: job
+
+contains
+
+  subroutine job(aes, from_restart, first, last)
+    logical, intent(in) :: aes, from_restart
+    integer, intent(in) :: first, last
+    real(real64), pointer :: o3(:, :, :)
+    integer :: step, jb
+
+    iforcing = merge(iaes, inwp, aes)
+    restarted = from_restart
+    associate (patch => p_patch(1))
+      patch%nlev = levels
+      patch%nblks_c = nblks
+      patch%cells%decomp_info%glb_index = glb_index
+      patch%cells%decomp_info%decomp_domain = decomp_domain
+      patch%cells%refin_ctrl = refin_ctrl
+      if (allocated(patch%cells%center)) deallocate (patch%cells%center)
+      allocate (patch%cells%center(nproma, nblks))
+      patch%cells%center%lon = clon
+      patch%cells%center%lat = clat
+    end associate
+    p_nh_state(1)%diag%temp => volume("temp")
+    p_nh_state(1)%diag%pres => volume("pres")
+    p_nh_state(1)%metrics%z_mc => volume("z_mc")
+    o3 => volume("radiation")
+
+    call mloz_icon_construct()
+    call set_weather(first - 1)
+    call mloz_icon_start(date_after(first - 1))
+    do step = first, last + 1
+      o3 = own_ozone
+      if (aes) then
+        do jb = 1, nblks
+          call mloz_icon_ozone(1, jb, o3(:, :, jb))
+        end do
+        o3 = o3*mass_per_mole
+      else
+        call mloz_icon_ozone(1, o3)
+      end if
+      if (step > last) exit
+      call set_weather(step)
+      call mloz_icon_advance(1, date_after(step), dt)
+    end do
+    call mloz_icon_save()
+  end subroutine job
+
+  function volume(name) result(values)
+    character(len=*), intent(in) :: name
+    real(real64), pointer :: values(:, :, :), stored(:, :, :, :, :)
+
+    stored => field(name)
+    values => stored(:, :, :, 1, 1)
+  end function volume
+
+  function date_after(step) result(date)
+    integer, intent(in) :: step
+    type(datetime) :: date
+    type(mloz_time) :: time
+
+    time = end_of(step)
+    date%date%year = time%year
+    date%date%month = time%month
+    date%date%day = time%day
+    date%time%hour = int(time%seconds)/3600
+    date%time%minute = mod(int(time%seconds), 3600)/60
+    date%time%second = mod(int(time%seconds), 60)
+    date%time%ms = 0
+  end function date_after
+
+end module icon_job
+
+program icon_check
+  use, intrinsic :: iso_fortran_env, only: output_unit
+  use icon_job, only: job
+  use toy_icon, only: check_runs
+  implicit none
+
+  call check_runs(job)
+  write (output_unit, "(a)") "mloz ICON check passed: three modes, both physics, top and restarts."
+end program icon_check

@@ -1,0 +1,204 @@
+!> mloz in ICON, set up by the namelist &mloz_nml. docs/icon.md says where the five calls go.
+!> Without the namelist they do nothing.
+module mo_mloz_interface
+  use, intrinsic :: iso_fortran_env, only: int64, real64
+  use mtime, only: datetime, calendarType, year_of_365_days, year_of_360_days
+  use mo_cdi, only: datatype_flt32, datatype_pack24, grid_unstructured
+  use mo_cdi_constants, only: grid_unstructured_cell, grid_cell
+  use mo_cf_convention, only: t_cf_var
+  use mo_exception, only: finish, message
+  use mo_grib2, only: t_grib2_var, grib2_var
+  use mo_grid_config, only: n_dom
+  use mo_impl_constants, only: inwp, iaes
+  use mo_impl_constants_grf, only: grf_bdywidth_c
+  use mo_master_config, only: isRestart
+  use mo_master_control, only: get_my_namelist_filename, get_my_process_name
+  use mo_model_domain, only: p_patch
+  use mo_mpi, only: i_am_accel_node
+  use mo_nonhydro_state, only: p_nh_state
+  use mo_parallel_config, only: nproma
+  use mo_radiation_config, only: irad_o3
+  use mo_run_config, only: iforcing, ltimer
+  use mo_sync, only: global_sum_array
+  use mo_timer, only: new_timer, timer_start, timer_stop
+  use mo_var_list, only: t_var_list_ptr, add_var
+  use mo_var_list_register, only: vlr_add
+  use mo_var_metadata, only: create_vert_interp_metadata, vintp_types
+  use mo_zaxis_type, only: za_reference, za_surface
+  use mloz_icon_domain, only: icon_domain, field_label, volumes, surface, output, surfaces, physics_cells, &
+                              start_domain, advance_domain, give_ozone, save_domain, log_is_due, log_line
+  use mloz_namelist, only: mloz_settings, read_settings
+  use mo_mloz, only: mloz_time, mloz_status, mloz_counters
+  use mo_mloz_icon, only: mloz_icon_check
+  implicit none
+  private
+  public :: mloz_icon_construct, mloz_icon_start, mloz_icon_advance, mloz_icon_ozone, mloz_icon_save
+
+  !> Puts mloz's ozone over ICON's own, where radiation has just made that: a whole field in NWP, a block in AES.
+  interface mloz_icon_ozone
+    module procedure ozone_for_field, ozone_for_block
+  end interface mloz_icon_ozone
+
+  type(icon_domain), allocatable :: domains(:)
+  integer :: timer
+
+contains
+
+  !> Reads the namelist, and registers the output and restart fields.
+  subroutine mloz_icon_construct()
+    character(len=*), parameter :: routine = "mloz_icon_construct"
+    type(mloz_settings) :: settings
+    type(mloz_status) :: status
+    integer :: jg
+
+    call read_settings(get_my_namelist_filename(), n_dom, settings, status)
+    call mloz_icon_check(routine, status)
+    ! ICON knows its calendar. Radiation takes a mass fraction in NWP, and a mole fraction in AES.
+    settings%options%calendar = "proleptic_gregorian"
+    if (calendarType() == year_of_365_days) settings%options%calendar = "365_day"
+    if (calendarType() == year_of_360_days) settings%options%calendar = "360_day"
+    settings%options%ozone_units = merge("kg/kg  ", "mol/mol", iforcing == inwp)
+    if (allocated(domains)) deallocate (domains)
+    allocate (domains(n_dom))
+    if (.not. settings%found) return
+
+    if (iforcing /= inwp .and. iforcing /= iaes) call finish(routine, "mloz needs NWP or AES physics")
+    if (iforcing == inwp .and. settings%options%mode /= "passive" .and. (irad_o3 == 0 .or. irad_o3 == 11)) then
+      call finish(routine, "with irad_o3 = 0 or 11 ecRad uses no ozone at all; choose a climatology, such as 7")
+    end if
+    if (ltimer) timer = new_timer("mloz")
+    do jg = 1, n_dom
+      domains(jg) = icon_domain(settings, jg)
+      if (allocated(domains(jg)%file)) call register_fields(domains(jg), jg)
+    end do
+  end subroutine mloz_icon_construct
+
+  !> The data type is that of output; restart files keep all 64 bits.
+  !> `lrestart_cont` lets a run start from a restart file that lacks the fields.
+  subroutine register_fields(self, jg)
+    type(icon_domain), intent(inout) :: self
+    integer, intent(in) :: jg
+    type(field_label), allocatable :: labels(:)
+    type(field_label) :: label
+    type(t_var_list_ptr) :: list
+    type(t_grib2_var) :: no_grib_code
+    character(len=8) :: list_name
+    integer :: n
+
+    write (list_name, "(a, i2.2)") "mloz_D", jg
+    call vlr_add(list, list_name, patch_id=jg, lrestart=.true., model_type=get_my_process_name())
+    no_grib_code = grib2_var(255, 255, 255, datatype_pack24, grid_unstructured, grid_cell)
+    allocate (labels, source=volumes(self))
+    do n = 1, size(labels)
+      label = labels(n)
+      call add_var(list, trim(label%name), self%volume(n)%values, grid_unstructured_cell, za_reference, &
+                   t_cf_var(label%standard_name, label%units, label%long_name, datatype_flt32), no_grib_code, &
+                   ldims=[nproma, p_patch(jg)%nlev, p_patch(jg)%nblks_c], loutput=n == output, &
+                   lrestart=.true., lrestart_cont=.true., &
+                   vert_interp=create_vert_interp_metadata(vert_intp_type=vintp_types("P", "Z", "I")))
+    end do
+    do n = 1, surfaces
+      label = surface(n)
+      call add_var(list, trim(label%name), self%surface(n)%values, grid_unstructured_cell, za_surface, &
+                   t_cf_var(label%standard_name, label%units, label%long_name, datatype_flt32), no_grib_code, &
+                   ldims=[nproma, p_patch(jg)%nblks_c], loutput=.false., lrestart=.true., lrestart_cont=.true.)
+    end do
+  end subroutine register_fields
+
+  !> Once the initial or restarted state has its pressure, and before any physics.
+  subroutine mloz_icon_start(date)
+    type(datetime), intent(in) :: date
+    integer :: jg
+
+    do jg = 1, n_dom
+      if (allocated(domains(jg)%file) .and. p_patch(jg)%ldom_active) call start(jg, date, isRestart())
+    end do
+  end subroutine mloz_icon_start
+
+  subroutine start(jg, date, restarted)
+    integer, intent(in) :: jg
+    type(datetime), intent(in) :: date
+    logical, intent(in) :: restarted
+    real(real64), pointer :: levels(:, :, :)
+    type(mloz_status) :: status
+
+    associate (self => domains(jg), cells => p_patch(jg)%cells)
+      levels => p_nh_state(jg)%metrics%z_mc
+      if (self%options%moving_levels) levels => p_nh_state(jg)%diag%pres
+      call start_domain(self, time_of(date), restarted, &
+                        physics_cells(cells%decomp_info%glb_index, cells%decomp_info%decomp_domain, cells%refin_ctrl, &
+                                      grf_bdywidth_c), &
+                        cells%center%lon, cells%center%lat, levels, p_nh_state(jg)%diag%temp, status)
+      call mloz_icon_check("mloz_icon_start", status)
+      call message("mloz", trim(self%options%mode)//" mode, with "//self%file)
+    end associate
+  end subroutine start
+
+  !> After the physics of the step of `dt` seconds that ends at `date`.
+  subroutine mloz_icon_advance(jg, date, dt)
+    integer, intent(in) :: jg
+    type(datetime), intent(in) :: date
+    real(real64), intent(in) :: dt
+    type(mloz_status) :: status
+    integer(int64) :: bounded, outliers
+
+    if (.not. allocated(domains(jg)%file)) return
+    if (i_am_accel_node) call finish("mloz_icon_advance", "the namelist's adapter does not run on GPUs")
+    if (.not. domains(jg)%started) then
+      if (jg == 1) call finish("mloz_icon_advance", "call mloz_icon_start before the time loop")
+      call start(jg, date, restarted=.false.)  ! a nest that begins during the run
+    end if
+    if (ltimer) call timer_start(timer)
+    call advance_domain(domains(jg), time_of(date), dt, p_nh_state(jg)%diag%temp, p_nh_state(jg)%diag%pres, status)
+    if (ltimer) call timer_stop(timer)
+    call mloz_icon_check("mloz_icon_advance", status)
+    if (.not. log_is_due(time_of(date), dt)) return
+    call mloz_counters(domains(jg)%state, bounded, outliers)
+    bounded = nint(global_sum_array(real(bounded, real64)), int64)
+    outliers = nint(global_sum_array(real(outliers, real64)), int64)
+    call message("mloz", trim(log_line(jg, time_of(date), bounded, outliers)))
+  end subroutine mloz_icon_advance
+
+  subroutine ozone_for_field(jg, o3)
+    integer, intent(in) :: jg
+    real(real64), intent(inout) :: o3(:, :, :)  !< (nproma, nlev, nblks)
+    integer :: jb
+
+    if (.not. domains(jg)%started) return
+    if (ltimer) call timer_start(timer)
+    !$omp parallel do
+    do jb = 1, size(o3, 3)
+      call ozone_for_block(jg, jb, o3(:, :, jb))
+    end do
+    if (ltimer) call timer_stop(timer)
+  end subroutine ozone_for_field
+
+  subroutine ozone_for_block(jg, jb, o3)
+    integer, intent(in) :: jg, jb
+    real(real64), intent(inout) :: o3(:, :)  !< (nproma, nlev)
+    type(mloz_status) :: status
+
+    if (.not. domains(jg)%started) return
+    call give_ozone(domains(jg), o3, jb, status)
+    call mloz_icon_check("mloz_icon_ozone", status)
+  end subroutine ozone_for_block
+
+  !> Before a restart file is written.
+  subroutine mloz_icon_save()
+    type(mloz_status) :: status
+    integer :: jg
+
+    do jg = 1, n_dom
+      if (.not. domains(jg)%started) cycle
+      call save_domain(domains(jg), status)
+      call mloz_icon_check("mloz_icon_save", status)
+    end do
+  end subroutine mloz_icon_save
+
+  type(mloz_time) function time_of(date)
+    type(datetime), intent(in) :: date
+    time_of = mloz_time(int(date%date%year), date%date%month, date%date%day, &
+                        3600*date%time%hour + 60*date%time%minute + date%time%second + date%time%ms/1000.0_real64)
+  end function time_of
+
+end module mo_mloz_interface

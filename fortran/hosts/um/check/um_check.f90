@@ -1,0 +1,79 @@
+!> Makes the adapter's calls in the order that the UM would, on one row of points, in each mode.
+program um_check
+  use, intrinsic :: iso_fortran_env, only: int32, real64, output_unit
+  use answers, only: vertical, columns, levels, steps, dt, lon, lat, positions, temperature, expected, climatology, &
+                     mass_per_mole, read_answers, end_of, require, near, same_bits
+  use mloz_um_mod, only: mloz_um_init, mloz_um_step, mloz_um_save, mloz_um_restore
+  use mo_mloz, only: mloz_state, mloz_time, mloz_restart_fields
+  implicit none
+  real(real64), parameter :: radians = atan(1.0_real64)/45.0_real64, radius = 6371229.0_real64
+  real(real64), parameter :: ancillary = 1.0e-7_real64
+  real(real64), allocatable :: ozone(:, :), diagnostic(:, :), untouched(:, :), whole(:, :)
+  !> Not allocated for a set on heights, which makes the adapter's optional arguments absent.
+  real(real64), allocatable :: pressure(:, :, :), kept_pressure(:, :, :, :)
+  type(mloz_state) :: state
+  real(real64) :: top
+
+  call read_answers()
+  allocate (ozone(columns, levels), diagnostic(columns, levels), whole(columns, levels), untouched(columns, levels), &
+            source=ancillary)
+  if (vertical == "pressure") allocate (pressure(columns, 1, levels), kept_pressure(columns, 1, levels, 2))
+
+  call run("coupled", .false.)
+  call require(near(ozone/mass_per_mole, expected), "radiation gets the wrong ozone")
+  call run("passive", .false.)
+  call require(same_bits(ozone, untouched), "a passive run changes radiation")
+  call require(near(diagnostic/mass_per_mole, expected), "a passive run writes the wrong ozone")
+  call run("climatology", .false.)
+  call require(near(ozone/mass_per_mole, climatology), "the climatology is wrong")
+
+  top = sum(positions(1, levels - 2:levels - 1))/2
+  call run("coupled", .false., top)
+  call require(same_bits(ozone(:1, levels - 1:), untouched(:1, levels - 1:)), "ozone above top is not the UM's own")
+  whole = ozone
+  call run("coupled", .true., top)
+  call require(same_bits(ozone, whole), "the bits depend on a restart")
+  write (output_unit, "(a)") "mloz UM check passed: three modes, top and a restart."
+
+contains
+
+  subroutine run(mode, restart, top)
+    character(len=*), intent(in) :: mode
+    logical, intent(in) :: restart
+    real(real64), optional, intent(in) :: top
+    real(real64), allocatable :: held(:, :), sums(:, :), fields(:, :)
+    type(mloz_time) :: time
+    integer(int32) :: step
+
+    allocate (held(columns, levels), sums(columns, levels), fields(columns, mloz_restart_fields))
+    ozone = ancillary
+    if (allocated(kept_pressure)) kept_pressure = 0.0_real64
+    do step = 0, steps
+      ! Pressure swings about the answers' levels, so only its daily mean gives their ozone.
+      if (allocated(pressure)) pressure(:, 1, :) = positions*(1 + 0.03_real64*(-1)**step)
+      if (step == 0) call set_up(mode, top)
+      time = end_of(step)
+      call mloz_um_step(state, [int(time%year), int(time%month), int(time%day), int(time%seconds)/3600, 0, 0], &
+                        min(step, 1_int32)*dt, int(columns), int(levels), temperature(:, :, max(step, 1_int32)), &
+                        ozone, diagnostic, pressure, kept_pressure)
+      if (.not. restart .or. step /= steps - 2) cycle
+      call mloz_um_save(state, int(columns), int(levels), held, sums, fields)
+      call set_up(mode, top)
+      call mloz_um_restore(state, int(columns), int(levels), held, sums, fields, .false.)
+    end do
+  end subroutine run
+
+  subroutine set_up(mode, top)
+    character(len=*), intent(in) :: mode
+    real(real64), optional, intent(in) :: top
+    real(real64), allocatable :: radii(:, :, :)
+
+    allocate (radii(columns, 1, 0:levels), source=radius)
+    radii(:, 1, 1:) = radius + positions
+    ! The answers lie in a year of 365 days, so the Gregorian calendar agrees with them.
+    call mloz_um_init(state, "check/coefficients.nc", .false., int(columns), [1, 1], &
+                      radians*reshape(lon, [columns, 1_int32]), radians*reshape(lat, [columns, 1_int32]), radii, &
+                      radius, mode=mode, top=top, p_theta_levels=pressure, kept_pressure=kept_pressure)
+  end subroutine set_up
+
+end program um_check
