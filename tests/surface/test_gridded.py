@@ -43,7 +43,7 @@ def test_predictors_and_scalings_come_from_the_models_training_years(trained):
     names = [each.name for each in trained.model.predictors]
     assert len(names) == 23
     assert "truth" not in names
-    assert trained.model.scaling.high[names.index("tracer_01")] == WORLD.tracer_01[:-24].max()
+    assert trained.model.ranges.high[names.index("tracer_01")] == WORLD.tracer_01[:-24].max()
 
 
 def test_inspect_describes_the_model(trained, cli):
@@ -108,7 +108,7 @@ def test_flags_gaps_and_the_floor(trained):
 
 
 def test_shap_values_add_up_to_the_prediction(trained):
-    low, high = trained.model.scaling.low[:, None], trained.model.scaling.high[:, None]
+    low, high = trained.model.ranges.low[:, None], trained.model.ranges.high[:, None]
     points, background = (
         low + (high - low) * np.random.default_rng(n).uniform(0.2, 0.8, (23, n)).astype("f4") for n in (15, 20)
     )

@@ -4,10 +4,14 @@ import re
 import numpy as np
 import pandas as pd
 import pytest
+from sklearn.linear_model import RidgeCV
 from sklearn.model_selection import KFold
+from sklearn.pipeline import make_pipeline
+from sklearn.preprocessing import StandardScaler
 
 import mloz
 from mloz import surface
+from surface_builders import matched
 
 RANDOM = np.random.default_rng(0)
 FRAME = pd.DataFrame(
@@ -45,6 +49,9 @@ SAME = {
     "capitals": CLEAN.upper(),
     "blank rows": "\n" + CLEAN.replace("\nPlan", "\n\n,,,,\nPlan"),
     "a title": "Ozone at four stations, 2001 to 2005\n\n" + CLEAN,
+    "remarks and a second header": "# exported\n" + CLEAN.replace("\nPlan", f"\n{HEADER}\nPlan", 1) + "\nEnd\n",
+    "a title with a column's name": "Columns,Model,Obs\n" + CLEAN,
+    "a typographic minus": CLEAN.replace(",-", ",−"),
     "padding": CLEAN.replace(",", " , "),
     "an index and trailing commas": FRAME.to_csv().replace("\n", ",,\n"),
     "other column order": FRAME.iloc[:, ::-1].to_csv(index=False),
@@ -57,7 +64,8 @@ SAME = {
 @pytest.mark.parametrize("form", SAME)
 def test_saved_tables_give_the_same_result(trained, tmp_path, form):
     path = written(tmp_path, SAME[form])
-    assert surface.train(path, **OPTIONS).scores["network"] == trained.scores["network"]
+    found, expected = (matched(table, **OPTIONS).samples for table in (path, FRAME))
+    np.testing.assert_array_equal([*found.values, found.reference], [*expected.values, expected.reference])
     np.testing.assert_array_equal(
         surface.correct(trained.model, path).data.ozone_bias, surface.correct(trained.model, FRAME).data.ozone_bias
     )
@@ -70,6 +78,8 @@ def test_saved_tables_give_the_same_result(trained, tmp_path, form):
         (CLEAN.replace("Date", "obs"), "two columns named"),
         (CLEAN + "Aix,2006-01-01,4o.5,3,4\n", "line 242: Model '4o.5' is not a number"),
         (CLEAN + "Aix,2006-01-01,40,5,3,4\n", "line 242: 6 fields"),
+        (CLEAN + "Aix,2006-01-01,3,4\n", "line 242: 4 fields"),
+        (CLEAN.replace("Plan", '"Plan', 1), "cannot read"),
         (CLEAN + "Aix,spring,40,3,4\n", "line 242: Date 'spring' is not a date"),
         (re.sub(r"(\d{4})-(\d\d)-\d\d", r"01/\2/\1", CLEAN), "day or the month first"),
         (SAME["semicolons and decimal commas"] + "Aix;2006-01-01;1.234;3;4\n", "'1.234' is not a number with ','"),
@@ -84,9 +94,101 @@ def test_what_is_wrong_is_named(tmp_path, text, cause):
         surface.train(written(tmp_path, text), **OPTIONS)
 
 
-def test_another_encoding_is_named(tmp_path):
-    with pytest.raises(mloz.MlozError, match="UTF-8"):
-        surface.train(written(tmp_path, CLEAN, "cp1252"), **OPTIONS)
+@pytest.mark.parametrize("encoding", ["cp1252", "utf-16"])
+def test_another_encoding_is_asked_for_and_kept(trained, tmp_path, encoding):
+    path, expected = written(tmp_path, CLEAN, encoding), surface.correct(trained.model, FRAME).data
+    with pytest.raises(mloz.MlozError, match="not UTF-8 text; name its encoding with `encoding`"):
+        surface.correct(trained.model, path)
+    assert surface.correct(trained.model, path, tmp_path / "out.csv", encoding=encoding).data.equals(expected)
+    assert surface.correct(trained.model, tmp_path / "out.csv", encoding=encoding).data.equals(expected)
+
+
+def test_workbooks_and_several_files_give_the_same_result(trained, tmp_path):
+    expected = surface.correct(trained.model, FRAME[FRAME.Station != "=1+1"]).data
+    with pd.ExcelWriter(tmp_path / "table.xlsx") as workbook:
+        pd.DataFrame({"About": ["Four stations"]}).to_excel(workbook, sheet_name="Notes")
+        FRAME[FRAME.Station != "=1+1"].assign(Date=pd.to_datetime(FRAME.Date)).to_excel(workbook, startrow=2)
+    assert surface.correct(trained.model, tmp_path / "table.xlsx").data.equals(expected)
+    FRAME[:100].to_csv(tmp_path / "a.csv", index=False)
+    FRAME[100:].iloc[:, ::-1].to_csv(tmp_path / "b.csv.gz", sep=";", decimal=",")
+    assert (
+        surface.train([tmp_path / "a.csv", tmp_path / "b.csv.gz"], **OPTIONS).scores["network"]
+        == trained.scores["network"]
+    )
+
+
+@pytest.mark.parametrize("name", ["a.xlsx", "a.parquet", "a.zip", "a.csv.gz"])
+def test_a_damaged_file_is_named(trained, tmp_path, name):
+    (tmp_path / name).write_text(CLEAN)
+    with pytest.raises(mloz.MlozError, match=f"{name}; it may be damaged"):
+        surface.correct(trained.model, tmp_path / name)
+
+
+def test_blocks_change_nothing(trained, tmp_path, monkeypatch):
+    path = written(tmp_path, SAME["day first"])
+    surface.correct(trained.model, path, tmp_path / "whole.csv")
+    monkeypatch.setattr("mloz.surface.data.table_files._BLOCK_CELLS", 5 * 17)
+    surface.correct(trained.model, path, tmp_path / "blocks.csv")
+    pd.testing.assert_frame_equal(*(pd.read_csv(tmp_path / name) for name in ("blocks.csv", "whole.csv")), atol=1e-4)
+    lines = SAME["day first"].splitlines()
+    lines[17] += ",1"
+    with pytest.raises(mloz.MlozError, match="line 18: 6 fields"):
+        surface.correct(trained.model, written(tmp_path, "\n".join(lines)))
+
+
+def test_predictors_are_held_to_their_range_and_flagged(trained):
+    hottest = trained.model.ranges.high[[each.name for each in trained.model.predictors].index("Temp")]
+    rows = FRAME.iloc[[0, 0, 0]].assign(**{"Temp (degC)": [hottest, 9999, 10]})
+    data = surface.correct(trained.model, rows).data
+    assert data.ozone_corrected[1] == pytest.approx(data.ozone_corrected[0])
+    assert data.outside_training_range.values.tolist() == [0, 1, 0]
+
+
+def test_rows_that_are_not_selected_keep_their_place(trained):
+    whole, part = (surface.correct(trained.model, FRAME, where=where).data for where in (None, {"station": "aix"}))
+    np.testing.assert_allclose(part.ozone_bias, whole.ozone_bias.where(FRAME.Station.values == "Aix"), atol=1e-4)
+
+
+def test_a_unit_column_converts_each_row(trained):
+    model = surface.train(FRAME.assign(unit="ppb"), **OPTIONS).model
+    factor = np.resize([1, 1e-3], len(FRAME))
+    mixed = FRAME.assign(Model=FRAME.Model * factor, unit=np.where(factor == 1, "ppbv", "Parts per million"))
+    expected = surface.correct(trained.model, FRAME).data.ozone_corrected * factor
+    np.testing.assert_allclose(surface.correct(model, mixed).data.ozone_corrected, expected, rtol=1e-4)
+    with pytest.raises(mloz.MlozError, match="cannot be converted"):
+        surface.correct(model, FRAME.assign(unit="ug/m3"))
+
+
+def test_outputs_replace_only_their_own_kind(trained, tmp_path):
+    mine = written(tmp_path, CLEAN)
+    for write in (
+        lambda **more: surface.train(FRAME, mine, **OPTIONS, **more),
+        lambda **more: trained.model.save(mine, **more),
+        lambda **more: surface.correct(trained.model, FRAME, mine, **more),
+    ):
+        with pytest.raises(mloz.MlozError, match="overwrite"):
+            write()
+        assert mine.read_text() == CLEAN
+    write(overwrite=True)
+    write()
+    assert mine.read_text().startswith(f"{HEADER},ozone_bias")
+
+
+def test_its_own_output_can_be_corrected_again(trained, tmp_path):
+    frame = FRAME.astype({"Temp (degC)": object})
+    frame.loc[3, "Temp (degC)"] = "-"
+    first = surface.correct(trained.model, frame, tmp_path / "first.csv").data
+    assert surface.correct(trained.model, tmp_path / "first.csv", tmp_path / "second.csv").data.equals(first)
+    assert (tmp_path / "second.csv").read_text() == (tmp_path / "first.csv").read_text()
+
+
+def test_options_that_would_do_nothing_are_refused(trained):
+    with pytest.raises(mloz.MlozError, match="`calendar` is for gridded files"):
+        surface.correct(trained.model, FRAME, calendar="360_day")
+
+
+def test_the_interface_is_listed():
+    assert {"train", "correct", "explain", "load"} <= set(dir(surface))
 
 
 def test_the_command_counts_gaps_and_says_when_a_baseline_wins(cli, tmp_path):
@@ -135,8 +237,13 @@ def test_explaining_a_table(trained, cli, tmp_path):
 
 def test_mocage_beats_the_ridge_in_five_fold_cross_validation(real_data):
     table, errors = pd.read_csv(real_data / "surface/mocage_stations.csv"), []
+    inputs = pd.get_dummies(table.drop(columns="O3obs"), dtype=float)
     for known, held in KFold(5, shuffle=True, random_state=0).split(table):
         model = surface.train(table.iloc[known], model="MOCAGE", reference="O3obs").model
-        errors += list(surface.correct(model, table.iloc[held]).data.ozone_corrected.values - table.O3obs.values[held])
-    print("RMSE", np.sqrt(np.mean(np.square(errors))))
-    assert np.sqrt(np.mean(np.square(errors))) < 28.0
+        ridge = make_pipeline(StandardScaler(), RidgeCV(np.logspace(-3, 3, 13)))
+        ridge.fit(inputs.iloc[known], table.O3obs.iloc[known])
+        guesses = [surface.correct(model, table.iloc[held]).data.ozone_corrected, ridge.predict(inputs.iloc[held])]
+        errors.append(np.array(guesses) - table.O3obs.values[held])
+    network, ridge = np.sqrt(np.mean(np.hstack(errors) ** 2, axis=1))
+    print(f"RMSE: network {network:.2f}, ridge {ridge:.2f}")
+    assert network < ridge

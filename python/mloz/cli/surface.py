@@ -1,7 +1,8 @@
 """`mloz surface train`, `correct` and `explain`."""
 
+import inspect
 from pathlib import Path
-from typing import Annotated
+from typing import Annotated, Any
 
 from typer import Argument, Option, Typer
 
@@ -10,8 +11,32 @@ from mloz.cli.console import out, print_table, progress_bar
 from mloz.errors import MlozError
 
 app = Typer(no_args_is_help=True, rich_markup_mode=None, help="Learn, correct and explain surface ozone bias.")
-_Files = Annotated[list[str], Argument(metavar="FILE...", help="Gridded output, a CSV table of stations, or both.")]
+_Files = Annotated[list[str], Argument(metavar="FILE...", help="Gridded output, tables of stations, or both.")]
 _Model = Annotated[Path, Argument(metavar="MODEL.nc", help="From `mloz surface train`.")]
+_NOT_AT_THE_SURFACE = ("temperature", "ozone", "ozone_units")
+_INPUT_OPTIONS: dict[str, Any] = {
+    "model_units": Annotated[str | None, Option(metavar="UNITS", help="Of the model's ozone, overruling its file.")],
+    "coverage": Annotated[float | None, Option(metavar="SHARE", help="How much of a month its mean needs; 0.75.")],
+    "where": Annotated[
+        list[str] | None, Option(metavar="COLUMN=A,B", help="The rows to use; also !=, <, <=, >, >=. May be repeated.")
+    ],
+    "columns": Annotated[
+        list[str] | None,
+        Option("--column", metavar="ROLE=HEADING", help="Such as lat=Y, date=Day or unit=UoM. May be repeated."),
+    ],
+    "stations": Annotated[Path | None, Option(metavar="FILE", help="A table of the stations' positions.")],
+    "encoding": Annotated[str | None, Option(metavar="NAME", help="Of tables that are not UTF-8, such as cp1252.")],
+    "date_order": Annotated[str | None, Option(metavar="dmy|mdy", help="For dates such as 01/02/2020.")],
+}
+
+
+def _with_input_options(command: options.Command) -> options.Command:
+    """The command receives them in its `**reading`."""
+    *own, rest = inspect.signature(command).parameters.values()
+    keyword = inspect.Parameter.KEYWORD_ONLY
+    more = [inspect.Parameter(name, keyword, default=None, annotation=kind) for name, kind in _INPUT_OPTIONS.items()]
+    command.__signature__ = inspect.Signature([*own, *more, rest])  # type: ignore[attr-defined]
+    return command
 
 
 def _listed(text: str | None) -> list[str]:
@@ -19,6 +44,8 @@ def _listed(text: str | None) -> list[str]:
 
 
 @app.command()
+@options.reading(without=_NOT_AT_THE_SURFACE, also_for="reference")
+@_with_input_options
 def train(
     files: _Files,
     model: Annotated[str, Option(metavar="NAME", help="The model's surface ozone.")],
@@ -28,16 +55,22 @@ def train(
         list[str] | None, Option(metavar="GLOB", help="The reference's files, if its name is the model's too.")
     ] = None,
     reference_units: Annotated[str | None, Option(metavar="UNITS", help="Where its file does not say.")] = None,
+    standard_temperature: Annotated[
+        float | None, Option(metavar="K", help="To convert the reference between ug/m3 and ppb; 293 in Europe.")
+    ] = None,
+    measure: Annotated[
+        str | None, Option(metavar="mean|mda8", help="Compare means, or daily maxima of 8-hour means.")
+    ] = None,
     predictors: Annotated[str | None, Option(metavar="A,B,...", help="The default is all the model has.")] = None,
     categorical: Annotated[str | None, Option(metavar="A,B,...", help="Numbers that stand for categories.")] = None,
     split: Annotated[
-        str | None, Option(metavar="years|stations|random", help="What to hold out; years, where there are dates.")
+        str | None,
+        Option(metavar="years|months|stations|random", help="What to hold out; by default, years."),
     ] = None,
     widths: Annotated[str | None, Option(metavar="A,B,...", help="Of the hidden layers.")] = None,
     seed: int = 0,
-    period: options.Period = None,
-    grid: options.GridFiles = None,
-    stamp: options.Stamp = None,
+    overwrite: options.Overwrite = False,
+    **reading: Any,
 ) -> None:
     """Learn the bias, and score it beside simpler corrections."""
     from mloz.surface import training
@@ -52,15 +85,16 @@ def train(
             reference=reference,
             reference_files=reference_file,
             reference_units=reference_units,
+            standard_temperature=standard_temperature,
+            measure=measure,
             predictors=_listed(predictors),
             categorical=_listed(categorical),
             split=split,
             widths=[int(width) for width in _listed(widths)] or training.WIDTHS,
             seed=seed,
-            period=period,
-            grid=grid,
-            stamp=stamp,
+            overwrite=overwrite,
             progress=progress,
+            **reading,
         )
     out.print(*result.notes, sep="\n")
     rows = (
@@ -74,15 +108,16 @@ def train(
 
 
 @app.command()
+@options.reading(without=_NOT_AT_THE_SURFACE)
+@_with_input_options
 def correct(
     model: _Model,
     files: _Files,
     output: options.OutputFile,
     future: Annotated[list[str] | None, Option(metavar="GLOB", help="A future run, to report the changes.")] = None,
     future_period: options.Period = None,
-    period: options.Period = None,
-    grid: options.GridFiles = None,
-    stamp: options.Stamp = None,
+    overwrite: options.Overwrite = False,
+    **reading: Any,
 ) -> None:
     """Write the bias and the corrected ozone."""
     from mloz.surface import correction
@@ -94,10 +129,9 @@ def correct(
             output,
             future=future,
             future_period=future_period,
-            period=period,
-            grid=grid,
-            stamp=stamp,
+            overwrite=overwrite,
             progress=progress,
+            **reading,
         )
     out.print(*result.notes, sep="\n")
     if result.changes:
@@ -108,6 +142,8 @@ def correct(
 
 
 @app.command()
+@options.reading(without=_NOT_AT_THE_SURFACE)
+@_with_input_options
 def explain(
     model: _Model,
     files: _Files,
@@ -115,13 +151,13 @@ def explain(
     land_mask: Annotated[str | None, Option(metavar="NAME|FILE", help="1 or 100 on land, and 0 at sea.")] = None,
     sets: Annotated[int, Option(help="How many sets of 100 points.")] = 100,
     seed: int = 0,
-    period: options.Period = None,
-    grid: options.GridFiles = None,
-    stamp: options.Stamp = None,
+    overwrite: options.Overwrite = False,
+    **reading: Any,
 ) -> None:
     """Report which predictors go with the bias, and where."""
     from mloz.report import PAGE
     from mloz.surface import explanation
+    from mloz.surface.pages.explanation import importance_table
 
     with progress_bar("Explaining") as progress:
         metrics = explanation.explain(
@@ -131,11 +167,10 @@ def explain(
             land_mask=land_mask,
             sets=sets,
             seed=seed,
-            period=period,
-            grid=grid,
-            stamp=stamp,
+            overwrite=overwrite,
             progress=progress,
+            **reading,
         )
-    table = explanation.importance_table(metrics["importance"]["all"])
+    table = importance_table(metrics["importance"]["all"])
     print_table(table.headings, table.rows)
     out.print(f"Wrote {output / PAGE}")

@@ -6,6 +6,7 @@ from mloz.arrays import Floats, Ints, Mask
 from mloz.errors import MlozError
 from mloz.geometry.grid import Grid
 from mloz.statistics.monthly import MonthlyMeans
+from mloz.statistics.weighting import weighted_mean
 
 SEASONS = ("DJF", "MAM", "JJA", "SON", "annual")
 REGIONS = {
@@ -45,3 +46,17 @@ class SeasonalMeans:
         return np.concatenate([seasons, seasons.mean(axis=1, keepdims=True)], axis=1)[
             ..., self.grid.find(order, "", "")
         ]
+
+
+def regional_changes(present: SeasonalMeans, future: SeasonalMeans) -> dict[str, dict[str, dict[str, float]]]:
+    """Future minus present, weighted by area: by region and season, `raw` and `corrected`."""
+    grid = present.grid
+    change = future.means(grid) - present.means(grid)
+    return {
+        region: {
+            season: {"raw": float(raw), "corrected": float(corrected)}
+            for season, (raw, corrected) in zip(SEASONS, weighted_mean(change, grid.weights() * inside).T, strict=True)
+        }
+        for region in REGIONS
+        if (inside := in_region(grid, region)).any()
+    }

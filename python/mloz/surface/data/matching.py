@@ -1,185 +1,188 @@
 """Pairing a model's samples with the reference: in one table, on a grid, or at stations."""
 
-import warnings
-from collections.abc import Iterator, Sequence
-from dataclasses import dataclass, replace
+from collections.abc import Callable, Iterable, Sequence
+from dataclasses import dataclass, field, replace
 
 import numpy as np
 
-from mloz.arrays import Floats
+from mloz.arrays import Floats, Ints
 from mloz.errors import MlozError
-from mloz.geometry.regrid import blend, interpolation_matrix
-from mloz.geometry.timeline import Timeline
-from mloz.io.reading import Archive, ReadOptions
-from mloz.io.reading.period import Period
-from mloz.io.reading.sources import Source
+from mloz.geometry.grid import Grid
+from mloz.geometry.reach import covers
+from mloz.io.reading import Archive
+from mloz.io.reading.sources import Input, find_sources
+from mloz.surface.data import screening
+from mloz.surface.data.collocation import at_stations, on_cells
 from mloz.surface.data.gridded import Gridded
-from mloz.surface.data.inputs import Sorted
-from mloz.surface.data.samples import GEOGRAPHY, Predictor, Samples, geographic
-from mloz.surface.data.stations import Stations
-from mloz.surface.data.table import key
-from mloz.surface.data.units import conversion, ozone_units
-
-_SUSPECT_RATIO = 1.7  # µg m-3 and ppb differ by 2
+from mloz.surface.data.inputs import SortedInputs
+from mloz.surface.data.options import InputOptions
+from mloz.surface.data.readings import StationMonths, readings_of
+from mloz.surface.data.reference import Reference, choose_measure
+from mloz.surface.data.samples import GEOGRAPHY, Samples, SurfaceVariable
+from mloz.surface.data.spellings import key, name_key
+from mloz.surface.data.stations import StationTable
+from mloz.surface.data.survey import Survey
+from mloz.surface.data.units import ozone_units
 
 
 @dataclass(frozen=True)
 class Request:
     model: str
-    reference: str
-    predictors: Sequence[str] | None
-    categorical: Sequence[str]
-    reference_units: str | None
-    with_station: bool
-    reading: ReadOptions
+    reference: Reference
+    options: InputOptions
+    predictors: Sequence[str] | None = None
+    categorical: Sequence[str] = ()
+    measure: str | None = None
+    with_station: bool = True
+    """Whether a table's station may be a predictor."""
 
 
 @dataclass(frozen=True)
 class Matched:
-    ozone: Predictor
-    predictors: list[Predictor]
+    ozone: SurfaceVariable
+    predictors: list[SurfaceVariable]
     samples: Samples
-    """Only those with nothing missing."""
-    reference_gaps: int
-    predictor_gaps: int
+    measure: str = "mean"
+    notes: list[str] = field(default_factory=list)
+
+    def without(self, names: Sequence[str], reason: str) -> "Matched":
+        if not names:
+            return self
+        kept = [row for row, each in enumerate(self.predictors) if each.name not in names]
+        return replace(
+            self,
+            predictors=[self.predictors[row] for row in kept],
+            samples=replace(self.samples, values=self.samples.values[kept]),
+            notes=[*self.notes, f"Left out {', '.join(names)}, {reason}; --predictors overrules this"],
+        )
 
 
-def match(inputs: Sorted, reference_inputs: Sorted | None, request: Request) -> Matched:
-    model: Stations | Gridded
-    if not inputs.gridded:
-        if reference_inputs:
-            raise MlozError("a table must hold the model and the reference; --reference-file goes with gridded output")
-        model = inputs.stations([request.model, request.reference])
-        defaults = model.default_predictors(request.reference, request.with_station)
+def match(inputs: SortedInputs, separate: SortedInputs | None, request: Request) -> Matched:
+    """Only samples with nothing missing. The first note counts them. `separate` holds the reference's files."""
+    if inputs.gridded:
+        matched = _from_grid(inputs, separate, request)
+    elif separate or request.measure == "mda8":
+        raise MlozError("--reference-file and --measure go with gridded output; a table holds both sides")
     else:
-        own, others = _separate(inputs, reference_inputs, request)
-        model = Gridded(Archive([source.origin for source in own], request.reading), request.model)
-        defaults = model.default_predictors(request.reference if own == others else None)
-    names = list(dict.fromkeys(request.predictors or defaults))
-    if key(request.reference) in map(key, names) and (not inputs.gridded or own == others):
-        raise MlozError(f"the reference {request.reference} cannot be a predictor, nor the model itself")
-    if strays := set(map(key, request.categorical)) - set(map(key, names)):
+        matched = _from_table(
+            StationTable(inputs.tables, [request.model, request.reference.name], request.options), request
+        )
+    samples = matched.samples
+    assert samples.reference is not None
+    observed, complete = ~np.isnan(samples.reference), samples.complete
+    gaps = f"{(~observed).sum():,} gaps in the reference and {(observed & ~complete).sum():,} in the predictors"
+    if not (kept := observed & complete).any():
+        told = "".join(f". {note}" for note in matched.notes)
+        raise MlozError(f"the model and the reference have no sample in common ({gaps}); check dates and places{told}")
+    samples = samples if kept.all() else samples[kept]
+    means = float(samples.ozone.mean()), float(np.mean(matched.samples.reference[kept]))
+    assumed = request.reference.check_units(request.model, matched.ozone.units, *means)
+    notes = [f"Samples: {len(samples):,}; skipped {gaps}", *matched.notes, *filter(None, [assumed])]
+    return replace(matched, samples=samples, notes=notes)
+
+
+def _from_table(table: StationTable, request: Request) -> Matched:
+    survey, reference = Survey(table, request.model), request.reference
+    defaults = survey.default_predictors(reference.name, request.with_station)
+    ozone, predictors = _variables(survey.describe, defaults, request, shares_file=True)
+    parts = []
+    for rows in table.blocks():
+        stamp = rows.fingerprint(rows.date_columns)
+        observed = reference.of_rows(rows, ozone.units, table.selection)
+        parts.append(replace(rows.samples(ozone, predictors)[0], reference=observed, stamp=stamp))
+    samples = screening.without_codes(Samples.join(parts), predictors)
+    if samples.site is not None:
+        samples = replace(samples, site=np.unique(samples.site, return_inverse=True)[1])
+    matched = Matched(ozone, predictors, samples)
+    if not request.predictors:
+        numbered = [
+            each.name for each, row in zip(predictors, samples.values, strict=True) if screening.counts_rows(row)
+        ]
+        matched = matched.without([name for name in numbered if name != ozone.name], "which only counts the rows")
+        matched = _without_give_aways(matched, reference.name)
+    distinct = screening.without_repeats(matched.samples)
+    repeats = [f"Dropped {len(samples) - len(distinct):,} repeated rows"] if len(distinct) < len(samples) else []
+    return replace(matched, samples=distinct, notes=matched.notes + repeats)
+
+
+def _from_grid(inputs: SortedInputs, separate: SortedInputs | None, request: Request) -> Matched:
+    options, reference = request.options, request.reference
+    own, others = _separate(inputs, separate, request)
+    archive = Archive(own, options.reading)
+    model = Gridded(archive, request.model, options.model_units, options.coverage)
+    defaults = model.default_predictors(reference.name if own is others else None)
+    ozone, predictors = _variables(model.describe, defaults, request, shares_file=own is others)
+    months, notes = model.months([each.name for each in predictors]), []
+    if others:
+        archive = Archive(others, options.reference_reading)
+        source = Gridded(archive, reference.name, reference.units, options.coverage)
+        measure = choose_measure(request.measure, model, source.ozone_description)
+        months, places = np.intersect1d(months, source.months()), source.grid
+        fields = reference.of_grid(source, ozone.units, months, measure == "mda8")
+        reports: Iterable[tuple[Ints, Floats]] = ((np.arange(len(places)), values) for values in fields)
+    else:
+        table = StationTable((separate or inputs).tables, [reference.name], options)
+        measure = choose_measure(request.measure, model, key(reference.name))
+        blocks = (readings_of(rows, reference.of_rows(rows, ozone.units, table.selection)) for rows in table.blocks())
+        means = StationMonths(table, blocks, measure == "mda8")
+        months, places, notes = np.intersect1d(months, means.months), Grid(means.lon, means.lat), means.notes
+        reports = map(means.of_month, months)
+    if len(months) == 0:
+        raise MlozError(f"{model.ozone} has {model.ozone.times.describe()}, and the reference none of those months")
+    monthly = model.samples(ozone, predictors, months, measure == "mda8")
+    # A list of places with no areas may be stations, which stand for no cell; so the model goes to them.
+    if places.is_list and len(places.sizes) <= 1 and places.area is None:
+        parts = at_stations(monthly, model.grid, predictors, reports, places)
+        if outside := int((~covers(model.grid, places.lon, places.lat)).sum()):
+            notes = [*notes, f"Left out {outside:,} of {len(places):,} stations, which lie outside the model"]
+    else:
+        parts = on_cells(monthly, model.grid, fields, places)
+    matched = Matched(ozone, predictors, Samples.join(list(parts)), measure, notes)
+    return _without_give_aways(matched, reference.name) if own is others and not request.predictors else matched
+
+
+def _separate(inputs: SortedInputs, separate: SortedInputs | None, request: Request) -> tuple[list[Input], list[Input]]:
+    """The model's gridded files, and the reference's. They are the same list where one file holds both."""
+    if separate and (inputs.tables or (separate.tables and separate.gridded)):
+        raise MlozError("the reference is either tables or gridded files, and --reference-file names all of it")
+    if separate or inputs.tables:
+        return inputs.gridded, separate.gridded if separate else []
+    model, reference = request.model, request.reference.name
+    if model == reference:
+        raise MlozError(f"the model and the reference are both {model}; give the latter with --reference-file")
+    own: list[Input] = []
+    others: list[Input] = []
+    for file in find_sources(inputs.gridded):
+        with file.open() as dataset:
+            (others if reference in dataset.variables and model not in dataset.variables else own).append(file.origin)
+    return (own, others) if own and others else (inputs.gridded, inputs.gridded)
+
+
+def _variables(
+    describe: Callable[[str, bool], SurfaceVariable], defaults: list[str], request: Request, shares_file: bool
+) -> tuple[SurfaceVariable, list[SurfaceVariable]]:
+    """The model's ozone, and the predictors."""
+    names, categorical = list(dict.fromkeys(request.predictors or defaults)), set(map(name_key, request.categorical))
+    if shares_file and name_key(request.reference.name) in map(name_key, [request.model, *names]):
+        raise MlozError(f"the reference {request.reference.name} cannot be a predictor, nor the model itself")
+    if strays := categorical - set(map(name_key, names)):
         raise MlozError(f"--categorical names {', '.join(sorted(strays))}, which is not among the predictors")
-    ozone = model.describe(request.model, categorical=False)
+    ozone = describe(request.model, False)
     if ozone.categories:
         raise MlozError(f"{request.model} must hold numbers")
-    ozone = replace(ozone, units=ozone_units(ozone.units))
-    described = (model.describe(name, key(name) in map(key, request.categorical)) for name in names)
-    predictors = [ozone if each.name == ozone.name else each for each in described]
-
-    if isinstance(model, Stations):
-        values, stated = _table_reference(model, ozone, request)
-        parts = iter([_in_period(replace(model.samples(ozone, predictors), reference=values), request.reading.period)])
-    elif others:
-        reference = Gridded(Archive([source.origin for source in others], request.reading), request.reference)
-        stated = bool(request.reference_units or reference.units(request.reference))
-        parts = _on_grid(model, reference, ozone, predictors, request)
-    else:
-        stations = (reference_inputs or inputs).stations([request.reference])
-        values, stated = _table_reference(stations, ozone, request)
-        parts = _at_stations(model, stations, values, ozone, predictors)
-    matched = _keep_complete(parts, ozone, predictors)
-    _check_magnitudes(matched, request, assumed=stated != bool(ozone.units))
-    return matched
+    ozone = replace(ozone, units=ozone_units(request.options.model_units or ozone.units))
+    described = (describe(name, name_key(name) in categorical) for name in names)
+    return ozone, [ozone if each.name == ozone.name else each for each in described]
 
 
-def _separate(inputs: Sorted, reference_inputs: Sorted | None, request: Request) -> tuple[list[Source], list[Source]]:
-    """The model's files, and the reference's. They are the same list where one file holds both."""
-    if reference_inputs or inputs.table is not None:
-        return inputs.gridded, reference_inputs.gridded if reference_inputs else []
-    if request.model == request.reference:
-        raise MlozError(f"the model and the reference are both {request.model}; give the latter with --reference-file")
-    holds = {}
-    for source in inputs.gridded:
-        with source.open() as dataset:
-            holds[source] = {request.model, request.reference} & set(dataset.variables)
-    separate = [source for source, names in holds.items() if names == {request.reference}]
-    own = [source for source in holds if source not in separate]
-    return (own, separate) if own and separate else (inputs.gridded, inputs.gridded)
-
-
-def _table_reference(stations: Stations, ozone: Predictor, request: Request) -> tuple[Floats, bool]:
-    """The values in the model's units, and whether their own were stated."""
-    units = request.reference_units or stations.table.units(request.reference)
-    factor = conversion(units, ozone.units, request.reference, is_ozone=True)[0]
-    return stations.table.numbers(request.reference) * factor, bool(units)
-
-
-def _in_period(samples: Samples, period: str | None) -> Samples:
-    if period is None:
-        return samples
-    if samples.month is None:
-        raise MlozError("--period needs a table with dates")
-    return samples[Period.parse(period).rows(Timeline("standard", "month", samples.month))]
-
-
-def _on_grid(
-    model: Gridded, reference: Gridded, ozone: Predictor, predictors: list[Predictor], request: Request
-) -> Iterator[Samples]:
-    months = np.intersect1d(
-        model.months([each.name for each in (ozone, *predictors)]), reference.months([request.reference])
-    )
-    stored = reference.units(request.reference)
-    factor = conversion(request.reference_units or stored, ozone.units, request.reference, is_ozone=True)[0]
-    matrix = interpolation_matrix(reference.grid, model.grid.lon, model.grid.lat, None)
-    observed = reference.series(Predictor(request.reference, stored), months)
-    for samples, values in zip(model.samples(ozone, predictors, months), observed, strict=True):
-        present = ~np.isnan(values)
-        # A cell that lies mostly in a gap, or outside a regional reference, is a gap.
-        yield replace(
-            samples, reference=np.where(blend(matrix, present) > 0.5, blend(matrix, values, present) * factor, np.nan)
+def _without_give_aways(matched: Matched, reference: str) -> Matched:
+    names = [
+        each.name
+        for each, values in zip(matched.predictors, matched.samples.values, strict=True)
+        if each.name not in (matched.ozone.name, *GEOGRAPHY)
+        and (
+            screening.named_after_answer(each.name, name_key(reference))
+            or screening.gives_answer_away(values, matched.samples, bool(each.categories))
         )
-
-
-def _at_stations(
-    model: Gridded, stations: Stations, values: Floats, ozone: Predictor, predictors: list[Predictor]
-) -> Iterator[Samples]:
-    rows = stations.monthly_means(values)
-    places, site = np.unique(rows["lat"].to_numpy() + 1j * rows["lon"].to_numpy(), return_inverse=True)
-    matrix = interpolation_matrix(model.grid, places.imag, places.real, None)
-    nearest, inside = model.grid.nearest(places.imag, places.real), np.asarray(matrix.sum(axis=1)) > 0
-    months = np.intersect1d(model.months([each.name for each in (ozone, *predictors)]), rows["month"])
-    for month, samples in zip(months, model.samples(ozone, predictors, months), strict=True):
-        chosen = np.flatnonzero(rows["month"] == month)
-        here, when = site[chosen], np.full(len(chosen), month)
-        lat, lon = places.real[here], places.imag[here]
-        at_places = blend(matrix[here], samples.values.T).T
-        for row, each in enumerate(predictors):
-            if each.name in GEOGRAPHY:
-                at_places[row] = geographic(each.name, lat, lon, when)
-            elif each.categories:
-                at_places[row] = samples.values[row, nearest[here]]
-        own = np.where(inside[here], blend(matrix[here], samples.ozone), np.nan)
-        yield Samples(at_places, own, here, when, lat, lon, rows["value"].to_numpy()[chosen])
-
-
-def _keep_complete(parts: Iterator[Samples], ozone: Predictor, predictors: list[Predictor]) -> Matched:
-    kept, reference_gaps, predictor_gaps = [], 0, 0
-    for part in parts:
-        assert part.reference is not None
-        observed, complete = ~np.isnan(part.reference), part.complete
-        reference_gaps += int((~observed).sum())
-        predictor_gaps += int((observed & ~complete).sum())
-        kept.append(part if (observed & complete).all() else part[observed & complete])
-    if not sum(map(len, kept)):
-        raise MlozError(
-            f"the model and the reference have no sample in common ({reference_gaps:,} gaps in the reference, "
-            f"{predictor_gaps:,} in the predictors); check their dates and places"
-        )
-    return Matched(ozone, predictors, Samples.join(kept), reference_gaps, predictor_gaps)
-
-
-def _check_magnitudes(matched: Matched, request: Request, assumed: bool) -> None:
-    """`assumed` says that only one of the two states its units."""
-    assert matched.samples.reference is not None
-    model, reference = (float(np.mean(values)) for values in (matched.samples.ozone, matched.samples.reference))
-    limit = _SUSPECT_RATIO if assumed else 10
-    if not (model > 0 and 1 / limit < reference / model < limit):
-        raise MlozError(
-            f"{request.model} averages {model:.4g} {matched.ozone.units} and {request.reference} {reference:.4g}, "
-            "so their units seem to differ; state the reference's with --reference-units"
-        )
-    if assumed:
-        warnings.warn(
-            "only one of the model and the reference states its units; they are taken as the same", stacklevel=4
-        )
+    ]
+    return matched.without(names, "which would give the reference away")

@@ -4,15 +4,24 @@ from dataclasses import dataclass, fields, replace
 from typing import Any, Self
 
 import numpy as np
+import pandas as pd
 
 from mloz.arrays import Floats, Ints, Mask
 
 LATITUDE, LONGITUDE, SEASON = GEOGRAPHY = ("latitude_from_equator", "longitude", "months_from_midwinter")
 MOST_CATEGORIES = 200
+RESULTS = {
+    "ozone_bias": "learned bias of surface ozone, model minus reference",
+    "ozone_corrected": "surface ozone less its learned bias",
+    "outside_training_range": "1 where a predictor lay outside the range of the training data, and was held to it",
+}
+"""What `correct` writes, with the long names. None of them is ever a default predictor."""
 
 
 @dataclass(frozen=True)
-class Predictor:
+class SurfaceVariable:
+    """A predictor, or the model's ozone, as the network knows it."""
+
     name: str
     units: str = ""
     categories: tuple[str, ...] = ()
@@ -33,6 +42,8 @@ class Samples:
     lat: Floats | None = None
     lon: Floats | None = None
     reference: Floats | None = None
+    stamp: Ints | None = None
+    """Equal numbers for a table's rows that have the same date and time."""
 
     def __len__(self) -> int:
         return len(self.ozone)
@@ -68,6 +79,6 @@ def geographic(name: str, lat: Floats | None, lon: Floats | None, month: Ints | 
 
 def category_codes(labels: np.ndarray, categories: tuple[str, ...]) -> Floats:
     """Labels are text, with the empty string for a gap."""
-    distinct, inverse = np.unique(labels, return_inverse=True)
+    inverse, distinct = pd.factorize(labels)
     place = {category: code for code, category in enumerate(categories)}
     return np.array([place.get(label, -1) if label else np.nan for label in distinct.tolist()], np.float32)[inverse]

@@ -5,6 +5,7 @@ removes most of the noise of a large step size; and the step size is cut wheneve
 """
 
 from collections.abc import Callable, Sequence
+from dataclasses import dataclass
 from itertools import pairwise
 from typing import Any
 
@@ -20,10 +21,37 @@ from mloz.surface.model.bias_model import Layers, apply_layers
 LEARNING_RATE, BATCH = 0.01, 1024
 
 _EPSILON = 1e-5
-_MOST_ROUND_STEPS, _LEAST_ROUND_STEPS, _MOST_ROUNDS = 200, 5, 300
+MOST_ROUND_STEPS, _LEAST_ROUND_STEPS, _MOST_ROUNDS = 200, 5, 300
 _CUT, _CUTS, _PATIENCE = 0.3, 3, 3  # the step's factor, how often it is applied, and after how many idle rounds
 _LEAST_GAIN = 1e-3
-_CALIBRATION_SAMPLES, _VALIDATION_SAMPLES = 8192, 32768
+CALIBRATION_SAMPLES, VALIDATION_SAMPLES = 8192, 32768
+
+
+@dataclass
+class Schedule:
+    """The step size, and when to stop."""
+
+    best_error: float = np.inf
+    rounds: int = 0
+    idle: int = 0
+    cuts: int = 0
+
+    @property
+    def rate(self) -> float:
+        return LEARNING_RATE * _CUT**self.cuts
+
+    @property
+    def finished(self) -> bool:
+        return self.cuts == _CUTS or self.rounds == _MOST_ROUNDS
+
+    def record(self, error: float) -> bool:
+        """Take a round's error in validation, and say whether it is the best so far."""
+        self.rounds += 1
+        self.idle = 0 if error < self.best_error * (1 - _LEAST_GAIN) else self.idle + 1
+        if self.idle == _PATIENCE:
+            self.cuts, self.idle = self.cuts + 1, 0
+        is_best, self.best_error = error < self.best_error, min(self.best_error, error)
+        return is_best
 
 
 def _initial(random: np.random.Generator, sizes: Sequence[int]) -> dict[str, Any]:
@@ -82,41 +110,36 @@ def fit(
     widths: Sequence[int],
     seed: int,
     report: Callable[[float, Layers], None],
-) -> tuple[Layers, float]:
-    """The best layers and their mean absolute error in validation.
+) -> Layers:
+    """The layers with the least mean absolute error in validation.
 
     x is (sample, input) float32. After each round `report` gets the finished share and the best layers so far.
     """
     random = np.random.default_rng(seed)
     queue = random.permutation(len(y))
-    calibration = queue[:_CALIBRATION_SAMPLES]
+    calibration = queue[:CALIBRATION_SAMPLES]
     centre, spread = float(np.median(y[calibration])), float(y[calibration].std()) or 1.0
     y = ((y - centre) / spread).astype(np.float32)
-    held = random.permutation(len(validation[1]))[:_VALIDATION_SAMPLES]
+    held = random.permutation(len(validation[1]))[:VALIDATION_SAMPLES]
     check = (x[calibration], validation[0][held], (validation[1][held] - centre) / spread)
     batch = min(BATCH, len(y))
-    steps = int(np.clip(2 * len(y) // batch, _LEAST_ROUND_STEPS, _MOST_ROUND_STEPS))
+    steps = int(np.clip(2 * len(y) // batch, _LEAST_ROUND_STEPS, MOST_ROUND_STEPS))
 
     parameters = _initial(random, [x.shape[1], *widths])
     # Adam's own `init` would compile a program for each shape.
     zeros = jax.tree.map(np.zeros_like, parameters)
     state = jax.device_put((parameters, parameters, optax.ScaleByAdamState(np.int32(0), zeros, zeros)))
     blas = ThreadpoolController()
-    best_error, best, cuts, idle = np.inf, [], 0, 0
-    for _ in range(_MOST_ROUNDS):
+    schedule, best = Schedule(), []
+    while not schedule.finished:
         while len(queue) < steps * batch:
             queue = np.concatenate([queue, random.permutation(len(y))])
         rows, queue = queue[: steps * batch].reshape(steps, batch), queue[steps * batch :]
-        state = _round(*state, np.float32(LEARNING_RATE * _CUT**cuts), x.take(rows, axis=0), y[rows])
+        state = _round(*state, np.float32(schedule.rate), x.take(rows, axis=0), y[rows])
         with blas.limit(limits=1):  # its idle threads would spin on JAX's cores
             error, layers = _validate(state[1], *check)
-        idle = 0 if error < best_error * (1 - _LEAST_GAIN) else idle + 1
-        if error < best_error:
+        if schedule.record(error):
             last = (layers[-1][0] * spread, layers[-1][1] * spread + centre)
-            best_error, best = error, [(np.ascontiguousarray(w), b) for w, b in (*layers[:-1], last)]
-        if idle == _PATIENCE:
-            cuts, idle = cuts + 1, 0
-        report(min(1, (cuts + 0.5) / _CUTS), best)
-        if cuts == _CUTS:
-            break
-    return best, best_error * spread
+            best = [(np.ascontiguousarray(w), b) for w, b in (*layers[:-1], last)]
+        report(min(1, (schedule.cuts + 0.5) / _CUTS), best)
+    return best

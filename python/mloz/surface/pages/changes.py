@@ -5,40 +5,24 @@ from typing import Any
 
 import numpy as np
 
-from mloz.report import Findings, Section, Table, check_folder, number
+from mloz.report import Findings, Section, Table, number
 from mloz.report.figures import COLOURS, literal, panels
-from mloz.statistics.weighting import weighted_mean
 from mloz.surface.pages.maps import draw_map
-from mloz.surface.seasons import REGIONS, SEASONS, SeasonalMeans, in_region
-
-_KINDS = ("raw", "corrected")
+from mloz.surface.seasons import SEASONS, SeasonalMeans
 
 
 def report_changes(
-    present: SeasonalMeans, future: SeasonalMeans, units: str, notes: list[str], folder: Path
+    metrics: dict[str, Any], present: SeasonalMeans, future: SeasonalMeans, notes: list[str], folder: Path
 ) -> dict[str, Any]:
-    grid = present.grid
+    grid, units, regional = present.grid, metrics["units"], metrics["change"]
     now, later = present.means(grid), future.means(grid)
     change = later - now
-    regional = {
-        name: weighted_mean(change, grid.weights() * in_region(grid, name))
-        for name in REGIONS
-        if in_region(grid, name).any()
-    }
-    findings = Findings("Future surface ozone, with and without correction")
-    findings.metrics = {
-        "units": units,
-        "change": {
-            name: {season: dict(zip(_KINDS, pair, strict=True)) for season, pair in zip(SEASONS, values.T, strict=True)}
-            for name, values in regional.items()
-        },
-    }
+    findings = Findings("Future surface ozone, with and without correction", metrics=metrics)
     bars, axes = panels(1, len(regional), height=3)
     for panel, (name, values) in zip(axes, regional.items(), strict=True):
-        for side, kind in enumerate(_KINDS):
-            panel.bar(
-                np.arange(len(SEASONS)) + 0.4 * side - 0.2, values[side], 0.4, color=COLOURS[1 + side], label=kind
-            )
+        for side, kind in enumerate(("raw", "corrected")):
+            heights = [values[season][kind] for season in SEASONS]
+            panel.bar(np.arange(len(SEASONS)) + 0.4 * side - 0.2, heights, 0.4, color=COLOURS[1 + side], label=kind)
         panel.set_xticks(range(len(SEASONS)), SEASONS, rotation=60)
         panel.set(title=name)
     limits = [limit for panel in axes for limit in panel.get_ylim()]
@@ -60,7 +44,7 @@ def report_changes(
             draw_map(panel, grid, fields[side, season], f"{names[side]}, {SEASONS[season]}", units, reach)
         findings.sections.append(Section(title, [figure]))
     findings.sections.append(Section("Samples", notes))
-    return findings.write(check_folder(folder, []))
+    return findings.write(folder)
 
 
 def change_table(metrics: dict[str, Any]) -> Table:

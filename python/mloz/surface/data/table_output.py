@@ -1,0 +1,51 @@
+"""A table as it came, with the corrections as more columns."""
+
+import csv
+from collections.abc import Iterable, Mapping
+from pathlib import Path
+from typing import IO
+
+from mloz.arrays import Floats
+from mloz.errors import MlozError
+from mloz.surface.data.samples import RESULTS
+from mloz.surface.data.sheet import NUMBER, Sheet
+from mloz.surface.data.spellings import key
+
+
+class TableWriter:
+    """Writes block after block, with the first file's delimiter."""
+
+    def __init__(self, file: IO[str]) -> None:
+        self._file = file
+        self._first: tuple[list[str], str] | None = None
+
+    def write(self, sheet: Sheet, results: Mapping[str, Floats]) -> None:
+        """The results replace any columns of the same names."""
+        kept = [column for column, heading in enumerate(sheet.headings) if key(heading) not in results]
+        form = [key(sheet.headings[column]) for column in kept], sheet.decimal
+        if self._first is None:
+            self._first, self._writer = form, csv.writer(self._file, delimiter=sheet.habits.delimiter)
+            self._writer.writerow([*_as_text(sheet.headings[column] for column in kept), *results])
+        elif form != self._first:
+            raise MlozError(f"{sheet.label} has other columns or decimal marks than the rest; correct it on its own")
+        columns = [_as_text(sheet.cells[:, column]) for column in kept]
+        for values in results.values():
+            columns.append(["" if v != v else f"{v:.7g}".replace(".", form[1]) for v in values.tolist()])
+        self._writer.writerows(zip(*columns, strict=True))
+
+
+def is_corrected_table(path: Path, encoding: str) -> bool:
+    with path.open(encoding=encoding, errors="replace") as file:
+        try:
+            header = file.readline(1 << 16)
+        except UnicodeError:  # UTF-16 without its byte-order mark
+            return False
+    return any(header.rstrip().endswith(delimiter.join(RESULTS)) for delimiter in ",;\t|")
+
+
+def _as_text(cells: Iterable[str]) -> list[str]:
+    """An apostrophe stops a spreadsheet from running a text as a formula."""
+    return [
+        f"'{text}" if text.lstrip().startswith(("=", "+", "-", "@")) and not NUMBER.fullmatch(text) else text
+        for text in cells
+    ]
