@@ -1,106 +1,137 @@
 """`mloz surface` on a world of the paper's size, and its network beside the same one in PyTorch."""
 
+import copy
 import json
 import time
-from collections.abc import Callable, Mapping
+from collections.abc import Callable, Mapping, Sequence
 from itertools import pairwise
 from pathlib import Path
 
 import jax
 import numpy as np
+import pandas as pd
 import torch
+import xarray as xr
 
 from harness import Row, benchmark, best_seconds, read_bytes, run_mloz
 from mloz import surface
 from mloz.arrays import Floats
-from mloz.io.reading import ReadOptions
-from mloz.surface.data.inputs import Sorted
-from mloz.surface.data.matching import Request, match
 from mloz.surface.model import network
-from mloz.surface.model.bias_model import Layers, apply_layers
-from mloz.surface.model.splits import split_samples
+from mloz.surface.model.bias_model import apply_layers
 from mloz.surface.training import WIDTHS
 from surface_world import DRIVERS, NOISE, surface_world
 
 GOAL = 1.1 * NOISE
-SEEDS = (0, 1, 2)
-_CHECK_EVERY, _MOST_STEPS = 200, 30000
 Data = tuple[Floats, Floats]
+Report = Callable[[Callable[[Floats], Floats]], None]
+"""Is given the network after each round, as a function of inputs (sample, input)."""
 
 
-def rmse(guess: Floats, truth: Floats) -> float:
-    return float(np.sqrt(np.mean((guess - truth) ** 2)))
+def fit_mloz(training: Data, validation: Data, seed: int, report: Report) -> None:
+    jax.clear_caches()  # so that compiling counts
+    network.fit(*training, validation, WIDTHS, seed, lambda _, layers: report(lambda x: apply_layers(layers, x.T)))
 
 
-def pytorch_seconds(training: Data, validation: Data, seed: int) -> float:
-    """To the goal, with the paper's settings and sliced tensors. Checking the error is not counted."""
+def fit_pytorch(training: Data, validation: Data, seed: int, report: Report) -> None:
+    """The same network, scaled target, running average of the weights and stopping rule, with fused Adam."""
     torch.manual_seed(seed)
-    start = time.perf_counter()
-    sizes = [training[0].shape[1], *WIDTHS]
-    blocks = [m for n, w in pairwise(sizes) for m in (torch.nn.Linear(n, w), torch.nn.BatchNorm1d(w), torch.nn.ReLU())]
-    model = torch.nn.Sequential(*blocks, torch.nn.Linear(sizes[-1], 1))
-    optimiser = torch.optim.Adam(model.parameters(), network.LEARNING_RATE, fused=True)
     x, y = map(torch.from_numpy, training)
-    batches = (rows for _ in range(_MOST_STEPS) for rows in torch.randperm(len(y)).split(network.BATCH))
-    for step, rows in zip(range(1, _MOST_STEPS + 1), batches, strict=False):
-        optimiser.zero_grad()
-        torch.nn.functional.l1_loss(model(x[rows])[:, 0], y[rows]).backward()
-        optimiser.step()
-        if step % _CHECK_EVERY == 0:
-            paused = time.perf_counter()
+    queue = torch.randperm(len(y))
+    calibration = queue[: network.CALIBRATION_SAMPLES]
+    centre, spread = y[calibration].median(), y[calibration].std()
+    y, held = (y - centre) / spread, slice(network.VALIDATION_SAMPLES)
+    model = torch.nn.Sequential()
+    for inputs, outputs in pairwise([x.shape[1], *WIDTHS]):
+        model.extend([torch.nn.Linear(inputs, outputs, bias=False), torch.nn.BatchNorm1d(outputs, momentum=1)])
+        model.append(torch.nn.ReLU())
+    model.append(torch.nn.Linear(WIDTHS[-1], 1))
+    average = copy.deepcopy(model).requires_grad_(False)
+    weights, averaged = list(model.parameters()), list(average.parameters())
+    optimiser = torch.optim.Adam(weights, network.LEARNING_RATE, fused=True)
+
+    def predict(inputs: Floats) -> Floats:
+        return (average.eval()(torch.from_numpy(inputs))[:, 0] * spread + centre).numpy()
+
+    schedule, step = network.Schedule(), 0
+    while not schedule.finished:
+        if len(queue) < (count := network.MOST_ROUND_STEPS * network.BATCH):
+            queue = torch.randperm(len(y))
+        optimiser.param_groups[0]["lr"] = schedule.rate
+        for rows in queue[:count].split(network.BATCH):
+            optimiser.zero_grad()
+            torch.nn.functional.l1_loss(model(x[rows])[:, 0], y[rows]).backward()
+            optimiser.step()
+            step += 1
             with torch.no_grad():
-                error = rmse(model.eval()(torch.from_numpy(validation[0]))[:, 0].numpy(), validation[1])
-            model.train()
-            start += time.perf_counter() - paused
-            if error <= GOAL:
-                break
-    return time.perf_counter() - start
+                torch._foreach_lerp_(averaged, weights, 10 / (10 + step))
+        queue = queue[count:]
+        average.train()(x[calibration])  # sets the batch statistics of the averaged weights
+        schedule.record(float(np.abs(predict(validation[0][held]) - validation[1][held]).mean()))
+        report(predict)
 
 
-def mloz_seconds(training: Data, validation: Data, seed: int) -> tuple[float, float]:
-    """To the goal, and to early stopping, compilation included. The extra check of the error is not counted."""
-    jax.clear_caches()
-    start, reached = time.perf_counter(), []
+def time_fit(fit: Callable[[Data, Data, int, Report], None], training: Data, validation: Data, seed: int) -> Floats:
+    """Seconds to the goal, seconds to early stopping, and the last RMSE. Checking the RMSE is not counted."""
+    start, rounds = time.perf_counter(), []
 
-    def check(share: float, layers: Layers) -> None:
+    def check(predict: Callable[[Floats], Floats]) -> None:
         nonlocal start
         paused = time.perf_counter()
-        if not reached and rmse(apply_layers(layers, validation[0].T), validation[1]) <= GOAL:
-            reached.append(paused - start)
+        rounds.append((paused - start, np.sqrt(np.mean((predict(validation[0]) - validation[1]) ** 2))))
         start += time.perf_counter() - paused
 
-    network.fit(*training, validation, WIDTHS, seed, check)
-    return (reached or [np.inf])[0], time.perf_counter() - start
+    fit(training, validation, seed, check)
+    return np.array([next((seconds for seconds, rmse in rounds if rmse <= GOAL), np.inf), *rounds[-1]])
 
 
-def median_over_seeds(timing: Callable[[Data, Data, int], object], *data: Data) -> Floats:
-    return np.median([timing(*data, seed) for seed in SEEDS], axis=0)
+def network_data(world: xr.Dataset, names: Sequence[str]) -> tuple[Data, Data]:
+    """Four years to train on, and points of the fifth to validate, with the inputs scaled to 0-1."""
+    x = np.stack([world[name].values[:60].ravel() for name in names], axis=1)
+    x = (x - x.min(axis=0)) / np.ptp(x, axis=0)
+    y = (world["o3"] - world["reference"]).values[:60].ravel()
+    held = np.random.default_rng(0).integers(len(y) * 4 // 5, len(y), 50_000)
+    return (x[: len(y) * 4 // 5], y[: len(y) * 4 // 5]), (x[held], y[held])
+
+
+def table_row(world: xr.Dataset, model: Path, folder: Path) -> Row:
+    """Four months of the world as a table, beside pandas reading it and writing it back."""
+    rows = world.isel(time=slice(4)).drop_vars(["time_bnds", "reference"]).to_dataframe().reset_index()
+    rows.to_csv(table := folder / "rows.csv", index=False, float_format="%.5g")
+    seconds, peak = run_mloz("surface", "correct", model, table, "-o", folder / "out.csv")
+    copying = best_seconds(lambda: pd.read_csv(table).to_csv(folder / "copy.csv", index=False), 1)
+    case = f"{len(rows):,} rows, {table.stat().st_size / 1e6:.0f} MB"
+    return Row("`mloz surface correct`, a table", case, seconds, "pandas reads and writes it", copying, peak)
 
 
 def measure(folder: Path) -> tuple[list[Row], Mapping[str, float]]:
-    present, future, model, case = (
-        folder / "present.nc",
-        folder / "future.nc",
-        folder / "model.nc",
-        "192 x 144 x 132 months",
-    )
-    truth = []
-    for path in (present, future):
-        world = surface_world(144, 192, 11, future=path == future)
-        truth.append(float(world["truth"].weighted(np.cos(np.radians(world["lat"]))).mean()))
-        world.drop_vars("truth").to_netcdf(path)
+    present, model, case = folder / "present.nc", folder / "model.nc", "192 x 144 x 132 months"
+    world, future = surface_world(144, 192, 11), surface_world(144, 192, 2, future=True)
+    truth = [float(each["truth"].weighted(np.cos(np.radians(each["lat"]))).mean()) for each in (world, future)]
+    world = world.drop_vars("truth")
+    world.to_netcdf(present)
     reading = best_seconds(lambda: read_bytes([present]))
     commands = {
-        "train": (present, "--model", "o3", "--reference", "reference", "-o", model),
-        "explain": (model, present, "--land-mask", "land", "-o", folder / "why"),
+        "train": (case, present, "--model", "o3", "--reference", "reference", "-o", model),
+        "explain": (
+            "its first year, 20 sets",
+            model,
+            present,
+            "--period",
+            "2004",
+            "--sets",
+            "20",
+            "-o",
+            folder / "why",
+        ),
     }
     rows = []
-    for name, arguments in commands.items():
+    for name, (inputs, *arguments) in commands.items():
         seconds, peak = run_mloz("surface", name, *arguments)
-        rows.append(Row(f"`mloz surface {name}`", case, seconds, "reading", reading, peak))
+        rows.append(Row(f"`mloz surface {name}`", inputs, seconds, "reading the whole file", reading, peak))
+    rows.append(table_row(world, model, folder))
     learned = surface.load(model)
     ranked = list(json.loads((folder / "why/metrics.json").read_text())["importance"]["all"])
-    change = surface.correct(learned, present, folder / "out.nc", future=future).changes["change"]["globe"]["annual"]
+    change = surface.correct(learned, present, future=future).changes["change"]["globe"]["annual"]
     figures = {f"rmse_{name.replace(' ', '_')}": each["rmse"] for name, each in learned.provenance["scores"].items()}
     figures |= {"noise_floor": NOISE, "drivers_ranked_first": len(set(ranked[: len(DRIVERS)]) & set(DRIVERS))}
     figures |= {
@@ -109,23 +140,13 @@ def measure(folder: Path) -> tuple[list[Row], Mapping[str, float]]:
         "corrected_change": change["corrected"],
     }
 
-    samples = match(Sorted.of(present), None, Request("o3", "reference", None, (), None, True, ReadOptions())).samples
-    split = split_samples(samples, None, 0)
-    training, validation = (
-        (
-            np.ascontiguousarray(learned.scaling.scale(samples.values[:, part]).T),
-            (samples.ozone - samples.reference)[part],
-        )
-        for part in (split.training, split.validation[::4])
+    data = network_data(world, [each.name for each in learned.predictors if each.name in world])
+    ours, theirs = (
+        np.median([time_fit(fit, *data, seed) for seed in (0, 1)], axis=0) for fit in (fit_mloz, fit_pytorch)
     )
-    theirs = float(median_over_seeds(pytorch_seconds, training, validation))
-    ours, stopped = median_over_seeds(mloz_seconds, training, validation)
-    rows.append(Row("The network, to 10% above the noise", case, ours, "PyTorch", theirs))
-    rows.append(Row("The network, to early stopping", case, stopped, "PyTorch to 10% above the noise", theirs))
-    for widths in ((32, 32), (64, 64), (64, 64, 64), (256, 128, 64)):
-        name = "_".join(map(str, widths))
-        figures[f"validation_mae_{name}"] = network.fit(*training, validation, widths, 0, lambda *_: None)[1]
-    return rows, figures | {"time_vs_pytorch": ours / theirs}
+    rows.append(Row("The network, to 10% above the noise", "48 months", ours[0], "PyTorch", theirs[0]))
+    rows.append(Row("The network, to early stopping", "48 months", ours[1], "PyTorch", theirs[1]))
+    return rows, figures | {"time_vs_pytorch": ours[1] / theirs[1], "final_rmse": ours[2], "pytorch_rmse": theirs[2]}
 
 
 if __name__ == "__main__":
