@@ -2,7 +2,7 @@
 # Finds or installs the compilers and libraries, then builds mloz into .venv.
 # Usage: ci/setup.sh [EXTRAS]    EXTRAS names optional Python dependencies, such as dev.
 # MLOZ_SECOND_COMPILER=1 also asks for flang and Intel's ifx, which the tests use where they exist.
-# macOS has bash 3.2, which lacks mapfile, and takes an empty array for an unset variable.
+# macOS has bash 3.2: it lacks mapfile, takes an empty array for an unset variable, and exits when an eval fails.
 set -euo pipefail
 cd "$(dirname "$0")/.."
 extras=${1:-}
@@ -11,7 +11,7 @@ export PATH="$PWD/.venv/bin:$PWD/.tools/bin:$PATH"
 
 missing=() apt_packages=() conda_packages=()
 need() { # name, check, Debian packages, conda-forge packages
-  eval "$2" >/dev/null 2>&1 && return
+  if (set +e && eval "$2") >/dev/null 2>&1; then return; fi
   missing+=("$1")
   read -ra names <<<"$3" && apt_packages+=("${names[@]}")
   read -ra names <<<"$4" && conda_packages+=("${names[@]}")
