@@ -1,12 +1,11 @@
 """Small variables and their attributes."""
 
 import warnings
-from collections.abc import Hashable, Mapping
+from collections.abc import Collection, Hashable, Mapping
 from typing import Any
 
 import numpy as np
 import xarray as xr
-from cf_xarray.criteria import coordinate_criteria
 
 from mloz.arrays import Floats
 
@@ -18,18 +17,20 @@ def text(variable: xr.Variable, attribute: str) -> str:
     return str(variable.attrs.get(attribute, variable.encoding.get(attribute, ""))).strip()
 
 
-def is_cf(variable: xr.Variable, *roles: str) -> bool:
-    """Whether CF attributes mark the variable as one of cf-xarray's axes or coordinates."""
-    return any(
-        text(variable, attribute) in accepted
-        for role in roles
-        for attribute, accepted in coordinate_criteria[role].items()
-    )
+def description(variable: xr.Variable) -> str:
+    """The standard and long names, as words in lower case."""
+    return f"{text(variable, 'standard_name')} {text(variable, 'long_name')}".replace("_", " ").lower()
+
+
+def is_called(name: Hashable, variable: xr.Variable, spellings: Collection[str]) -> bool:
+    """Whether its name or its standard name is one of those in a list of `spellings`."""
+    return str(name).lower() in spellings or text(variable, "standard_name") in spellings
 
 
 def decode(stored: np.ndarray, attributes: Mapping[Hashable, Any]) -> np.ndarray:
     """Unpack stored numbers, with NaN for missing ones."""
-    packing = {name: attributes[name] for name in _PACKING if name in attributes}
+    # A fill value of NaN, which xarray gives to every coordinate, changes nothing.
+    packing = {name: attributes[name] for name in _PACKING if str(attributes.get(name, "nan")) != "nan"}
     if not packing:
         return stored
     if "missing_value" in packing and stored.dtype.kind == "f":
@@ -43,3 +44,15 @@ def decode(stored: np.ndarray, attributes: Mapping[Hashable, Any]) -> np.ndarray
 def numbers(variable: xr.Variable) -> Floats:
     """A small variable's values in double precision."""
     return decode(np.asarray(variable.values), variable.attrs).astype(np.float64)
+
+
+def constant_along(variable: xr.Variable, dims: Collection[Hashable]) -> xr.Variable | None:
+    """The variable without those dimensions, or None if it ends other than it begins.
+
+    Tools that join files give a time axis even to positions and to the terms of a formula.
+    """
+    present = [dim for dim in variable.dims if dim in dims]
+    if not present:
+        return variable
+    first, last = (variable.isel(dict.fromkeys(present, end)) for end in (0, -1))
+    return first if np.allclose(numbers(first), numbers(last), rtol=1e-5, atol=0, equal_nan=True) else None

@@ -9,7 +9,7 @@ import numpy as np
 from mloz.arrays import Floats, Ints
 from mloz.errors import MlozError
 from mloz.geometry.grid import Grid
-from mloz.geometry.levels import SAME_LEVEL, LevelAxis, Levels, upward
+from mloz.geometry.levels import LevelAxis, Levels
 from mloz.geometry.timeline import Timeline
 from mloz.io.reading.piece import Piece
 from mloz.io.reading.records import Records
@@ -56,9 +56,12 @@ class Field:
     @property
     def level_axis(self) -> LevelAxis:
         axis = self.pieces[0].vertical
-        assert axis is not None and axis.coordinate is not None
+        assert axis is not None
         stored = axis.order[self.level_order]
         attributes = {str(name): value for name, value in axis.coordinate.attrs.items()}
+        if attributes.get("standard_name") == "height":
+            # Output has no orography to measure such heights from.
+            del attributes["standard_name"]
         return LevelAxis(axis.dim, axis.coordinate.values[stored].tolist(), attributes, bool(stored[0] > stored[-1]))
 
     @property
@@ -81,15 +84,6 @@ class Field:
     def is_climatology(self) -> bool:
         """Whether the steps are means of calendar months over many years. Their year is then nominal."""
         return self.records.is_climatology
-
-    def up_to(self, position: float, spare: int = 0) -> Self:
-        """The lowest levels that reach `position` (m or Pa) in every column, and `spare` more.
-
-        Levels above them are never read, so what a thermosphere holds does not matter.
-        """
-        vertical = self.levels.vertical
-        below = upward(self.levels.positions, vertical) < upward(np.array(position), vertical) - SAME_LEVEL[vertical]
-        return self.at_levels(slice(int(below.sum(axis=1).max()) + 1 + spare))
 
     def at_rows(self, rows: slice | Ints) -> Self:
         return replace(self, records=self.records[rows])
@@ -138,7 +132,8 @@ class Field:
             lines.append(self.known_levels.describe())
         if not self.static:
             samples = self.records.piece.shape[1]
-            lines.append(self.times.describe() + (f", each the mean of {samples} steps" if samples > 1 else ""))
+            times = f"a climatology of {len(self.times)} months" if self.is_climatology else self.times.describe()
+            lines += [times + (f", each the mean of {samples} steps" if samples > 1 else ""), *self.records.notes]
         if gaps := self.times.gaps():
             lines.append(f"{len(gaps)} gap(s) in time: {', '.join(gaps[:3])}{', ...' if len(gaps) > 3 else ''}")
         return lines

@@ -6,27 +6,18 @@ from dataclasses import dataclass
 import xarray as xr
 
 from mloz.errors import MlozError
-from mloz.io.reading.attributes import text
+from mloz.io.reading import spellings
+from mloz.io.reading.attributes import is_called
 
 
 @dataclass(frozen=True)
 class Quantity:
     noun: str
-    names: frozenset[str]
-    """In lower case: CMIP, UM, ICON, CAM and ERA5."""
-    standard_names: frozenset[str]
+    names: tuple[str, ...]
 
 
-TEMPERATURE = Quantity(
-    "temperature",
-    frozenset({"ta", "t", "temp", "temperature", "air_temperature", "m01s30i111", "m01s16i004"}),
-    frozenset({"air_temperature"}),
-)
-OZONE = Quantity(
-    "ozone",
-    frozenset({"o3", "tro3", "ozone", "vmro3", "go3", "field2101", "m01s34i001", "mass_fraction_of_ozone_in_air"}),
-    frozenset({"mole_fraction_of_ozone_in_air", "mass_fraction_of_ozone_in_air"}),
-)
+TEMPERATURE = Quantity("temperature", spellings.TEMPERATURE)
+OZONE = Quantity("ozone", spellings.OZONE)
 
 
 def candidates(quantity: Quantity, variables: Mapping[str, xr.Variable]) -> list[str]:
@@ -34,14 +25,13 @@ def candidates(quantity: Quantity, variables: Mapping[str, xr.Variable]) -> list
     found = {
         name: sum(size > 1 for size in variable.shape[1:]) + variable.ndim
         for name, variable in variables.items()
-        if variable.ndim > 1
-        and (name.lower() in quantity.names or text(variable, "standard_name") in quantity.standard_names)
+        if variable.ndim > 1 and is_called(name, variable, quantity.names)
     }
     return sorted(name for name, rank in found.items() if rank == max(found.values()))
 
 
 def choose(quantity: Quantity, name: str | None, variables: Mapping[str, xr.Variable], where: str) -> str:
-    found = candidates(quantity, variables) if name is None else [name] * (name in variables)
+    found = candidates(quantity, variables) if name is None else [name] * (name.split("/")[-1] in variables)
     if len(found) == 1:
         return found[0]
     option = f"--{quantity.noun} NAME"

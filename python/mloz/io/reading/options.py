@@ -7,13 +7,14 @@ from typing import Any, Self, TypedDict
 from mloz.errors import MlozError
 from mloz.geometry.timeline import Step
 from mloz.io.output import PathLike
-from mloz.io.reading.period import Period
+from mloz.io.reading.dates import CALENDARS, calendar_name
+from mloz.io.reading.period import Period, PeriodLike, period_text
 
 
 class ReadKeywords(TypedDict, total=False):
     """The keywords that every function which reads model output passes on to `ReadOptions`."""
 
-    period: str | None
+    period: PeriodLike | None
     temperature: str | None
     ozone: str | None
     ozone_units: str | None
@@ -25,7 +26,8 @@ class ReadKeywords(TypedDict, total=False):
 
 @dataclass(frozen=True)
 class ReadOptions:
-    period: str | None = None
+    period: PeriodLike | None = None
+    """Text once the options are made."""
     temperature: str | None = None
     ozone: str | None = None
     ozone_units: str | None = None
@@ -34,6 +36,7 @@ class ReadOptions:
     stamp: str | None = None
     calendar: str | None = None
     level_field: str | None = None
+    """The variable that holds each level's height or pressure."""
     lone_step: Step = "day"
     """What a field with one record and no bounds is taken to be."""
 
@@ -42,6 +45,11 @@ class ReadOptions:
             raise MlozError(f"--stamp is start or end, not {self.stamp!r}")
         if self.period is not None:
             Period.parse(self.period)
+            object.__setattr__(self, "period", period_text(self.period))
+        if self.calendar is not None:
+            if calendar_name(self.calendar) not in CALENDARS:
+                raise MlozError(f"--calendar is one of {', '.join(CALENDARS)}, not {self.calendar!r}")
+            object.__setattr__(self, "calendar", calendar_name(self.calendar))
 
     @classmethod
     def for_two_sides(cls, keywords: Mapping[str, Any], other: str) -> tuple[Self, Self]:

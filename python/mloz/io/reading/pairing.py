@@ -4,13 +4,16 @@ import numpy as np
 
 from mloz.arrays import Ints
 from mloz.errors import MlozError
+from mloz.io.reading.dates import same_calendar
 from mloz.io.reading.field import Field
 from mloz.io.reading.records import require_clear_stamps
-from mloz.io.reading.stamps import same_calendar
 
 
 def pair_rows(earlier: Field, later: Field, lag: int) -> tuple[Ints, Ints]:
     """The rows of each field for which `later` comes exactly `lag` steps after `earlier`."""
+    for field in (earlier, later):
+        if field.is_climatology:
+            raise MlozError(f"{field} is a climatology, which has no weather to learn from or to score")
     first, second = earlier.times, later.times
     if first.step != second.step:
         raise MlozError(f"the time steps differ: {earlier} has {first.step}s, but {later} has {second.step}s")

@@ -2,12 +2,16 @@
 
 import re
 from dataclasses import dataclass
+from typing import Any, TypeAlias
 
 import numpy as np
 
 from mloz.arrays import Ints
 from mloz.errors import MlozError
 from mloz.geometry.timeline import Timeline, month_starts
+
+PeriodLike: TypeAlias = str | int | slice | tuple[Any, Any] | np.datetime64
+"""`"1984:2006"`, `slice("1984", "2006")`, a pair of ends, or one year, month or day. An end is text or any date."""
 
 _DATE = r"(?:(\d{1,5})(?:-(0?[1-9]|1[0-2])(?:-(0?[1-9]|[12]\d|3[01]))?)?)?"
 
@@ -20,7 +24,8 @@ class Period:
     last: int
 
     @classmethod
-    def parse(cls, text: str) -> "Period":
+    def parse(cls, period_like: PeriodLike) -> "Period":
+        text = period_text(period_like)
         ends = text.replace(" ", "").split(":")
         matches = [match for end in ends if (match := re.fullmatch(_DATE, end))]
         if len(ends) > 2 or len(matches) < len(ends) or not any(ends):
@@ -37,6 +42,20 @@ class Period:
             return np.flatnonzero((self.first <= month + 31) & (month < self.last))
         day = month + times.index - month_starts(times.months, times.calendar) + 1
         return np.flatnonzero((self.first <= day) & (day <= self.last))
+
+
+def period_text(period: PeriodLike) -> str:
+    """As `--period` spells it."""
+    if isinstance(period, str):
+        return period
+    if isinstance(period, slice) and period.step is not None:
+        raise MlozError(f"a period has no step, unlike {period}")
+    ends = (period.start, period.stop) if isinstance(period, slice) else period
+    # NumPy's, pandas', cftime's and Python's dates all print as the date, and then any time of day.
+    return ":".join(
+        "" if end is None else re.split("[T ]", str(end))[0]
+        for end in (ends if isinstance(ends, tuple | list) else [ends])
+    )
 
 
 def _number(match: re.Match[str], defaults: tuple[int, int, int]) -> int:

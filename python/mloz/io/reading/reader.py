@@ -2,8 +2,8 @@
 
 from collections.abc import Iterator
 from contextlib import ExitStack
-from itertools import cycle, islice, pairwise
-from typing import Self
+from itertools import islice, pairwise
+from typing import Any, Self
 
 import numpy as np
 
@@ -23,7 +23,9 @@ class Reader:
     def __init__(self, field: Field) -> None:
         self._field = field
         self._open_file = ExitStack()
-        self._window: _Window | None = None
+        self._array: Any = None
+        self._windows: dict[Piece, _Window] = {}
+        """Those on the open file: one, or one for each lead time of a forecast."""
 
     def __enter__(self) -> Self:
         return self
@@ -31,10 +33,10 @@ class Reader:
     def __exit__(self, *exception: object) -> None:
         self._open_file.close()
 
-    def read(self, rows: slice | Ints = slice(None), room: Floats | None = None) -> Floats:
-        """(time, level, column) float32, NaN where missing. It may be a view, or the start of `room`."""
+    def read(self, rows: slice | Ints = slice(None)) -> Floats:
+        """(time, level, column) float32, NaN where missing. It may be a view of the user's data: do not write to it."""
         steps = len(self._field.records.piece[rows])
-        joined, filled = (self._empty(steps) if room is None else room)[:steps], 0
+        joined, filled = self._empty(steps), 0
         for slab in self.slabs(rows):
             if len(slab) == steps:
                 return slab
@@ -54,12 +56,12 @@ class Reader:
             yield (sum(islice(each_sample, samples), np.zeros((1, 1, 1), np.float32)) / samples)
 
     def blocks(self, steps: int | None = None) -> Iterator[tuple[slice, Floats]]:
-        """The whole field, so many steps at a time. A block is overwritten two blocks later: fresh pages are slow."""
+        """The whole field, so many steps at a time."""
         count = len(self._field.times)
-        steps = min(count, steps or max(1, SCRATCH_VALUES // self._empty(1).size))
-        for start, room in zip(range(0, count, steps), cycle([self._empty(steps), self._empty(steps)])):
+        steps = steps or max(1, SCRATCH_VALUES // (len(self._field.level_order) * len(self._field.grid)))
+        for start in range(0, count, steps):
             rows = slice(start, min(start + steps, count))
-            yield rows, self.read(rows, room)
+            yield rows, self.read(rows)
 
     def _empty(self, steps: int) -> Floats:
         return np.empty((steps, len(self._field.level_order), len(self._field.grid)), np.float32)
@@ -75,11 +77,13 @@ class Reader:
                 yield slab
 
     def _window_on(self, piece: Piece) -> "_Window":
-        if self._window is None or self._window.piece is not piece:
-            self._open_file.close()
-            array = self._open_file.enter_context(piece.source.array(piece.name))
-            self._window = _Window(piece, array, self._field)
-        return self._window
+        if piece not in self._windows:
+            if not any(other.source is piece.source for other in self._windows):
+                self._open_file.close()
+                self._windows.clear()
+                self._array = self._open_file.enter_context(piece.source.array(piece.name))
+            self._windows[piece] = _Window(piece, self._array, self._field)
+        return self._windows[piece]
 
 
 class _Window:
@@ -90,6 +94,7 @@ class _Window:
         self._array = array
         self._time_dim = piece.time.dim if piece.time else None
         self._box = {dim: slice(0, 1) for dim in piece.sizes}
+        self._box |= {dim: slice(k, k + 1) for dim, k in piece.time.at.items()} if piece.time else {}
         self._levels: slice | Ints = slice(None)
         self._columns: slice | Ints = slice(None)
         level_dims = [piece.vertical.dim] if piece.vertical else []
@@ -132,8 +137,8 @@ class _Window:
         stored = stored.transpose(self._axes)
         stored = stored.reshape(len(stored) if self._time_dim else 1, self._level_count, -1)[:, self._levels]
         if isinstance(self._columns, slice):
-            return self.piece.convert(stored[:, :, self._columns])
-        return self.piece.convert(stored.take(self._columns, axis=2))
+            return self.piece.decoder.convert(stored[:, :, self._columns])
+        return self.piece.decoder.convert(stored.take(self._columns, axis=2))
 
 
 def _as_slice(index: Ints) -> slice | Ints:

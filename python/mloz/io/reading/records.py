@@ -6,13 +6,14 @@ from typing import Self
 
 import numpy as np
 
-from mloz.arrays import Floats, Ints
+from mloz.arrays import Floats, Ints, Mask
 from mloz.errors import MlozError
 from mloz.geometry.timeline import Step, Timeline, month_starts, months_of, to_dates
+from mloz.io.reading.dates import same_calendar
+from mloz.io.reading.options import ReadOptions
 from mloz.io.reading.piece import Piece
-from mloz.io.reading.stamps import TimeAxis, same_calendar
-
-_MONTH = 30.0  # days; stands for any spacing of 28 to 31
+from mloz.io.reading.spacing import MONTH, find_spacing
+from mloz.io.reading.stamps import TimeAxis
 
 
 @dataclass(frozen=True, eq=False)
@@ -24,6 +25,8 @@ class Records:
     on_edge: frozenset[bool] = frozenset()
     """For each file, whether its stamps could mark either end of their period."""
     is_climatology: bool = False
+    notes: tuple[str, ...] = ()
+    """What was decided about the stamps, for `mloz inspect`."""
 
     def __getitem__(self, rows: slice | Ints) -> Self:
         return replace(
@@ -48,32 +51,41 @@ def require_clear_stamps(on_edge: frozenset[bool], subject: str) -> None:
         )
 
 
-def arrange(pieces: Sequence[Piece], stamp: str | None, lone_step: Step, read: Callable[[int, int], Floats]) -> Records:
+def arrange(pieces: Sequence[Piece], options: ReadOptions, read: Callable[[int, int], Floats]) -> Records:
     """Put all records in order. `read(piece, record)` is called only for times that are stored twice."""
-    axes = [piece.time for piece in pieces if piece.time is not None]
-    if len(axes) < len(pieces):
-        return STATIC
+    axes = _time_axes(pieces)
     calendar = axes[0].calendar
-    for piece, axis in zip(pieces, axes, strict=True):
-        if not same_calendar(axis.calendar, calendar):
-            raise MlozError(f"the calendars differ: {pieces[0]} is {calendar}, but {piece} is {axis.calendar}")
-    spacing = _spacing(pieces, axes) or (1.0 if lone_step == "day" else _MONTH)
-    step: Step = "month" if spacing == _MONTH else "day"
+    spacing = find_spacing(axes, pieces) or (1.0 if options.lone_step == "day" else MONTH)
+    step: Step = "month" if spacing == MONTH else "day"
     per_step = 1 if step == "month" else round(1 / spacing)
 
-    placed = [_moments(axis, spacing, stamp) for axis in axes]
-    on_edge = frozenset(edge for _, edge in placed) if stamp is None else frozenset()
-    require_clear_stamps(on_edge, pieces[0].name)
-    moment = np.concatenate([moments for moments, _ in placed])
-    slot = months_of(moment, calendar) if step == "month" else np.floor(moment * per_step + 1e-6).astype(int)
+    # From here on, every array runs over the stored records of all pieces.
     piece_of = np.repeat(np.arange(len(axes)), [len(axis.stamps) for axis in axes])
     record_of = np.concatenate([np.arange(len(axis.stamps)) for axis in axes])
+    stamps = np.concatenate([axis.stamps for axis in axes])
+    placed = [_moments(axis, spacing, options.stamp, piece) for axis, piece in zip(axes, pieces, strict=True)]
+    moment = np.concatenate([moments for moments, _ in placed])
+    on_edge = frozenset(in_doubt for _, in_doubt in placed) if options.stamp is None else frozenset()
+    require_clear_stamps(on_edge, pieces[0].name)
+    slot = months_of(moment, calendar) if step == "month" else np.floor(moment * per_step + 1e-6).astype(int)
 
-    order = np.argsort(slot, kind="stable")
+    is_mean, notes = ~_too_short(axes), []
+    if not is_mean.all():
+        notes.append(f"{np.sum(~is_mean)} record(s) left out, whose bounds cover too little of a {step}")
+    if all(axis.writer == "icon" and axis.bounds is None for axis in axes) and (moment < stamps).all():
+        if options.calendar is None and step == "day":
+            _require_true_calendar(stamps, calendar, pieces[0])
+        first_stamp = to_dates(stamps[[stamps.argmin()]], calendar)[0].strftime("%Y-%m-%d")
+        notes.append(f"stamped at the end of each step, as ICON does, from {first_stamp}")
+        if per_step == 1 and _begins_with_initial_state(Timeline(calendar, step, np.unique(slot))):
+            is_mean &= slot > slot.min()
+            notes.append("the first record is left out as the run's initial state")
+
+    order = np.flatnonzero(is_mean)[np.argsort(slot[is_mean], kind="stable")]
     repeated = np.flatnonzero(np.diff(slot[order]) == 0)
     for first, second in zip(order[repeated], order[repeated + 1], strict=True):
         both = [read(piece_of[k], record_of[k]) for k in (first, second)]
-        packing = max(pieces[piece_of[k]].resolution for k in (first, second))
+        packing = max(pieces[piece_of[k]].decoder.resolution for k in (first, second))
         if not np.allclose(both[0], both[1], rtol=1e-6, atol=packing, equal_nan=True):
             date = to_dates(moment[[first]], calendar)[0]
             raise MlozError(
@@ -87,46 +99,71 @@ def arrange(pieces: Sequence[Piece], stamp: str | None, lone_step: Step, read: C
     if len(whole) == 0:
         raise MlozError(f"{pieces[0]} has {per_step} steps a day, and no day has all of them")
     times = Timeline(calendar, step, index[count == per_step])
-    stamps = np.concatenate([axis.stamps for axis in axes])[whole[:, 0]] if per_step == 1 else times.index + 0.5
-    return Records(times, stamps, piece_of[whole], record_of[whole], on_edge)
+    stamps = stamps[whole[:, 0]] if per_step == 1 else times.index + 0.5
+    return Records(times, stamps, piece_of[whole], record_of[whole], on_edge, axes[0].is_climatology, tuple(notes))
 
 
-def _spacing(pieces: Sequence[Piece], axes: Sequence[TimeAxis]) -> float | None:
-    """Days between records, or None for a lone record with no bounds."""
-    own = {
-        piece: float(np.median(np.ptp(axis.bounds, axis=1))) if axis.bounds is not None else _closest(axis.stamps)
-        for piece, axis in zip(pieces, axes, strict=True)
-    }
-    known = {piece: days for piece, days in own.items() if days}
-    if not known:
-        overall = _closest(np.concatenate([axis.stamps for axis in axes]))
-        if not overall:
-            return None
-        known = {pieces[0]: overall}
-    kinds = {_MONTH if 27 < days < 32 else round(days, 6): piece for piece, days in known.items()}
-    spacing, piece = min(kinds.items(), key=lambda kind: kind[0])
-    # A short file with a gap may show a multiple of the step, but daily and monthly files do not mix.
-    for days, other in kinds.items():
-        stated = other.time is not None and (other.time.bounds is not None or len(other.time.stamps) > 2)
-        if days != spacing and stated:
-            raise MlozError(f"the time steps differ: {spacing:.4g} days for {piece}, but {days:.4g} for {other}")
-    if spacing != _MONTH and (spacing > 1 or abs(1 / spacing - round(1 / spacing)) > 0.01):
-        raise MlozError(f"{piece} has a step of {spacing:.4g} days; mloz reads monthly, daily or sub-daily data")
-    return spacing
+def _time_axes(pieces: Sequence[Piece]) -> list[TimeAxis]:
+    axes = [piece.time for piece in pieces if piece.time is not None]
+    for piece, axis in zip(pieces, axes, strict=True):
+        if not same_calendar(axis.calendar, axes[0].calendar):
+            raise MlozError(f"the calendars differ: {pieces[0]} is {axes[0].calendar}, but {piece} is {axis.calendar}")
+        if axis.is_climatology != axes[0].is_climatology:
+            raise MlozError(f"only one of {pieces[0]} and {piece} is a climatology")
+    if not any(_widths(axis).max() > 0 for axis in axes):
+        return [replace(axis, bounds=None) for axis in axes]
+    return axes
 
 
-def _closest(stamps: Floats) -> float:
-    distinct = np.unique(stamps)
-    return float(np.diff(distinct).min()) if len(distinct) > 1 else 0.0
+def _widths(axis: TimeAxis) -> Floats:
+    """The days between each record's bounds, or NaN."""
+    return np.full(len(axis.stamps), np.nan) if axis.bounds is None else np.ptp(axis.bounds, axis=1)
 
 
-def _moments(axis: TimeAxis, spacing: float, stamp: str | None) -> tuple[Floats, bool]:
+def _too_short(axes: Sequence[TimeAxis]) -> Mask:
+    """Records that cover under half of what the others do: CAM's initial state, or the stub at a run's end."""
+    widths = np.concatenate([_widths(axis) for axis in axes])
+    usual = np.median(widths[widths > 0]) if (widths > 0).any() else 0.0
+    return np.asarray(widths < usual / 2)
+
+
+def _moments(axis: TimeAxis, spacing: float, stamp: str | None, piece: Piece) -> tuple[Floats, bool]:
     """A moment inside each record's period, and whether the stamps left that in doubt."""
     if axis.bounds is not None:
         return axis.bounds.mean(axis=1), False
-    if spacing == _MONTH:
+    if spacing == MONTH:
         at_edge = axis.stamps == month_starts(months_of(axis.stamps, axis.calendar), axis.calendar)
     else:
         at_edge = np.round(axis.stamps * 1440) % round(spacing * 1440) == 0
-    back = min(spacing, 1) / 2 if stamp == "end" else 0.0
-    return axis.stamps - back * at_edge, spacing >= 1 and bool(at_edge.all())
+    in_doubt = spacing >= 1 and bool(at_edge.all()) and axis.writer != "icon"
+    if in_doubt and stamp is None and axis.writer == "unclear":
+        raise MlozError(
+            f"{piece} has no time bounds, and its model stamps a mean at its end, but other tools may have changed "
+            "that; say which end of its period each stamp marks with --stamp start or --stamp end"
+        )
+    at_end = stamp == "end" or (stamp is None and axis.writer == "icon")
+    return axis.stamps - at_end * at_edge * min(spacing, 1) / 2, in_doubt
+
+
+def _begins_with_initial_state(times: Timeline) -> bool:
+    """Nothing in ICON's output tells a run's first record from a mean.
+
+    To lose one mean does less harm than to take the initial state for one. So the first record is kept only if it
+    is alone, or if the record then is whole calendar months of days, or whole calendar years of months.
+    """
+    ends = np.array([times.index[0], times.index[-1] + 1])
+    if times.step == "month":
+        return len(times) > 1 and bool((ends % 12).any())
+    return len(times) > 1 and bool((ends != month_starts(months_of(ends, times.calendar), times.calendar)).any())
+
+
+def _require_true_calendar(stamps: Floats, calendar: str, piece: Piece) -> None:
+    """ICON calls every calendar Gregorian. The others show in the dates that they skip."""
+    days = np.unique(np.floor(stamps))
+    for date in to_dates(days[:-1][np.diff(days) == 2] + 1, calendar):
+        if date.day == 31 or (date.month, date.day) == (2, 29):
+            likely = "360_day" if date.day == 31 else "noleap"
+            raise MlozError(
+                f"{piece} skips {date.strftime('%Y-%m-%d')}, and ICON calls every calendar Gregorian; "
+                f"name the true one with --calendar ({likely}, say)"
+            )

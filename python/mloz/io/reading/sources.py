@@ -15,6 +15,7 @@ import xarray as xr
 
 from mloz.errors import MlozError
 from mloz.io.output import PathLike
+from mloz.io.reading.formats import FOREIGN_SUFFIXES, refuse_foreign, refuse_truncated
 
 Input: TypeAlias = PathLike | xr.Dataset | xr.DataArray
 Inputs: TypeAlias = Input | Sequence[Input]
@@ -23,20 +24,28 @@ NETCDF_LOCK = RLock()
 """netCDF-C is not thread-safe, and a user's executor may run several tiles in one process."""
 
 _SUFFIXES = {".nc", ".nc3", ".nc4", ".cdf", ".netcdf"}
+_PRELOADED_VALUES = 1 << 16
 
 
 @dataclass(frozen=True, eq=False)
 class InputFile:
-    """One file, Zarr store or dataset. Small enough to send to a worker, unless the data is in memory."""
+    """A file, netCDF group, Zarr store or dataset. Small enough to send to a worker, unless it is in memory."""
 
     origin: Path | xr.Dataset
+    group: str = ""
 
     def __str__(self) -> str:
-        return str(self.origin) if isinstance(self.origin, Path) else "the dataset"
+        name = str(self.origin) if isinstance(self.origin, Path) else "the dataset"
+        return f"{name} (group {self.group})" if self.group else name
 
     @cached_property
     def _store(self) -> Any:
-        return xr.backends.NetCDF4DataStore.open(self.origin)  # type: ignore[no-untyped-call]
+        return xr.backends.NetCDF4DataStore.open(self.origin, group=self.group or None)  # type: ignore[no-untyped-call]
+
+    def subgroups(self) -> list["InputFile"]:
+        """Those of a netCDF file that has been opened."""
+        names = self._store.ds.groups if "_store" in vars(self) else []
+        return [InputFile(self.origin, f"{self.group}/{name}".lstrip("/")) for name in names]
 
     def release(self) -> None:
         """Close the file, which xarray reopens for any lazy read. While it is open, nobody can write to it."""
@@ -53,12 +62,16 @@ class InputFile:
                 return xr.open_dataset(self.origin, engine="zarr", consolidated=False, **options)
             dataset = xr.open_dataset(self._store, **options)
         except (OSError, ValueError, KeyError) as error:
+            if self.origin.is_file():
+                refuse_foreign(self.origin)
             reason = getattr(error, "strerror", None) or error
             raise MlozError(f"cannot read {self} as NetCDF or Zarr: {reason}") from error
-        # netCDF-C silently reads zeros past the end of a classic file.
-        if self._store.format.startswith("NETCDF3") and self.origin.stat().st_size < dataset.nbytes:
-            self.release()
-            raise MlozError(f"{self} is truncated: its variables need {dataset.nbytes:,} bytes")
+        if self._store.format.startswith("NETCDF3"):
+            try:
+                refuse_truncated(self.origin, self._store.ds)
+            except MlozError:
+                self.release()
+                raise
         return dataset
 
     @contextmanager
@@ -70,7 +83,7 @@ class InputFile:
             return
         with NETCDF_LOCK:
             file = netCDF4.Dataset(self.origin)
-            variable = file[name]
+            variable = file[f"{self.group}/{name}"]
             variable.set_auto_maskandscale(False)
             if file.data_model.startswith("NETCDF4"):
                 # Reads follow the chunks, so a cache would only add a copy and hold memory.
@@ -80,6 +93,37 @@ class InputFile:
         finally:
             with NETCDF_LOCK:
                 file.close()
+
+
+def open_metadata(sources: Sequence[InputFile], parent: xr.Dataset | None = None) -> dict[InputFile, xr.Dataset]:
+    """Read the axes and their bounds, and close each file, since an archive may have thousands.
+
+    Each netCDF group becomes a file of its own, which also sees the variables of its `parent`.
+    """
+    opened = {}
+    for source in sources:
+        with source.open() as dataset:
+            for variable in dataset.variables.values():
+                if (variable.ndim <= 1 or variable.shape[1:] == (2,)) and variable.size <= _PRELOADED_VALUES:
+                    variable.load()
+            subgroups = source.subgroups()
+        opened[source] = dataset if parent is None else _with_inherited(dataset, parent)
+        opened |= open_metadata(subgroups, opened[source])
+    return opened
+
+
+def _with_inherited(dataset: xr.Dataset, parent: xr.Dataset) -> xr.Dataset:
+    inherited = {}
+    for name, variable in parent.variables.items():
+        fits = all(dataset.sizes.get(dim, size) == size for dim, size in variable.sizes.items())
+        if fits and name not in dataset.variables:
+            inherited[name] = variable.copy(deep=False)
+            inherited[name].encoding["inherited"] = True
+    return xr.Dataset({**inherited, **dataset.variables}, attrs=parent.attrs | dataset.attrs)
+
+
+def is_inherited(variable: xr.Variable) -> bool:
+    return "inherited" in variable.encoding
 
 
 def find_sources(inputs: Inputs) -> list[InputFile]:
@@ -104,6 +148,9 @@ def _expand(path: Path) -> list[Path]:
         entries = [entry for entry in path.iterdir() if not entry.name.startswith(".")]
         wanted = [entry for entry in entries if entry.suffix.lower() in _SUFFIXES or _is_zarr(entry)]
         if not wanted:
+            for entry in entries:
+                if entry.suffix.lower() in FOREIGN_SUFFIXES:
+                    refuse_foreign(entry)
             raise MlozError(f"the folder {path} holds no NetCDF file or Zarr store")
         return [found for entry in wanted for found in _expand(entry)]
     matches = [Path(match) for match in glob.glob(str(path), recursive=True)]  # noqa: PTH207

@@ -1,19 +1,24 @@
-"""The time axis of a variable, as day numbers."""
+"""The time axis of a variable, as far as its own file describes it."""
 
-import re
-from dataclasses import dataclass
+from dataclasses import dataclass, field, replace
+from typing import Literal
 
-import cftime
 import numpy as np
 import xarray as xr
 
-from mloz.arrays import Floats
+from mloz.arrays import Floats, Ints
 from mloz.errors import MlozError
-from mloz.geometry.timeline import DAY_UNITS, month_starts
-from mloz.io.reading.attributes import is_cf, numbers, text
+from mloz.geometry.timeline import Timeline, month_starts, months_of
+from mloz.io.reading import spellings
+from mloz.io.reading.attributes import is_called, numbers, text
+from mloz.io.reading.dates import date_units, day_numbers, relabelled, stated_calendar
+from mloz.io.reading.options import ReadOptions
 
-_ICON_UNITS = "day as %Y%m%d.%f"
-_ALIASES = {"": "standard", "gregorian": "standard", "365_day": "noleap", "366_day": "all_leap"}
+_NOMINAL_YEAR = 2001  # of a climatology
+_MOST_RECORDS = 10_000_000  # a thousand years of hours
+
+Writer = Literal["icon", "unclear", "other"]
+"""Who stamped the records. ICON stamps a mean at its end, and most others at its start or middle."""
 
 
 @dataclass(frozen=True, eq=False)
@@ -23,73 +28,148 @@ class TimeAxis:
     calendar: str
     stamps: Floats  # (record,) days since 2000-01-01
     bounds: Floats | None  # (record, 2)
+    writer: Writer = "other"
+    is_climatology: bool = False
+    at: dict[str, int] = field(default_factory=dict)
+    """For forecasts stored as start by lead time: the position along the other dimension."""
+
+    @property
+    def dims(self) -> list[str]:
+        return [*filter(None, [self.dim]), *self.at]
 
 
-def same_calendar(first: str, second: str) -> bool:
-    """The two Gregorian calendars number all days since 1582 alike."""
-    return first == second or {first, second} == {"standard", "proleptic_gregorian"}
+def find_time(dataset: xr.Dataset, variable: xr.Variable, options: ReadOptions, label: str) -> list[TimeAxis]:
+    """No axis for a static variable, and one for each lead time of a set of forecasts."""
+    name = _time_name(dataset, variable, label)
+    if name is None:
+        return _months_without_dates(dataset, variable, options.calendar or "standard")
+    axis = dataset.variables[name]
+    if not 0 < axis.size <= _MOST_RECORDS:
+        raise MlozError(f"{label} has {axis.size:,} time steps; mloz reads from 1 to {_MOST_RECORDS:,}")
+    units, stated, writer = date_units(name, axis) or "", stated_calendar(axis), _writer(dataset, axis)
+    calendar = options.calendar or stated
+    # Dates that were made, or counted, on the stated calendar keep their labels. Other counts start afresh.
+    is_labelled = units == "dates" or (writer == "icon" and units not in spellings.DATES_AS_DIGITS)
+    made_on = stated if is_labelled else calendar
 
+    def days(times: xr.Variable) -> Floats:
+        # FMS gives bounds the units `days`, meaning those of the axis.
+        return relabelled(day_numbers(times, date_units("", times) or units, made_on), made_on, calendar)
 
-def find_time(dataset: xr.Dataset, variable: xr.Variable, label: str) -> TimeAxis | None:
-    listed = text(variable, "coordinates").split()
-    found = [
-        (name not in variable.dims, "reference" in text(axis, "standard_name"), str(name))
-        for name, axis in dataset.variables.items()
-        if axis.ndim <= 1
-        and set(axis.dims) <= set(variable.dims)
-        and (axis.ndim == 1 or name in listed or name in dataset.coords)
-        and _holds_dates(axis)
-    ]
-    if not found:
-        for dim in variable.dims:
-            axis = dataset.variables.get(dim)
-            if dim == "time" or (axis is not None and is_cf(axis, "T", "time")):
-                units = "" if axis is None else text(axis, "units")
-                raise MlozError(f"{label}: its time axis has the units {units!r}, not 'days since DATE' or the like")
-        return None
-    axis = dataset.variables[name := min(found)[2]]
-    if axis.size == 0:
-        raise MlozError(f"{label} has no time steps")
-    dated = axis.dtype.kind == "O"
-    calendar = (axis.values.flat[0].calendar if dated else text(axis, "calendar")).lower()
-    calendar = _ALIASES.get(calendar, calendar)
-    bounds = dataset.variables.get(text(axis, "bounds") or f"{name}_bnds")
-    units = text(axis, "units")
     try:
-        stamps = _day_numbers(axis, units, calendar).ravel()
-        edges = None
-        if bounds is not None and bounds.size == 2 * axis.size:
-            bounds = bounds.transpose(*axis.dims, ...)
-            edges = np.sort(_day_numbers(bounds, text(bounds, "units") or units, calendar).reshape(-1, 2))
+        stamps = xr.Variable(axis.dims, days(axis)) + _lead_time(dataset, variable, axis)
+        bounds = _bounds(dataset, name) if stamps.ndim == axis.ndim < 2 else None
+        edges = None if bounds is None else np.sort(days(bounds).reshape(-1, 2))
     except (ValueError, OverflowError) as error:
         raise MlozError(f"{label}: cannot read its times in {units!r} ({calendar}): {error}") from error
-    if edges is not None and not np.ptp(edges, axis=1).any():
-        edges = None
-    return TimeAxis(str(axis.dims[0]) if axis.dims else None, calendar, stamps, edges)
+    if stamps.ndim == 2:
+        short, long = sorted(map(str, stamps.dims), key=stamps.sizes.__getitem__)
+        rows = stamps.transpose(short, long).values
+        return [TimeAxis(long, calendar, row, None, at={short: k}) for k, row in enumerate(rows)]
+    found = TimeAxis(str(stamps.dims[0]) if stamps.dims else None, calendar, stamps.values.ravel(), edges, writer)
+    if edges is not None and np.ptp(edges, axis=1).max() >= 360:
+        return [_climatology(found, _months_averaged(found, edges, options.stamp, label))]
+    # Bounds without width say no more than the stamps, unless this is one record of a longer series.
+    return [
+        replace(found, bounds=None)
+        if edges is not None and len(edges) > 1 and not np.ptp(edges, axis=1).any()
+        else found
+    ]
 
 
-def _holds_dates(axis: xr.Variable) -> bool:
-    if axis.dtype.kind == "O":
-        return axis.size > 0 and isinstance(axis.values.flat[0], cftime.datetime)
-    units = text(axis, "units")
-    return axis.dtype.kind == "M" or units == _ICON_UNITS or bool(re.match(r"\w+\s+since\s", units))
+def _time_name(dataset: xr.Dataset, variable: xr.Variable, label: str) -> str | None:
+    """The variable that says when the data is valid, or else when its forecast began."""
+    listed, found = text(variable, "coordinates").split(), []
+    for key, axis in dataset.variables.items():
+        name, standard_name = str(key), text(axis, "standard_name")
+        is_valid_time = name == spellings.VALID_TIME or standard_name == "time"
+        belongs = axis.ndim == 1 or (axis.ndim == 2 and is_valid_time)
+        belongs |= axis.ndim == 0 and (name in listed or name in dataset.coords)
+        if belongs and set(axis.dims) <= set(variable.dims) and date_units(name, axis):
+            rank = (
+                name != spellings.VALID_TIME,
+                "reference" in standard_name,
+                name not in variable.dims,
+                not is_valid_time,
+            )
+            found.append((rank, name))
+    if found:
+        return min(found)[1]
+    for dim in variable.dims:
+        axis = dataset.variables.get(dim, xr.Variable((), 0))
+        if is_called(dim, axis, ["time"]) or text(axis, "axis") == "T":
+            units = text(axis, "units")
+            raise MlozError(f"{label}: its time axis has the units {units!r}, not 'days since DATE' or the like")
+    return None
 
 
-def _day_numbers(axis: xr.Variable, units: str, calendar: str) -> Floats:
-    if axis.dtype.kind == "M":
-        days = (axis.values - np.datetime64("2000-01-01")) / np.timedelta64(1, "D")
-    elif axis.dtype.kind == "O":
-        days = cftime.date2num(axis.values, DAY_UNITS, calendar)
-    elif units == _ICON_UNITS:
-        year, rest = np.divmod(numbers(axis), 10000)
-        month, day = np.divmod(rest, 100)
-        days = month_starts((12 * year + month - 1).astype(int).ravel(), calendar).reshape(day.shape) + day - 1
-    else:
-        origin, later = cftime.num2date([0, 1], units, calendar)
-        unit_days = (later - origin).total_seconds() / 86400
-        days = cftime.date2num(origin, DAY_UNITS, calendar) + numbers(axis) * unit_days
-    if not (np.abs(days) < 1e8).all():
-        raise ValueError("some are missing")
-    # Single-precision stamps miss midnight by minutes.
-    ticks = 144 if axis.dtype == np.float32 else 86400
-    return np.asarray(np.round(np.asarray(days, np.float64) * ticks) / ticks)
+def _lead_time(dataset: xr.Dataset, variable: xr.Variable, axis: xr.Variable) -> xr.Variable | float:
+    """The days to add to an axis that holds the starts of forecasts."""
+    if text(axis, "standard_name") != "forecast_reference_time":
+        return 0.0
+    for lead in dataset.variables.values():
+        if text(lead, "standard_name") == "forecast_period" and set(lead.dims) <= set(variable.dims):
+            if lead.dtype.kind == "m":
+                return xr.Variable(lead.dims, lead.values / np.timedelta64(1, "D"))
+            return xr.Variable(
+                lead.dims, day_numbers(lead, f"{text(lead, 'units') or '?'} since 2000-01-01", "360_day")
+            )
+    return 0.0
+
+
+def _bounds(dataset: xr.Dataset, name: str) -> xr.Variable | None:
+    axis = dataset.variables[name]
+    for candidate in (
+        text(axis, "climatology"),
+        text(axis, "bounds"),
+        *(name + end for end in spellings.BOUNDS_SUFFIXES),
+    ):
+        bounds = dataset.variables.get(candidate)
+        if bounds is not None and bounds.size == 2 * axis.size and set(axis.dims) <= set(bounds.dims):
+            return bounds.transpose(*axis.dims, ...)
+    return None
+
+
+def _writer(dataset: xr.Dataset, axis: xr.Variable) -> Writer:
+    history = str(dataset.attrs.get("history", ""))
+    # `cdo -a` writes ICON's time units for any model's data.
+    in_icon_units = text(axis, "units") == spellings.ICON_TIME_UNITS and "CDO" not in dataset.attrs
+    if in_icon_units or str(dataset.attrs.get("title")) == spellings.ICON_TITLE:
+        # ICON, CDO and NCO store times as doubles, and xarray stores those of its own making as integers.
+        untouched = np.dtype(axis.encoding.get("dtype", axis.dtype)) == np.float64
+        restamped = any(command in history for command in spellings.RESTAMPING_COMMANDS)
+        return "icon" if (untouched or in_icon_units) and not restamped else "unclear"
+    return "unclear" if str(dataset.attrs.get("source")) in spellings.SOMETIMES_STAMPED_AT_THE_END else "other"
+
+
+def _months_averaged(axis: TimeAxis, bounds: Floats, stamp: str | None, label: str) -> Ints:
+    """The calendar month (0 is January) of each record whose bounds span years."""
+    start, end = bounds.T
+    first, last = months_of(start, axis.calendar), months_of(end, axis.calendar)
+    on_the_first = (start == month_starts(first, axis.calendar)) & (end == month_starts(last, axis.calendar))
+    if (on_the_first & ((last - first) % 12 == 0)).all() and len(set(first % 12)) == 12:
+        # The bounds are just the first and last of the stamps that were averaged, which may mark months' ends.
+        if stamp is None and axis.writer == "unclear":
+            raise MlozError(f"{label} averages stamps that may mark either end of a month; give --stamp start or end")
+        return (first - (stamp == "end" or (stamp is None and axis.writer == "icon"))) % 12
+    # Bounds that cover only the samples may begin late in the month, or an hour before it.
+    first = months_of(start + 0.5, axis.calendar)
+    last = months_of(np.maximum(end - 0.5, start + 0.5), axis.calendar)
+    if ((last - first) % 12).any() or len(set(first % 12)) < len(first):
+        raise MlozError(f"{label} holds means over a year or more that are not those of single calendar months")
+    return first % 12
+
+
+def _months_without_dates(dataset: xr.Dataset, variable: xr.Variable, calendar: str) -> list[TimeAxis]:
+    """What xarray's `groupby("time.month")` makes."""
+    if "month" not in variable.dims:
+        return []
+    months = numbers(dataset.variables["month"]) if "month" in dataset.variables else np.arange(1, 13)
+    if len(months) != variable.sizes["month"] or not np.isin(months, np.arange(1, 13)).all():
+        return []
+    return [_climatology(TimeAxis("month", calendar, np.zeros(0), None), months.astype(int) - 1)]
+
+
+def _climatology(axis: TimeAxis, months: Ints) -> TimeAxis:
+    bounds = Timeline(axis.calendar, "month", 12 * _NOMINAL_YEAR + months).bounds.astype(float)
+    return TimeAxis(axis.dim, axis.calendar, bounds.mean(axis=1), bounds, is_climatology=True)

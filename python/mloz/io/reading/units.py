@@ -2,22 +2,18 @@
 
 import re
 from dataclasses import dataclass
+from functools import cache
 
 import numpy as np
 
-from mloz.constants import OZONE_TO_AIR_MOLAR_MASS, TEMPERATURE_RANGE
+from mloz.constants import GRAVITY, OZONE_TO_AIR_MOLAR_MASS, TEMPERATURE_RANGE
 from mloz.errors import MlozError
 from mloz.geometry.levels import Vertical, position_label
+from mloz.io.reading import spellings
 
-_KELVIN = {"k", "kelvin", "kelvins", "degk", "degreek", "degreesk", "degreeskelvin"}
-_CELSIUS = {"c", "°c", "degc", "degreec", "degreesc", "celsius", "degreecelsius", "degreescelsius"}
-_PARTS = {"ppm": 1e-6, "ppb": 1e-9, "ppt": 1e-12}
-_PREFIXES = {"": 1.0, "k": 1e3, "m": 1e-3, "u": 1e-6, "µ": 1e-6, "μ": 1e-6, "n": 1e-9}
-_RATIO = re.compile(r"([kmuµμn]?)(mol|g)e?s?(?:(?:/|per)([kmuµμn]?)\2e?|([kmuµμn]?)\2e?-1)")
-_METRES = {"m": 1.0, "meter": 1.0, "meters": 1.0, "metre": 1.0, "metres": 1.0, "gpm": 1.0, "km": 1e3}
-_PASCALS = {"pa": 1.0, "pascal": 1.0, "kpa": 1e3} | dict.fromkeys(
-    ("hpa", "mb", "mbar", "millibar", "millibars", "hectopascal", "hectopascals"), 100.0
-)
+_RATIO = re.compile(r"(mol|g)e?s?(?:/\1e?|\1e?-1)")
+_MOST_OZONE = 1e-4  # mol/mol; ten times the real peak
+_LEAST_OZONE = -5e-8  # mol/mol; retrievals and spectral models undershoot zero, but not as far as a code of -99 ppbv
 
 
 @dataclass(frozen=True)
@@ -30,6 +26,8 @@ class Conversion:
     offset: float = 0.0
     lowest: float = -np.inf
     highest: float = np.inf
+    missing_below: float = -np.inf
+    """Lower values are codes for no data, whether the file declares them or not."""
 
 
 def compact(units: str) -> str:
@@ -37,12 +35,44 @@ def compact(units: str) -> str:
     return re.sub(r"[\s*^_{}]|(?<=[a-z])\.", "", units.lower().replace("⁻¹", "-1"))
 
 
+@cache
+def _by_udunits(units: str, wanted: str) -> tuple[float, float] | None:
+    """The factor and offset that give `wanted`, or None for another kind of unit."""
+    from cf_units import Unit, suppress_errors
+
+    try:
+        with suppress_errors():
+            unit = Unit(units)
+            # UDUNITS would also convert a unit to its reciprocal.
+            if not (unit / Unit(wanted)).is_dimensionless():
+                return None
+            zero, one = unit.convert(np.array([0.0, 1.0]), wanted)
+    except ValueError:
+        return None
+    return float(one - zero), float(zero)
+
+
+def _size_in(units: str, wanted: str) -> float | None:
+    if usual := spellings.UNITS[wanted].get(compact(units)):
+        return usual
+    if any(compact(units) in others for others in spellings.UNITS.values()):
+        return None
+    found = _by_udunits(units, wanted)
+    return found[0] if found else None
+
+
 def metres_per(units: str) -> float | None:
-    return _METRES.get(compact(units))
+    return _size_in(units, "m")
 
 
 def pascals_per(units: str) -> float | None:
-    return _PASCALS.get(compact(units))
+    return _size_in(units, "Pa")
+
+
+def geopotential_metres_per(units: str) -> float | None:
+    """For a geopotential, as opposed to a height."""
+    size = _size_in(units, "m2 s-2")
+    return size and size / GRAVITY
 
 
 def parse_position(text: str | float, vertical: Vertical, option: str) -> float:
@@ -58,33 +88,47 @@ def parse_position(text: str | float, vertical: Vertical, option: str) -> float:
     return position
 
 
+def _to_kelvin(units: str) -> tuple[float, float] | None:
+    """The factor and offset."""
+    if compact(units) in spellings.KELVIN:
+        return 1.0, 0.0
+    return (1.0, 273.15) if compact(units) in spellings.CELSIUS else _by_udunits(units, "K")
+
+
 def kelvin_offset(units: str) -> float | None:
-    return 0.0 if compact(units) in _KELVIN else 273.15 if compact(units) in _CELSIUS else None
+    """For a temperature in degrees of the same size as the kelvin."""
+    found = _to_kelvin(units)
+    return found[1] if found and np.isclose(found[0], 1) else None
 
 
 def temperature_conversion(units: str, label: str) -> Conversion:
-    offset = kelvin_offset(units)
-    if offset is None:
+    found = _to_kelvin(units)
+    if found is None:
         raise MlozError(
             f"{label} has the units {units!r}, but temperature must be in K or degC; "
             "correct the attribute, or name another variable with --temperature"
         )
-    return Conversion(units, "K", 1.0, offset, *TEMPERATURE_RANGE)
+    return Conversion(units, "K", *found, *TEMPERATURE_RANGE)
 
 
 def parse_fraction(units: str) -> tuple[float, str | None] | None:
     """The size of a mixing-ratio unit, and whether it says `mole`, `mass` or neither."""
+    units = re.sub(r"(?i)[\s_]*\(?dry([\s_]air)?\)?$", "", units)
     spelled = compact(units)
-    if ratio := _RATIO.fullmatch(spelled):
-        size = _PREFIXES[ratio[1]] / _PREFIXES[ratio[3] or ratio[4] or ""]
-        return size, "mole" if ratio[2] == "mol" else "mass"
-    if spelled[:3] in _PARTS and spelled[3:] in ("", "v", "m", "w"):
-        return _PARTS[spelled[:3]], {"": None, "v": "mole"}.get(spelled[3:], "mass")
-    if spelled in ("vmr", "v/v", "m3/m3", "m3m-3", "mmr"):
-        return 1.0, "mass" if spelled == "mmr" else "mole"
+    if ratio := _RATIO.fullmatch(spelled.replace("kg", "g") if spelled.count("kg") == 2 else spelled):
+        return 1.0, "mole" if ratio[1] == "mol" else "mass"
+    if spelled in spellings.RATIOS:
+        return 1.0, spellings.RATIOS[spelled]
+    for parts, size in spellings.PARTS.items():
+        kinds = {parts: None, f"{parts}v": "mole", f"{parts}byvolume": "mole", f"{parts}m": "mass", f"{parts}w": "mass"}
+        if spelled in kinds:
+            return size, kinds[spelled]
     if re.fullmatch(r"1(\.0*)?(e-\d+)?|", spelled):
         return float(spelled or 1), None
-    return None
+    # UDUNITS knows the size of any ratio, but to it mol/mol and kg/kg are both just 1.
+    kind = "mole" if re.search("mol|m3", spelled) else "mass" if len(re.findall("g", spelled)) == 2 else None
+    found = kind and _by_udunits(re.sub(r"[{}]", "", units.lower().replace("⁻¹", "-1")), "1")
+    return (found[0], kind) if found else None
 
 
 def ozone_conversion(units: str, names: str, override: str | None, label: str) -> Conversion:
@@ -105,5 +149,4 @@ def ozone_conversion(units: str, names: str, override: str | None, label: str) -
             f"whether this is a mole or a mass fraction; {remedy}"
         )
     factor = size / OZONE_TO_AIR_MOLAR_MASS if kinds == {"mass"} else size
-    # Retrievals and spectral models undershoot zero a little. 100 ppmv is ten times the real peak.
-    return Conversion(stated, "mol mol-1", factor, 0.0, -1e-5, 1e-4)
+    return Conversion(stated, "mol mol-1", factor, highest=_MOST_OZONE, missing_below=_LEAST_OZONE)

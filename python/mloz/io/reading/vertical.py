@@ -1,43 +1,48 @@
 """The vertical axis of a variable, as far as its own file describes it."""
 
-from collections.abc import Sequence
+from collections.abc import Collection, Sequence
 from dataclasses import dataclass, replace
+from typing import Literal
 
 import numpy as np
 import xarray as xr
-from cf_xarray.utils import parse_cell_methods_attr
 
 from mloz.arrays import Floats, Ints
 from mloz.errors import MlozError
 from mloz.geometry.levels import Vertical
-from mloz.io.reading.attributes import is_cf, numbers, text
-from mloz.io.reading.units import metres_per, pascals_per
+from mloz.io.reading import spellings
+from mloz.io.reading.attributes import description, is_called, numbers, text
+from mloz.io.reading.formulas import Formula, nominal_positions, parse_terms, read_formula
+from mloz.io.reading.units import geopotential_metres_per, metres_per, pascals_per
 
-_NOMINAL_SURFACE_PRESSURE = 1e5  # Pa; only orders the levels
+_EARTH_RADIUS = 6371e3  # m
 _KEPT_ATTRIBUTES = ("units", "standard_name", "long_name", "positive")
-_UM_HEIGHTS = ("hybrid_ht", "level_height")
+
+HeightKind = Literal["altitude", "geopotential", "above ground"]
 
 
 @dataclass(frozen=True, eq=False)
 class VerticalAxis:
-    """Levels lie at `base + slope * surface`, where `surface` names orography or surface pressure."""
-
     dim: str
-    vertical: Vertical | None
-    """None where `base` holds mere level numbers."""
-    base: Floats
-    slope: Floats | None = None
-    surface: str | None = None
-    over_sea: bool = False
-    """The heights follow terrain that the file does not give."""
+    coordinate: xr.Variable
+    """The file's labels for the levels, or 1, 2, 3 and so on where it has none."""
+    is_labelled: bool
+    vertical: Vertical | None = None
+    """None where the file does not say where the levels are. `problem` then says why not."""
+    base: Floats | None = None
+    """(stored level,) in m or Pa, over the sea."""
+    formula: Formula | None = None
+    is_guess: bool = False
+    """A field of heights or pressures, if there is one, knows better than `base` and `formula`."""
+    above_ground: bool = False
     problem: str = "has only level numbers"
-    coordinate: xr.Variable | None = None
+
+    def __len__(self) -> int:
+        return self.coordinate.size
 
     @property
     def nominal(self) -> Floats:
-        if self.slope is None or self.vertical == "height":
-            return self.base
-        return self.base + self.slope * _NOMINAL_SURFACE_PRESSURE
+        return self.coordinate.values if self.base is None else self.base
 
     @property
     def order(self) -> Ints:
@@ -47,14 +52,32 @@ class VerticalAxis:
     def same_as(self, other: "VerticalAxis | None") -> bool:
         return (
             other is not None
-            and self.vertical == other.vertical
-            and len(self.base) == len(other.base)
+            and (self.vertical, len(self)) == (other.vertical, len(other))
             and np.allclose(self.nominal[self.order], other.nominal[other.order], rtol=1e-4)
         )
 
 
+def height_kind(name: str, variable: xr.Variable) -> HeightKind:
+    described, units = description(variable), text(variable, "units")
+    if "geopotential" in described or units == "gpm" or geopotential_metres_per(units):
+        return "geopotential"
+    if text(variable, "standard_name") == "height" or any(
+        f"above {ground}" in described.replace("the ", "") for ground in ("ground", "surface")
+    ):
+        return "above ground"
+    is_geometric = any(word in described for word in ("geometric", "altitude", "ellipsoid"))
+    return (
+        "geopotential" if is_called(name, variable, spellings.GEOPOTENTIAL_HEIGHTS) and not is_geometric else "altitude"
+    )
+
+
+def altitude_of(geopotential_height: Floats) -> Floats:
+    """Gravity weakens with height, which adds 400 m at 50 km."""
+    return np.asarray(geopotential_height * _EARTH_RADIUS / (_EARTH_RADIUS - geopotential_height))
+
+
 def find_vertical(
-    dataset: xr.Dataset, sizes: dict[str, int], grids: Sequence[xr.Dataset], label: str
+    dataset: xr.Dataset, sizes: dict[str, int], time_dims: Collection[str], grids: Sequence[xr.Dataset], label: str
 ) -> VerticalAxis | None:
     """`sizes` are the variable's dimensions that are neither time nor horizontal."""
     dims = [dim for dim, size in sizes.items() if size > 1]
@@ -63,79 +86,102 @@ def find_vertical(
             f"{label} has the dimensions {', '.join(dims)} besides time and position, and only one can be "
             "vertical; select along the others, or give positions with --grid FILE"
         )
-    if not dims:
-        dims = [dim for dim in sizes if dim in dataset.variables and is_cf(dataset.variables[dim], "Z", "vertical")]
+    dims = dims or [dim for dim in sizes if dim in dataset.variables and _is_vertical(dataset.variables[dim])]
     if not dims:
         return None
     dim = dims[0]
     along = {str(name): v for name, v in dataset.variables.items() if v.dims == (dim,) and v.dtype.kind in "iuf"}
-    coordinate = along.get(dim, xr.Variable(dim, np.arange(1, sizes[dim] + 1)))
-    attributes = {name: text(coordinate, name) for name in _KEPT_ATTRIBUTES if text(coordinate, name)}
-    axis = _interpret(dim, coordinate, along, dataset, grids)
-    return replace(axis, coordinate=xr.Variable(dim, numbers(coordinate), attributes))
-
-
-def _interpret(
-    dim: str, coordinate: xr.Variable, along: dict[str, xr.Variable], dataset: xr.Dataset, grids: Sequence[xr.Dataset]
-) -> VerticalAxis:
-    bounds = dataset.variables.get(text(coordinate, "bounds"))
-    for holder in (coordinate, *along.values(), bounds):
-        if holder is not None and text(holder, "formula_terms"):
-            return _hybrid(dim, coordinate, holder, [dataset, *grids])
-    if dim not in along or "level_height" in along:
+    stored = along.get(dim, xr.Variable(dim, np.arange(1, sizes[dim] + 1)))
+    attributes = {name: text(stored, name) for name in _KEPT_ATTRIBUTES if text(stored, name)}
+    axis = VerticalAxis(dim, xr.Variable(dim, numbers(stored), attributes), dim in along)
+    files = [dataset, *grids]
+    for holder in (stored, *along.values(), dataset.variables.get(text(stored, "bounds"), stored)):
+        for attribute in spellings.FORMULA_ATTRIBUTES:
+            if terms := text(holder, attribute):
+                return _by_formula(axis, parse_terms(terms), text(holder, "standard_name"), files, time_dims)
+    plain = _plain(axis, dim, axis.coordinate)
+    if plain.vertical is None:
         # iris numbers the levels, and keeps their heights in another coordinate.
-        for name, variable in along.items():
-            if (axis := _plain(dim, name, variable)).vertical:
-                return axis
-    return _plain(dim, dim, coordinate)
+        others = [
+            _plain(axis, name, variable) for name, variable in along.items() if _places_levels(name, variable, axis)
+        ]
+        plain = next((other for other in others if other.vertical), plain)
+    if plain.vertical is None or plain.is_guess:
+        for vertical, implied in spellings.IMPLIED_FORMULAS:
+            present = all(any(name in file.variables for file in files) for name in implied.values())
+            if present and plain.vertical in (None, vertical):
+                surface = {"ps": ""} if vertical == "pressure" else {"orog": ""}
+                return _by_formula(axis, implied | surface, "", files, time_dims)
+    return plain
 
 
-def _plain(dim: str, name: str, coordinate: xr.Variable) -> VerticalAxis:
-    values, units = numbers(coordinate), text(coordinate, "units")
-    described = f"{text(coordinate, 'standard_name')} {text(coordinate, 'long_name')}".lower()
+def _is_vertical(variable: xr.Variable) -> bool:
+    """As CF tells one: by its axis, direction, units of pressure or standard name."""
+    return (
+        text(variable, "axis") == "Z"
+        or text(variable, "positive") in ("up", "down")
+        or bool(pascals_per(text(variable, "units")))
+        or text(variable, "standard_name").startswith(("air_pressure", "altitude", "height", "atmosphere_"))
+    )
+
+
+def _places_levels(name: str, variable: xr.Variable, axis: VerticalAxis) -> bool:
+    """Not every variable in m or Pa does: it may be a thickness, or a term of a formula."""
+    if any(name in terms.values() for vertical, terms in spellings.IMPLIED_FORMULAS if vertical == "pressure"):
+        return False
+    is_named = any(is_called(name, variable, names) for _, names in spellings.LEVEL_FIELDS)
+    return is_named or name.startswith(spellings.HEIGHTS_OVER_SEA) or not axis.is_labelled
+
+
+def _plain(axis: VerticalAxis, name: str, variable: xr.Variable) -> VerticalAxis:
+    """The axis, with the positions that `variable` gives it."""
+    values, units, described = numbers(variable), text(variable, "units"), description(variable)
     counted = len(values) > 1 and bool((np.abs(np.diff(values)) == 1).all() and (values % 1 == 0).all())
-    if "generalized" in described or (counted and units != "km"):
-        return VerticalAxis(dim, None, values)
+    is_physical = metres_per(units) == 1000 or text(variable, "standard_name") == "air_pressure"
+    if "generalized" in described or (counted and not is_physical):
+        return axis
     if pascals := pascals_per(units):
         if "hybrid" in described:
-            return VerticalAxis(dim, None, values, problem="is on hybrid levels with no formula_terms")
-        return VerticalAxis(dim, "pressure", np.abs(values) * pascals)
+            return replace(axis, problem="is on hybrid levels with no formula_terms")
+        is_reference = name in spellings.REFERENCE_PRESSURES
+        return replace(axis, vertical="pressure", base=np.abs(values) * pascals, is_guess=is_reference)
     # xconv gives the UM's level heights in metres, but calls the unit "level".
-    um_heights = name.startswith(_UM_HEIGHTS)
-    if metres := metres_per(units) or (1.0 if um_heights and values.max() > 1 else None):
-        return VerticalAxis(dim, "height", values * metres, over_sea=um_heights or "hybrid" in described)
-    return VerticalAxis(dim, None, values, problem=f"has levels in {units!r}, neither a height nor a pressure")
+    um_heights = name.startswith(spellings.HEIGHTS_OVER_SEA)
+    metres = metres_per(units) or geopotential_metres_per(units) or (1.0 if um_heights and values.max() > 1 else None)
+    if metres is None:
+        return replace(axis, problem=f"has levels in {units!r}, neither a height nor a pressure")
+    if "log" in described and "pressure" in described:
+        return replace(axis, problem="has log-pressure heights, which are not altitudes")
+    if text(variable, "positive").lower() == "down" and text(variable, "standard_name") != "altitude":
+        if values.mean() > 0:
+            return replace(axis, problem="has levels that are positive downward, which puts them below the sea")
+        metres = -metres
+    over_sea = um_heights or "hybrid" in described
+    kind = "altitude" if over_sea else height_kind(name, variable)
+    heights = altitude_of(values * metres) if kind == "geopotential" else values * metres
+    above_ground = kind == "above ground" and len(values) > 1
+    return replace(axis, vertical="height", base=heights, is_guess=over_sea, above_ground=above_ground)
 
 
-def _hybrid(dim: str, coordinate: xr.Variable, holder: xr.Variable, files: Sequence[xr.Dataset]) -> VerticalAxis:
-    terms: dict[str, str] = parse_cell_methods_attr(text(holder, "formula_terms"))
-    numbering = numbers(coordinate)
-    stored = {
-        term: next((file.variables[name] for file in files if name in file.variables), None)
-        for term, name in terms.items()
-        if term not in ("ps", "orog")
-    }
-    if absent := [terms[term] for term, variable in stored.items() if variable is None]:
-        return VerticalAxis(dim, None, numbering, problem=f"needs the formula terms {', '.join(absent)}")
-    values = {term: _term(variable, term) for term, variable in stored.items() if variable is not None}
-    if "orog" in terms and {"a", "b"} <= values.keys():
-        return VerticalAxis(dim, "height", values["a"], values["b"], terms["orog"])
-    if "ps" not in terms or "b" not in values or not ("ap" in values or {"a", "p0"} <= values.keys()):
-        return VerticalAxis(dim, None, numbering, problem=f"has the unknown formula terms {list(terms)}")
-    base, slope = values["ap"] if "ap" in values else values["a"] * values["p0"], values["b"]
-    if len(base) != len(numbering):
-        # CDO keeps the terms of all levels, whichever levels are selected.
-        base, slope = base[numbering.astype(int) - 1], slope[numbering.astype(int) - 1]
-    axis = VerticalAxis(dim, "pressure", base, slope, terms["ps"])
-    in_pressure = pascals_per(text(coordinate, "units"))
-    if in_pressure and (axis.nominal[-1] - axis.nominal[0]) * (abs(numbering[-1]) - abs(numbering[0])) < 0:
+def _by_formula(
+    axis: VerticalAxis,
+    terms: dict[str, str],
+    standard_name: str,
+    files: Sequence[xr.Dataset],
+    time_dims: Collection[str],
+) -> VerticalAxis:
+    try:
+        formula = read_formula(terms, standard_name, axis.coordinate, files, time_dims)
+    except MlozError as error:
+        return replace(axis, problem=str(error))
+    labels, nominal = axis.coordinate.values, nominal_positions(formula)
+    in_pressure = formula.vertical == "pressure" and pascals_per(text(axis.coordinate, "units"))
+    if in_pressure and (nominal[-1] - nominal[0]) * (abs(labels[-1]) - abs(labels[0])) < 0:
         # CESM2 stores its terms in the opposite order to its levels and data.
-        return VerticalAxis(dim, "pressure", base[::-1], slope[::-1], terms["ps"])
-    return axis
-
-
-def _term(variable: xr.Variable, term: str) -> Floats:
-    """In m or Pa. Terms that are given on the bounds only are averaged."""
-    units = text(variable, "units")
-    values = numbers(variable) * (1.0 if term == "b" else pascals_per(units) or metres_per(units) or 1.0)
-    return values.mean(axis=-1) if values.ndim == 2 else values
+        formula = replace(formula, profiles=tuple((term, values[::-1]) for term, values in formula.profiles))
+        nominal = nominal[::-1]
+    rise = np.diff(nominal[np.argsort(labels)])
+    if not ((rise > 0).all() or (rise < 0).all()):
+        return replace(axis, problem="has formula terms that put its levels out of order")
+    is_guess = any(not name for _, name in formula.surfaces)
+    return replace(axis, vertical=formula.vertical, base=nominal, formula=formula, is_guess=is_guess)

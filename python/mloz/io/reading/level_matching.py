@@ -1,0 +1,60 @@
+"""Which levels of a height or pressure field are the data's levels."""
+
+import numpy as np
+import xarray as xr
+
+from mloz.arrays import Floats, Ints
+from mloz.errors import MlozError
+from mloz.geometry.levels import Vertical, upward
+from mloz.io.reading import spellings
+from mloz.io.reading.attributes import description, is_called
+from mloz.io.reading.vertical import VerticalAxis
+
+
+def is_on_half_levels(name: str, variable: xr.Variable) -> bool:
+    described = description(variable)
+    return is_called(name, variable, spellings.HALF_LEVELS) or any(w in described for w in spellings.HALF_LEVEL_WORDS)
+
+
+def on_levels_of(data: VerticalAxis, own: VerticalAxis, positions: Floats, vertical: Vertical, half: bool) -> Floats:
+    """(column, level) in `data.order`, from `positions` in `own.order`. `half` levels lie between those."""
+    half = half and len(own) > 1
+    if half:
+        positions = (positions[:, 1:] + positions[:, :-1]) / 2
+    count = positions.shape[1]
+    if data.vertical and data.vertical == own.vertical and not half:
+        return positions[:, _find(data.nominal[data.order], own.nominal[own.order])]
+    if data.is_labelled and own.is_labelled and _is_numbered(data) and _is_numbered(own):
+        # Level k lies between half levels k and k + 1.
+        numbers = own.coordinate.values[own.order]
+        numbers = np.minimum(numbers[1:], numbers[:-1]) if half else numbers
+        return positions[:, _find(data.coordinate.values[data.order], numbers)]
+    if data.vertical == vertical == "height" and count != len(data):
+        # The axis has the heights over the sea, which the lowest columns have too.
+        return positions[:, _find(data.nominal[data.order], np.nanmin(positions, axis=0), slack=1.0)]
+    if count != len(data):
+        raise MlozError(f"it gives {count} levels for {len(data)}, and there are no level numbers to match them by")
+    if data.vertical is not None:
+        first, last = upward(np.nanmedian(positions[:, [0, -1]], axis=0), vertical)
+        return positions[:, ::-1] if first > last else positions
+    if own.vertical is None:
+        # Both are in the order of their labels. Labels that are no numbers, such as sigma, must agree.
+        if data.is_labelled and own.is_labelled and not half and _is_numbered(data) == _is_numbered(own):
+            return positions[:, _find(data.nominal[data.order], own.nominal[own.order])]
+        return positions
+    # Only the order in which they are stored ties the two together.
+    return (positions if own.order[0] < own.order[-1] else positions[:, ::-1])[:, data.order]
+
+
+def _is_numbered(axis: VerticalAxis) -> bool:
+    labels = axis.coordinate.values
+    is_position = axis.base is not None and axis.formula is None and bool(np.ptp(labels) >= len(labels))
+    return bool((labels % 1 == 0).all()) and not is_position
+
+
+def _find(wanted: Floats, available: Floats, slack: float = 0.0) -> Ints:
+    nearest = np.abs(wanted[:, None] - available).argmin(axis=1)
+    absent = ~np.isclose(available[nearest], wanted, rtol=1e-4, atol=slack)
+    if absent.any():
+        raise MlozError(f"it lacks the level {wanted[absent][0]:.6g}")
+    return np.asarray(nearest)
