@@ -4,6 +4,7 @@ import math
 from collections.abc import Callable, Sequence
 from typing import Any, TypeAlias
 
+import cftime
 import numpy as np
 import xarray as xr
 from matplotlib.axes import Axes
@@ -36,7 +37,10 @@ def arrange(
         row, place = divmod(number, across)
         left, bottom = edges[place] + _LEFT, (rows - 1 - row) * height + _BELOW
         size = np.array([left, bottom, edges[place + 1] - _RIGHT - left, height - _ABOVE - _BELOW])
-        panel(figure.add_axes(tuple(size / [width, height * rows, width, height * rows])))
+        axes = figure.add_axes(tuple(size / [width, height * rows, width, height * rows]))
+        panel(axes)
+        # A title at a stated height spares Matplotlib from measuring every label first.
+        axes.set_title(axes.get_title(), y=1)
     return [figure]
 
 
@@ -73,7 +77,7 @@ def along(axes: Axes, lat: xr.DataArray) -> Floats:
 
 def years_axis(axes: Axes, *records: xr.DataArray) -> list[Floats]:
     """Makes the x axis show the dates of these records, and returns each one's places on it."""
-    places = [np.asarray(dates.dt.decimal_year) for dates in records]
+    places = [np.array([_in_years(date) for date in dates.values]) for dates in records]
     first, last = min(each[0] for each in places), max(each[-1] for each in places)
     if last - first > 2:
         axes.xaxis.set_major_locator(MaxNLocator(8, integer=True))
@@ -86,6 +90,10 @@ def years_axis(axes: Axes, *records: xr.DataArray) -> list[Floats]:
         named = slice(None, None, math.ceil(len(places[0]) / 5))
         axes.set_xticks(places[0][named], records[0][named].dt.strftime("%Y-%m-%d").values)
     return places
+
+
+def _in_years(date: cftime.datetime) -> float:
+    return float(date.year + (date.month - 1 + (date.day - 1 + date.hour / 24) / date.daysinmonth) / 12)
 
 
 def legend_above(axes: Axes) -> None:
