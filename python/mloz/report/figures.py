@@ -68,7 +68,7 @@ def shade(
     mesh = axes.pcolormesh(_edges(x), _edges(y), values, cmap=colours, vmin=low, vmax=high, rasterized=True)
     beyond = {(True, True): "both", (True, False): "min", (False, True): "max", (False, False): "neither"}
     extend = beyond[bool(finite.min() < low), bool(finite.max() > high)]
-    axes.figure.colorbar(mesh, ax=axes, label=label, extend=extend)
+    axes.figure.colorbar(mesh, ax=axes, label=label, extend=extend, ticks=MaxNLocator(4), fraction=0.1, pad=0.03)
 
 
 def section(

@@ -38,8 +38,9 @@ def arrange(
         left, bottom = edges[place] + _LEFT, (rows - 1 - row) * height + _BELOW
         size = np.array([left, bottom, edges[place + 1] - _RIGHT - left, height - _ABOVE - _BELOW])
         axes = figure.add_axes(tuple(size / [width, height * rows, width, height * rows]))
+        # Most of the time goes on making ticks, and on measuring them to place the titles.
+        axes.locator_params(nbins=5)
         panel(axes)
-        # A title at a stated height spares Matplotlib from measuring every label first.
         axes.set_title(axes.get_title(), y=1)
     return [figure]
 
