@@ -1,4 +1,5 @@
 import numpy as np
+import pandas as pd
 import pytest
 import xarray as xr
 from sklearn.metrics import r2_score
@@ -117,3 +118,47 @@ def test_mlozs_own_ozone_is_not_the_truth(tmp_path):
     SET.predict(DATA, tmp_path / "predicted.nc").close()
     with pytest.raises(mloz.MlozError, match="mloz itself predicted"):
         mloz.score(SET, [saved(DATA[["ta"]], tmp_path / "ta.nc"), tmp_path / "predicted.nc"])
+
+
+@pytest.fixture(scope="module")
+def years():
+    """Twelve years of days, whose ozone follows a rising forcing too, and that forcing's table."""
+    data = record(days=4320, lat=(-40.0, 50.0), lon=[0.0])
+    rise = xr.DataArray(np.arange(4320) / 4320, {"time": data.time})
+    months = [f"{2000 + month // 12}-{month % 12 + 1:02d}" for month in range(144)]
+    return scaled(data, o3=1 + 0.3 * rise), pd.DataFrame({"date": months, "chlorine": (np.arange(144) + 0.5) / 144})
+
+
+@pytest.mark.parametrize(("trained_on", "scored_on"), [("month", "day"), ("day", "month"), ("month", "month")])
+def test_a_stable_set_is_scored_on_days_and_on_months(years, trained_on, scored_on):
+    records = {"day": years[0], "month": years[0].resample(time="MS").mean(keep_attrs=True)}
+    coefficients, data = mloz.train(records[trained_on], period=":2009"), records[scored_on]
+    metrics = mloz.score(coefficients, data, period="2010:")
+    ours, truth = xr.align(coefficients.predict(data, period="2010:").o3.astype(float), data.o3.astype(float))
+    assert (metrics.time_step, metrics.sizes["time"]) == (scored_on, {"day": 719, "month": 24}[scored_on])
+    assert float(metrics.median_r2.sel(layer="all")) == pytest.approx(median_r2(truth, ours), rel=1e-3)
+    assert metrics.warnings == ""
+
+
+def test_forcings_are_followed_and_kept_to_their_range(years):
+    data, table = years
+    coefficients = mloz.train(data, period=":2009", forcing=table)
+    plain = mloz.score(mloz.train(data, period=":2009"), data, period="2010")
+    metrics = mloz.score(coefficients, data, period="2010", forcing=table)
+    assert abs(metrics.bias.sel(layer="all")) < 1 < 8 < -plain.bias.sel(layer="all")
+    doubled = table.assign(chlorine=2 * table.chlorine)
+    with pytest.raises(mloz.MlozError, match="`extrapolate=True`"):
+        mloz.score(coefficients, data, period="2010", forcing=doubled)
+    both = mloz.score(coefficients, data, period="2010", forced=data, forcing=[table, doubled], extrapolate=True)
+    # The forcing rises by 0.875, and ozone by 0.3 of its first value for each 1.
+    expected = 0.3 * 0.875 / (1 + 0.3 * 0.875)
+    assert float((both.ozone_response / both.reference_zonal_ozone).mean()) == pytest.approx(expected, rel=0.1)
+
+
+def test_the_documented_skill_on_the_real_record(real_data):
+    path = real_data / "paired/erai_gozcards_monthly.nc"
+    metrics = mloz.score(mloz.train(path, period=":2006"), path, period="2007:")
+    points = metrics.sel(level=slice(10001, 99), cell=abs(metrics.cell_lat) < 56)
+    assert points.local_r2.count() == 156
+    medians = [float(points[f"local_{name}r2"].median()) for name in ("", "anomaly_", "climatology_", "persistence_")]
+    assert medians == pytest.approx([0.808, 0.24, 0.707, 0.816], abs=0.01)

@@ -98,7 +98,7 @@ def open_runs(
         given += zip((forced, forced_against), later, strict=True)
     elif forced is not None or forced_against is not None or forced_period:
         raise MlozError("the response needs both --forced and --forced-against")
-    return [Archive(inputs, options) for inputs, options in given]
+    return [Archive(inputs, options, memory) for inputs, options in given]
 
 
 def score_archives(archives: list[Archive], points: Sequence[str], memory: int, progress: Progress) -> xr.Dataset:

@@ -120,10 +120,10 @@ def open_trials(
     if forced is None and (forced_coefficients is not None or forced_period):
         raise MlozError("--forced-coefficients and --forced-period need a run: give it with --forced")
     source, options = StoredSet.given(coefficients), ReadOptions(**reading)
-    runs = [(source, Archive(inputs, options))]
+    runs = [(source, Archive(inputs, options, memory))]
     if forced is not None:
         second = source if forced_coefficients is None else StoredSet.given(forced_coefficients)
-        runs.append((second, Archive(forced, replace(options, period=forced_period or options.period))))
+        runs.append((second, Archive(forced, replace(options, period=forced_period or options.period), memory)))
     tables = (
         [None] * len(runs) if forcing is None else list(forcing) if isinstance(forcing, list | tuple) else [forcing]
     )
