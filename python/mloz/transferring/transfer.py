@@ -25,6 +25,7 @@ from mloz.transferring.regridding import regrid_columns, regrid_positions
 
 _PART_COLUMNS = 512
 _SAME_CLIMATE = 4.0  # K in the upper stratosphere, which a doubling of CO2 cools by about twice as much
+_ADVISED_MONTHS = 36
 _LEAST_SAFE_RATIO = 0.85  # in the coupled experiments, 0.82 at the tropopause upset a column
 _REMEDY = (
     "If the host ran in the set's climate, say so with --is-control. "
@@ -80,7 +81,7 @@ def transfer(
     Examples
     --------
     >>> source = mloz.train(mloz.synth(years=1, latitudes=2, longitudes=1))
-    >>> host = mloz.synth(years=1, latitudes=3, longitudes=2, levels="icon")
+    >>> host = mloz.synth(years=3, latitudes=3, longitudes=2, levels="icon")
     >>> len(mloz.transfer(source, host[["ta"]].resample(time="MS").mean(keep_attrs=True)))
     6
     """
@@ -120,7 +121,7 @@ def transfer(
             **_describe(calibration, record),
             **stamp("transfer"),
         }
-        _warn_of_small_ratios(calibration)
+        _advise(calibration, record)
         return collect(replace(source.header, provenance=provenance), len(grid), parts(), output)
 
 
@@ -168,7 +169,14 @@ def _check_same_climate(calibration: Calibration, host: HostRecord, source: Coef
         )
 
 
-def _warn_of_small_ratios(calibration: Calibration) -> None:
+def _advise(calibration: Calibration, host: HostRecord) -> None:
+    months = len(np.unique(host.field.times.months))
+    if months < _ADVISED_MONTHS and not host.field.is_climatology:
+        warnings.warn(
+            f"the host has only {months} whole months, whose weather will stay in ozone's mean as a few percent; "
+            "three years or more are better",
+            stacklevel=4,
+        )
     if calibration.ratio is not None and calibration.ratio.min() < _LEAST_SAFE_RATIO:
         warnings.warn(
             f"the host varies as little as {calibration.ratio.min():.2f} times as much as the source, and "
