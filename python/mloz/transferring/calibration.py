@@ -18,7 +18,7 @@ from mloz.transferring.host_record import HostRecord
 from mloz.transferring.regridding import blend_where
 
 # Two models' annual cycles differ smoothly. Further harmonics would copy the weather of the host's few years into
-# the set, and gain nothing even from ten years (docs/transfer.md).
+# the set, and gain next to nothing even from ten years.
 _SHIFTED_TERMS = 1 + 2 * 3
 _LEAST_RATIO = 0.1
 
