@@ -1,3 +1,4 @@
+import warnings
 from dataclasses import replace
 
 import numpy as np
@@ -7,11 +8,12 @@ from scipy.interpolate import CubicSpline
 
 import made_up
 import mloz
-from builders import HEIGHTS, on_pressure, record, saved
+from builders import DIMS, HEIGHTS, on_pressure, record, saved
 from mloz.coefficients import Coefficients
 from mloz.geometry.grid import Grid
 from mloz.storage import Forcings, Header, Status
 
+pytestmark = pytest.mark.filterwarnings("ignore:the host has only")
 CONTROL = record(days=1081)
 PLAIN, SEASONAL = (mloz.train(CONTROL, seasonal=seasonal) for seasonal in (False, True))
 PHASE = xr.DataArray(2 * np.pi * np.arange(1081) / 360, dims="time")
@@ -40,9 +42,40 @@ def test_a_bias_that_changes_with_the_season_is_taken_out(engine, means):
     assert "32-50 km +3.0 K" in moved.header.provenance["transfer_shifts"]
 
 
+@pytest.mark.parametrize("form", ["xarray", "cdo"])
+def test_a_climatology_gives_what_its_years_give(form, shell, tmp_path):
+    years = monthly(with_temperature(CONTROL, CONTROL.ta + 3 * np.sin(PHASE)))
+    if form == "xarray":
+        climatology = years.groupby("time.month").mean(keep_attrs=True)
+    else:
+        shell("cdo", "-s", "ymonmean", saved(years, tmp_path / "years.nc"), climatology := tmp_path / "climatology.nc")
+    with warnings.catch_warnings(action="error", category=UserWarning):
+        short, long = (mloz.transfer(SEASONAL, host).columns().temperature_cycle for host in (climatology, years))
+    np.testing.assert_allclose(short, long, atol=0.1)
+
+
+@pytest.mark.parametrize(("vertical", "name"), [("height", "Z3"), ("height", "zg"), ("pressure", "pfull")])
+def test_a_host_on_the_other_kind_of_level_is_placed_by_its_field(vertical, name):
+    def on(kind, data):
+        return data if kind == "height" else on_pressure(data)
+
+    source, plain = mloz.train(on(vertical, CONTROL)), on(vertical, monthly(CONTROL))
+    host = on("pressure" if vertical == "height" else "height", monthly(CONTROL))
+    # Z3 and zg are geopotential heights.
+    position = plain.lev.values / (1 + (vertical == "height") * plain.lev.values / 6371e3)
+    host[name] = (DIMS, np.broadcast_to(position[:, None, None], host.ta.shape).copy(), plain.lev.attrs)
+    if name == "zg":
+        for data in (host.zg, host.ta, plain.ta):
+            data[:, 0, 0, 0] = np.nan
+    ours, expected = (mloz.transfer(source, each).columns().temperature_mean for each in (host, plain))
+    np.testing.assert_allclose(ours, expected, atol=0.01)
+
+
 def test_the_weather_of_one_year_is_not_fitted_with_high_harmonics():
     year = monthly(CONTROL).isel(time=slice(12))
     zigzag = xr.DataArray(6 * np.cos(2 * np.pi * 5 * (np.arange(12) + 0.5) / 12), dims="time")
+    with pytest.warns(UserWarning, match="only 12 whole months"):
+        mloz.transfer(SEASONAL, year)
     calm, stormy = (
         mloz.transfer(SEASONAL, host).columns() for host in (year, with_temperature(year, year.ta + zigzag))
     )
