@@ -22,12 +22,14 @@ def published(tmp_path):
     return tmp_path / "published"
 
 
-def test_the_published_formula_gives_our_ozone(published):
-    files = xr.merge(xr.load_dataset(path) for path in published.glob("*.nc"))
+@pytest.mark.parametrize("scheme", ["paper", "stable"])
+def test_the_published_formula_gives_our_ozone(scheme, tmp_path):
+    trained = mloz.train(DATA, scheme=scheme)
+    files = xr.merge(xr.load_dataset(path) for path in mloz.export_published(trained, tmp_path, units="kg/kg"))
     assert (files.coefs.dims, files.coefs.dtype, list(files.coords)) == (("c", "z", "lat", "lon"), np.float64, [])
     x = (DATA.ta.values[0, :7] - files.x_mean.values) / files.x_scale.values
     ozone = np.einsum("czyx,cyx->zyx", files.coefs.values, x) * files.y_scale.values + files.y_mean.values
-    np.testing.assert_allclose(ozone / MASS, TRAINED.predict(DATA).o3[0, :7], rtol=1e-6)
+    np.testing.assert_allclose(ozone / MASS, trained.predict(DATA).o3[0, :7], rtol=1e-6)
 
 
 def test_import_follows_the_samples_order(cli, tmp_path):
@@ -79,7 +81,6 @@ def test_export_replaces_only_its_own_files(published):
 @pytest.mark.parametrize(
     ("header", "arrays", "cause"),
     [
-        ({"scheme": "stable"}, {}, "stable scheme"),
         ({}, {"ozone_harmonics": np.zeros((6, 2, 7)), "temperature_harmonics": np.zeros((6, 2, 7))}, "seasonal terms"),
         ({"forcings": Forcings(("co2",), *np.ones((3, 1)))}, {"forcing_effect": np.zeros((6, 1, 8))}, "forcings"),
         ({"unseen_months": (7,)}, {}, "never seen"),

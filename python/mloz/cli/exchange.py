@@ -48,3 +48,4 @@ def export_set(
         out.print(f"Wrote {output}")
     else:
         out.print("Wrote", *export_published(coefficients, output, units=units, overwrite=overwrite))
+        out.print("The layout has no place for the bounds on ozone, so they are left out.")

@@ -24,7 +24,7 @@ def export_published(
     Parameters
     ----------
     coefficients
-        A set of the paper's scheme without seasonal terms or forcings, or its file.
+        A daily set without seasonal terms or forcings, or its file. The layout has no place for its bounds.
     folder
         Where to write them.
     units
@@ -65,13 +65,12 @@ def export_published(
 
 
 def _lattice_if_it_fits(source: Coefficients) -> Lattice:
-    """Whatever the layout dropped would silently change the ozone."""
+    """Only the bounds may be dropped, since they never touch the training data. Anything else changes the ozone."""
     header, targets, lattice = source.header, source.targets, source.grid.lattice
     on_predictors = source.ozone_levels.select(levels=targets).matches(source.temperature_levels)
     obstacles = {
         "a grid other than latitudes by longitudes": lattice is None,
-        "the bounds of the stable scheme (train with --scheme paper)": header.scheme == "stable",
-        "seasonal terms": source.seasonal,
+        "seasonal terms (train with --no-seasonal or --scheme paper)": source.seasonal,
         "forcings": header.forcings is not None,
         "months that it has never seen": bool(header.unseen_months),
         "a time step or lag other than one day": (header.time_step, header.lag) != ("day", 1),

@@ -2,7 +2,7 @@
 
 import numpy as np
 
-from mloz.arrays import Floats
+from mloz.arrays import Floats, Ints
 from mloz.constants import DRY_AIR_GAS_CONSTANT, GRAVITY, SEA_LEVEL_PRESSURE
 
 _SAME_POSITION = 1e-4  # as a share of the distance between two levels
@@ -45,11 +45,11 @@ def interpolate(values: Floats, own: Floats, wanted: Floats, *, axis: int = -1, 
     return np.asarray(np.moveaxis(result, -1, axis))
 
 
-def _take(values: Floats, levels: np.ndarray) -> Floats:
+def _take(values: Floats, levels: Ints) -> Floats:
     """Along the last axis, with the others broadcast."""
     dimensions = max(values.ndim, levels.ndim)
-    values, levels = (each[(None,) * (dimensions - each.ndim)] for each in (values, levels))
-    return np.take_along_axis(values, levels, axis=-1)
+    padded = values[(None,) * (dimensions - values.ndim)]
+    return np.take_along_axis(padded, levels[(None,) * (dimensions - levels.ndim)], axis=-1)
 
 
 def hydrostatic_pressure(height: Floats, temperature: Floats | float) -> Floats:

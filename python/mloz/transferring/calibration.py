@@ -67,7 +67,7 @@ def calibrate(
     difference = host.monthly_means(share_of(progress, 0, 1 + scale)) - np.tensordot(control_terms, cycle, 1)
     shift = np.tensordot(fit, difference, 1).astype(np.float32)
 
-    ratio = None
+    ratio: Floats | None = None
     if scale:
         host_cycle = np.concatenate([cycle, shift]).astype(np.float32)
         terms = np.hstack([_terms(control, host.field.times), _terms(source, host.field.times)[:, : len(shift)]])

@@ -1,6 +1,7 @@
 """A coefficient set on other columns. A neighbour that lacks a value gives its weight to the others."""
 
 from dataclasses import replace
+from typing import Any
 
 import numpy as np
 from scipy import sparse
@@ -22,7 +23,7 @@ def regrid_columns(source: ColumnSet, matrix: sparse.csr_array, lon: Floats, lat
     status = np.full((len(lon), observed.shape[1]), Status.OUTSIDE_TRAINED_LEVELS, np.int8)
     status[:, near.targets] = np.where(blend(matrix, fitted) >= 0.5, Status.REGRESSION, Status.TOO_FEW_SAMPLES)
     status[blend(matrix, observed) == 0] = Status.NEVER_OBSERVED
-    moved = {
+    moved: dict[str, Any] = {
         "lon": lon,
         "lat": lat,
         "temperature_levels": regrid_positions(matrix, near.temperature_levels),
