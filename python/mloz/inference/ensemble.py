@@ -8,6 +8,7 @@ import xarray as xr
 from mloz.io.reading import Archive, names
 
 _ENSEMBLE_NAMES = {"ens", "ensemble", "ensemble_member", "member", "member_id", "number", "realization", "run"}
+_KEPT = ("standard_name", "long_name", "units")
 
 
 def ensemble_axes(archive: Archive) -> dict[str, xr.Variable]:
@@ -22,7 +23,9 @@ def ensemble_axes(archive: Archive) -> dict[str, xr.Variable]:
         # Stations have text labels too, but also positions.
         has_only_text = len(along) == 1 and isinstance(labels.values[0], str)
         if size > 1 and (is_named or has_only_text):
-            axes[str(dim)] = xr.Variable(dim, labels.values, labels.attrs)
+            axes[str(dim)] = xr.Variable(
+                dim, labels.values, {key: labels.attrs[key] for key in _KEPT if key in labels.attrs}
+            )
     return axes
 
 

@@ -90,22 +90,26 @@ class FieldWriter:
             yield
             return
         auxiliary = " ".join(str(name) for name in self._dataset.coords if name not in self._sizes)
-        with replacing(output) as partial:
-            encoding = {name: {"_FillValue": None} for name in self._dataset.variables}
-            self._dataset.reset_coords().to_netcdf(partial, engine="netcdf4", encoding=encoding)
-            with netCDF4.Dataset(partial, "a") as file:
-                file.set_fill_off()
-                for dim in self._sizes.keys() - file.dimensions.keys():
-                    file.createDimension(dim, self._sizes[dim])
-                for name, attributes in self._variables.items():
-                    # NaN marks what is missing; a _FillValue would make HDF5 write the whole field twice.
-                    variable = file.createVariable(name, "f4", tuple(self._sizes), contiguous=True, fill_value=False)
-                    variable.setncatts({**attributes, "missing_value": np.float32("nan")})
-                    if auxiliary:
-                        variable.coordinates = auxiliary
-                    variable.set_auto_maskandscale(False)
-                    self._arrays[name] = variable
-                yield
+        # Not through xarray, whose writer loads Dask's scheduler wherever that is installed.
+        with replacing(output) as partial, netCDF4.Dataset(partial, "w") as file:
+            file.set_fill_off()
+            file.setncatts(self._dataset.attrs)
+            for dim, size in (dict(self._dataset.sizes) | self._sizes).items():
+                file.createDimension(str(dim), size)
+            for label, coordinate in self._dataset.variables.items():
+                is_text = coordinate.dtype.kind in "OU"
+                variable = file.createVariable(str(label), str if is_text else coordinate.dtype, coordinate.dims)
+                variable.setncatts(coordinate.attrs)
+                variable[...] = coordinate.values.astype(object) if is_text else coordinate.values
+            for name, attributes in self._variables.items():
+                # NaN marks what is missing; a _FillValue would make HDF5 write the whole field twice.
+                variable = file.createVariable(name, "f4", tuple(self._sizes), contiguous=True, fill_value=False)
+                variable.setncatts({**attributes, "missing_value": np.float32("nan")})
+                if auxiliary:
+                    variable.coordinates = auxiliary
+                variable.set_auto_maskandscale(False)
+                self._arrays[name] = variable
+            yield
 
     def write(
         self, name: str, rows: slice, values: Floats, columns: slice | None = None, member: tuple[int, ...] = ()
