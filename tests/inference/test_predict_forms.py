@@ -2,6 +2,7 @@
 
 import dask
 import numpy as np
+import pandas as pd
 import pytest
 import xarray as xr
 from distributed import Client
@@ -121,3 +122,39 @@ def test_heights_become_pressures_by_hydrostatic_balance(trained, data):
     wanted = 1013.25 * np.exp(-HEIGHTS / scale_height)
     result = trained.predict(isothermal, pressure_levels=wanted)
     np.testing.assert_allclose(result.o3, trained.predict(isothermal).o3, rtol=1e-4)
+
+
+def test_monthly_and_daily_sets_take_each_others_temperature():
+    daily = mloz.synth(years=12, latitudes=4, longitudes=1)
+    monthly = by_month(daily[["ta", "o3"]])
+    from_days, from_months = (mloz.train(each, period="2000:2009") for each in (daily, monthly))
+
+    def error(coefficients, truth):
+        ozone = coefficients.predict(truth.ta, period="2010:").o3
+        return float(np.sqrt(((ozone - truth.o3)[:, 45:76] ** 2).mean()))
+
+    assert error(from_months, daily) < 1.2 * error(from_days, daily)
+    assert error(from_days, monthly) < 1.5 * error(from_months, monthly)
+    assert str(from_months.predict(daily.ta[:2]).time.values[0])[:10] == "2000-01-02"
+    with pytest.raises(MlozError, match="trained on days"):
+        mloz.train(daily, scheme="paper").predict(monthly)
+
+
+def test_a_forcing_table_moves_the_ozone_as_it_did_in_training(tmp_path):
+    months = pd.period_range("2000-01", periods=72, freq="M").astype(str)
+    chlorine = np.sin(np.arange(72) / 5)
+    data = record(72 * 30, noise=0.05)
+    data["o3"] = data.o3 * (1 - 0.1 * np.repeat(chlorine, 30)[:, None, None, None])
+    data.o3.attrs["units"] = "mol mol-1"
+    trained = mloz.train(data, forcing=pd.DataFrame({"date": months, "chlorine": chlorine}))
+
+    def mean_ozone(value, **options):
+        pd.DataFrame({"date": months, "chlorine": value}).to_csv(tmp_path / "f.csv", index=False)
+        return float(trained.predict(data, forcing=tmp_path / "f.csv", period="2001:2001", **options).o3.mean())
+
+    assert mean_ozone(1.0) / mean_ozone(0.0) == pytest.approx(0.9, abs=0.01)
+    with pytest.raises(MlozError, match="outside the trained range"):
+        mean_ozone(2.0)
+    assert mean_ozone(2.0, extrapolate=True) < mean_ozone(1.0)
+    with pytest.raises(MlozError, match="also an input"):
+        mean_ozone(1.0, output=tmp_path / "f.csv", overwrite=True)

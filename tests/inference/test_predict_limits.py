@@ -21,7 +21,7 @@ def control():
 
 @pytest.fixture(scope="module", params=["stable", "paper"])
 def trained(request, control):
-    return mloz.train(control, period="2000:2003")
+    return mloz.train(control, period="2000:2003", scheme=request.param)
 
 
 @pytest.fixture(scope="module")
@@ -71,7 +71,7 @@ def test_weather_and_sudden_warmings_pass(trained, control):
 @pytest.mark.parametrize("scheme", ["stable", "paper"])
 def test_the_real_record_passes_whole_and_in_parts(real_data, scheme):
     data = xr.load_dataset(real_data / "paired" / "erai_gozcards_monthly.nc")
-    trained = mloz.train(data, period="1984:2006")
+    trained = mloz.train(data, period="1984:2006", scheme=scheme)
     # The south's only major sudden warming, and the north's strongest.
     for period in (None, "2002-09:2002-10", "2009-01:2009-02"):
         for lat in (slice(None), [0], [9], [-1]):
