@@ -11,6 +11,6 @@ host = mloz.stepper(coefficients, mloz.Host(run["altitude"].values, "height", "3
 start = run["time_bnds"].values[0, 0]
 for hour in range(72):
     end = start + timedelta(hours=hour + 1)
-    if host.step(end, 3600, run["ta"].values[hour // 24]):
+    if host.step(end, timedelta(hours=1), run["ta"].values[hour // 24]):
         print(f"{end}: new ozone, at most {host.ozone().max():.3e} kg/kg")
 print(host.counters())

@@ -7,7 +7,7 @@ import pytest
 EXAMPLES = Path(__file__).parents[1] / "examples"
 ENDINGS = {
     "01": "report/report.html",
-    "02": "seasonal=True: RMSE",
+    "02": "stable: RMSE",
     "03": "its control set: control-set.nc",
     "04": "2000-01-04 00:00:00: new ozone",
     "05": "'temperature'",
