@@ -4,9 +4,9 @@ Each twelve months of input are averaged, level by level, over six belts of lati
 outside the set's climate if it departs from the set's own by more than both
 
     3 standard deviations of the training temperature, and
-    7 K + weather * min(1, 30 days / days averaged).
+    7 K + weather * min(1, 60 days / days averaged).
 
-`weather` is the most that a month or less can depart by in an unchanged climate. So a sudden warming never counts,
+`weather` is the most that two months or less can depart by in an unchanged climate. So a sudden warming never counts,
 nor does a year at one end of the QBO, whereas four times CO2 cools the upper stratosphere by about 16 K.
 """
 
@@ -25,7 +25,7 @@ from mloz.statistics.weighting import ratio
 
 _LEAST_DEVIATIONS = 3.0
 _LEAST_KELVIN = 7.0
-_WEATHER_DAYS = 30
+_WEATHER_DAYS = 60
 _BELT_EDGES = np.array([-90, -60, -30, 0, 30, 60, 90])
 _BELT_AREAS = np.diff(np.sin(np.radians(_BELT_EDGES))) / 2
 # K. A sudden warming heats the polar cap by up to 70 K and cools the tropics, which leaves the global mean alone.
