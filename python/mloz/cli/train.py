@@ -9,7 +9,7 @@ from typer import Argument, Option
 from mloz.cli import options
 from mloz.cli.console import out, progress_bar
 from mloz.errors import MlozError
-from mloz.runtime.memory import DEFAULT_MEMORY, keep_heap_compact
+from mloz.runtime.memory import DEFAULT_MEMORY
 
 
 @options.reading()
@@ -50,7 +50,6 @@ def train(
     from mloz.coefficients.summary import summarise
     from mloz.training.cluster import mpi_workers
 
-    keep_heap_compact()
     with mpi_workers() if mpi else nullcontext((None, workers)) as team:
         if team is None:
             return

@@ -7,10 +7,8 @@ import sys
 from mloz.errors import MlozError
 
 DEFAULT_MEMORY = "4GB"
-PROCESS_BYTES = 220_000_000
-"""Python, its libraries and the reader's scratch space, in each process."""
-# One pool for all threads, with the reader's slabs in it and anything larger mapped apart.
-_MALLOPT = {"M_ARENA_MAX": (-8, 1), "M_MMAP_THRESHOLD": (-3, 5 << 20), "M_TRIM_THRESHOLD": (-1, 16 << 20)}
+PROCESS_BYTES = 250_000_000
+"""Python, its libraries, the reader's scratch space and the gaps in the heap, in each process."""
 
 
 def parse_memory(size: str | int) -> int:
@@ -30,17 +28,7 @@ def columns_that_fit(memory: int, column_bytes: int, fixed_bytes: int = 0) -> in
     return columns
 
 
-def _call_glibc(name: str, *arguments: int) -> None:
-    if sys.platform == "linux" and (function := getattr(ctypes.CDLL(None), name, None)):
-        function(*arguments)
-
-
 def return_freed_memory() -> None:
-    """Between tiles: glibc would keep it in pools where the next tile may not find it."""
-    _call_glibc("malloc_trim", 0)
-
-
-def keep_heap_compact() -> None:
-    """For a process of mloz's own. Left alone, glibc's heap can hold 60 MB more than is in use."""
-    for parameter, value in _MALLOPT.values():
-        _call_glibc("mallopt", parameter, value)
+    """Between tiles: glibc would keep it in pools where the next tile may not find it, and so exceed the budget."""
+    if sys.platform == "linux" and (trim := getattr(ctypes.CDLL(None), "malloc_trim", None)):
+        trim(0)

@@ -9,7 +9,7 @@ from multiprocessing import get_context
 from mloz.arrays import Ints
 from mloz.errors import MlozError
 from mloz.io.reading.tiles import chunk_groups, cut_tiles
-from mloz.runtime.memory import PROCESS_BYTES, columns_that_fit, keep_heap_compact
+from mloz.runtime.memory import PROCESS_BYTES, columns_that_fit
 from mloz.runtime.progress import Progress
 from mloz.training.batches import BATCH_COLUMNS
 from mloz.training.job import Job
@@ -69,9 +69,7 @@ def run_tiles(
     with ExitStack() as stack:
         if executor is None:
             # A forked child would inherit HDF5's open files and the BLAS threads' locks.
-            executor = stack.enter_context(
-                ProcessPoolExecutor(schedule.processes, get_context("spawn"), keep_heap_compact)
-            )
+            executor = stack.enter_context(ProcessPoolExecutor(schedule.processes, get_context("spawn")))
         pending = {
             executor.submit(train_tile, job.at_columns(tile), tile, schedule.resources, workspace): tile
             for tile in schedule.tiles
