@@ -19,14 +19,11 @@ from mloz.geometry.grid import Grid
 
 ROOT = Path(__file__).parents[1]
 FLAGS = os.environ.get("FFLAGS", "-O3 -march=native -fopenmp -ffp-contract=off").split()
-BLOCK_LENGTHS = (8, 16, 128, 2048)
+BLOCK_LENGTHS = (8, 32, 2048)
 
 
-def build(folder: Path, packed_kind: str) -> Path:
-    """The driver, with the library's coefficients held in `sp` or, as the equally tuned rival, in `dp`."""
-    folder = Path(shutil.copytree(ROOT / "fortran/src", folder / packed_kind))
-    base = folder / "mloz_base.f90"
-    base.write_text(base.read_text().replace("wp = sp", f"wp = {packed_kind}"))
+def build(folder: Path) -> Path:
+    folder = Path(shutil.copytree(ROOT / "fortran/src", folder / "build"))
     driver = [ROOT / "benchmarks/driver" / name for name in ("c_day.c", "baselines.f90", "driver.f90")]
     netcdf = subprocess.check_output(["nc-config", "--libs"], text=True).split()
     sources = (folder / "sources.txt").read_text().split()
@@ -45,20 +42,38 @@ def build(folder: Path, packed_kind: str) -> Path:
 
 
 class Case:
-    def __init__(self, folder: Path, name: str, grid: Grid, trained: Floats, host: Floats) -> None:
-        self.name, self.grid_file = name, folder / "grid"
-        self.coefficients = made_up.random_set(grid, trained, folder / "set.nc")
-        self.heights = np.tile(host[:, None], len(grid))
+    """A set of the default scheme on `grid`, and a host on the same columns or, with `regrid`, on `host_grid`."""
+
+    def __init__(
+        self, folder: Path, name: str, grid: Grid, trained: Floats, host: Floats, host_grid: Grid | None = None
+    ) -> None:
+        self.name, self.grid_file, self.regrid = name, folder / "grid", host_grid is not None
+        (folder / "set.nc").unlink(missing_ok=True)
+        self.coefficients = made_up.random_set(grid, trained, folder / "set.nc", stable=True)
+        self.place_host(host_grid or grid, host)
+        self.predictors = self.coefficients.dataset.sizes["predictor"]
+        self.published_bytes = 8 * self.predictors**2 * len(grid)
+
+    def place_host(self, grid: Grid, heights: Floats) -> None:
+        self.heights = np.tile(heights[:, None], len(grid))
         self.temperature = made_up.mean_temperature(self.heights)
         made_up.write_grid(self.grid_file, 1, grid.lon, grid.lat, self.heights, self.temperature)
-        self.published_bytes = 2 * self.coefficients.dataset["coefficient"].nbytes
 
     def run(self, driver: Path, mode: str, length: int = 16, every: int = 1, threads: int = 1) -> dict[str, float]:
         """The least value of each figure that the driver prints."""
         command = [driver, mode, self.coefficients.path, self.grid_file, str(length), str(every)]
-        printed = subprocess.check_output(command, text=True, env=os.environ | {"OMP_NUM_THREADS": str(threads)})
+        environment = os.environ | {"OMP_NUM_THREADS": str(threads)}
+        printed = subprocess.check_output(command + ["regrid"] * self.regrid, text=True, env=environment)
         pairs = sorted(((float(value), name) for name, value in map(str.split, printed.splitlines())), reverse=True)
         return {name: value for value, name in pairs}
+
+    def numpy_products(self) -> float:
+        """NumPy's batched float32 products alone: no daily mean, annual cycle, bounds or climatology."""
+        random, shape = np.random.default_rng(0), (self.heights.shape[1], self.predictors)
+        matrices = random.random((*shape, self.predictors), np.float32)
+        x, y = random.random((*shape, 1), np.float32), np.empty((*shape, 1), np.float32)
+        with threadpool_limits(1):
+            return best_seconds(lambda: np.matmul(matrices, x, out=y), repeats=7)
 
     def python_day(self) -> float:
         """Through the installed extension, whose flags are its build's."""
@@ -74,29 +89,35 @@ class Case:
             return best_seconds(day)
 
 
-def one_prediction(folder: Path, driver: Path) -> tuple[list[Row], dict[str, float]]:
-    case = Case(
-        folder, "27,648 columns, 76 levels", made_up.lattice(144, 192), made_up.heights(76), made_up.heights(76)
-    )
-    rival, rows, figures = build(folder, "dp"), [], {}
-    for threads, suffix in ((1, ""), (2, "_two_threads")):
-        ours, double = (case.run(program, "predict", threads=threads) for program in (driver, rival))
-        # Beside its matrix, a column must move 6 words a level: the means, a scale, and the two fields.
-        floor = ours["streaming"] * (76 + 6) / 76
-        peers = {
-            "published layout": ours["published"],
-            "the same kernel in float64": double["predict"],
-            "reading its bytes": floor,
-        }
-        rows += [
-            Row(f"One prediction, {threads} thread(s)", case.name, ours["predict"], *peer) for peer in peers.items()
-        ]
-        names = ("predict_vs_published", "predict_vs_float64", "bandwidth_share")
-        figures |= {
-            name + suffix: seconds / ours["predict"] for name, seconds in zip(names, peers.values(), strict=True)
-        }
-        figures[f"bandwidth_gb_per_s{suffix}"] = case.published_bytes / 2 / ours["streaming"] / 1e9
-    return rows, figures
+def one_prediction(case: Case, driver: Path) -> tuple[list[Row], dict[str, float]]:
+    found, two = case.run(driver, "predict", 32), case.run(driver, "predict", 32, threads=2)
+    peers = {"published layout": found["published"], "NumPy's products": case.numpy_products()}
+    rows = [Row("One prediction", case.name, found["predict"], *peer) for peer in peers.items()]
+    rows.append(Row("One prediction", case.name, found["predict"], "reading the weights", found["streaming"]))
+    rows.append(Row("One prediction, two threads", case.name, two["predict"], "published layout", two["published"]))
+    gains = (seconds / found["predict"] for seconds in peers.values())
+    return rows, dict(zip(("predict_vs_published", "predict_vs_numpy"), gains, strict=True))
+
+
+def fine_grid(case: Case, driver: Path) -> tuple[list[Row], dict[str, float]]:
+    """One rank's share of a 5 km grid, then a part of it that NumPy's matrices fit beside, on the set's levels."""
+    found = case.run(driver, "setup")
+    peak = int(found["peak_bytes"])
+    rows = [Row("Set-up with regrid", case.name, found["setup"], "reading the file", read_seconds(case), peak)]
+    figures = {"regrid_setup_seconds": found["setup"], "regrid_peak_gb": found["peak_bytes"] / 1e9}
+    case.name = "N96 L85 on 27,648 columns of 5 km"
+    case.place_host(patch(144, 192), made_up.heights(85))
+    more, gains = one_prediction(case, driver)
+    return rows + more, figures | {f"{name}_shared": gain for name, gain in gains.items()}
+
+
+def patch(rows: int, row_length: int) -> Grid:
+    """Columns 5 km apart."""
+    return Grid.regular(30 + 0.045 * np.arange(rows), 0.06 * np.arange(row_length))
+
+
+def read_seconds(case: Case) -> float:
+    return best_seconds(lambda: subprocess.run(["cat", case.coefficients.path], stdout=subprocess.DEVNULL, check=True))
 
 
 def model_days(case: Case, driver: Path) -> tuple[list[Row], dict[str, float]]:
@@ -112,34 +133,32 @@ def model_days(case: Case, driver: Path) -> tuple[list[Row], dict[str, float]]:
         shares.append(floor / found["fortran"])
     rows.append(Row("A day, Python", case.name, case.python_day(), "streaming", floor))
     whole, scattered = case.run(driver, "setup"), case.run(driver, "setup", every=100)
-    reading = best_seconds(
-        lambda: subprocess.run(["cat", case.coefficients.path], stdout=subprocess.DEVNULL, check=True)
-    )
+    reading = read_seconds(case)
     rows.append(Row("Set-up", case.name, whole["setup"], "reading the file", reading, int(whole["peak_bytes"])))
     rows.append(Row("Set-up, 1% of the columns", case.name, scattered["setup"], "the whole set-up", whole["setup"]))
     return rows, {
         "day_vs_published": min(gains),
         "day_floor_share": min(shares),
         "memory_share": whole["peak_bytes"] / case.published_bytes,
-        "scattered_read_share": scattered["bytes_read"] / (case.published_bytes / 2),
+        "scattered_read_share": scattered["bytes_read"] / case.coefficients.path.stat().st_size,
     }
 
 
 def measure(folder: Path) -> tuple[list[Row], Mapping[str, float]]:
-    driver = build(folder, "sp")
-    rows, figures = one_prediction(folder, driver)
+    driver, n96, l85 = build(folder), made_up.lattice(144, 192), made_up.heights(85)
+    case = Case(folder, "N96 L85 on 210,000 columns of 5 km, L90", n96, l85, made_up.heights(90), patch(420, 500))
+    rows, figures = fine_grid(case, driver)
     cases = {
-        "n96": ("N96 L85", made_up.lattice(144, 192), 85, 85),
+        "n96": ("N96 L85", n96, 85, 85),
         "icon": ("81,920 cells, L130", made_up.cells(81920), 85, 130),
         "l47": ("20,011 cells, L47", made_up.cells(20011), 47, 47),
         "l137": ("10,007 cells, L137", made_up.cells(10007), 137, 137),
     }
     for key, (name, grid, trained, host) in cases.items():
-        more, found = model_days(Case(folder, name, grid, made_up.heights(trained), made_up.heights(host)), driver)
-        rows += more
-        figures |= {f"{figure}_{key}": value for figure, value in found.items()}
-    for name in ("day_vs_published", "day_floor_share"):
-        figures[name] = min(figures[f"{name}_n96"], figures[f"{name}_icon"])
+        case = Case(folder, name, grid, made_up.heights(trained), made_up.heights(host))
+        for more, found in (one_prediction(case, driver), model_days(case, driver)):
+            rows += more
+            figures |= {f"{figure}_{key}": value for figure, value in found.items()}
     return rows, figures
 
 

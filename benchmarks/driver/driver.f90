@@ -1,11 +1,9 @@
 !> Times mo_mloz beside its baselines, taking turns, and prints "name value" lines.
-!> Usage: driver predict|day|setup COEFFS.nc GRID BLOCK_LENGTH EVERY, where the rank owns every EVERY-th column.
+!> Usage: driver predict|day|setup COEFFS.nc GRID BLOCK_LENGTH EVERY [regrid]. The rank owns every EVERY-th column.
 program driver
   use, intrinsic :: iso_c_binding, only: c_bool, c_int, c_ptr, c_loc, c_double
-  use, intrinsic :: iso_fortran_env, only: int32, int64, real32, real64, output_unit
+  use, intrinsic :: iso_fortran_env, only: int32, int64, real64, output_unit
   use baselines, only: published_set, allocate_published, predict_published, add_field, read_memory
-  use mloz_calendar, only: season_at
-  use mloz_offline, only: predict_record
   use mo_mloz, only: mloz_state, mloz_options, mloz_time, mloz_status, mloz_init, mloz_step, mloz_get_ozone
   implicit none
   interface
@@ -35,7 +33,8 @@ program driver
   resident = from_proc("status", "VmRSS:")
   already_read = from_proc("io", "rchar:")
   call system_clock(started)
-  call mloz_init(state, path, mloz_options("360_day", "height", "kg/kg"), names, lon, lat, heights, status)
+  call mloz_init(state, path, mloz_options("360_day", "height", "kg/kg", regrid=command_argument_count() > 5), &
+                 names, lon, lat, heights, status)
   call lap("setup")
   call require(status%code)
   call report("bytes_read", from_proc("io", "rchar:") - already_read)
@@ -43,21 +42,23 @@ program driver
   call report("peak_bytes", 1024*(from_proc("status", "VmHWM:") - resident))
   if (mode /= "setup") then
     call allocate_published(published, columns, state%map%predictors)
-    allocate (words(int(columns, int64)*state%map%predictors*state%map%targets), source=1_int32)
+    ! The floor reads the weights in 16 bits, and nothing else of the set.
+    allocate (words(int(state%map%sources, int64)*state%map%predictors*state%map%targets/2), source=1_int32)
     if (mode == "predict") call time_predictions()
     if (mode == "day") call time_days()
   end if
 
 contains
 
+  !> A day of one step, as a host calls it: its checks, its sum and its prediction.
   subroutine time_predictions()
-    real(real32), allocatable :: input(:, :, :), output(:, :, :)
+    logical(c_bool) :: changed
 
-    allocate (input(columns, levels, 1), output(columns, levels, 1), source=250.0_real32)
-    do repeat = 1, 9
+    do repeat = 1, 7
       call stream_coefficients()
-      call predict_record(state%map, [season_at(1, 0.5_real64, 0.1_real64)], input, output)
+      call mloz_step(state, mloz_time(2000, 1, 2 + repeat, 0.0_real64), 86400.0_real64, temperature, changed, status)
       call lap("predict")
+      call require(status%code)
       call predict_published(published)
       call lap("published")
     end do
@@ -68,9 +69,9 @@ contains
     integer :: step, choice, summed(2)
 
     ! The baselines sum either every level or only the needed ones, whichever is quicker.
-    summed = [levels, merge(levels, state%map%predictors, allocated(state%map%spline%below))]
+    summed = [levels, size(state%temperature_sum, 2)]
     allocate (sums(length*levels, blocks), source=0.0_real64)
-    do repeat = 1, 3
+    do repeat = 1, 2
       call stream_coefficients()
       do choice = 1, merge(1, 2, summed(1) == summed(2))
         do step = 1, 72

@@ -193,7 +193,7 @@ contains
       do k = 1, targets
         free = response(k, c) + profile(first_target + k, c)
         kept = min(max(free, bounds(k, 1, c)), bounds(k, 2, c))
-        held = held + merge(1_i4, 0_i4, kept /= free)
+        held = held + merge(1_i4, 0_i4, abs(kept - free) > 0.0_sp)
         profile(first_target + k, c) = kept
       end do
       bounded(c) = held
