@@ -51,8 +51,8 @@ module mloz_domain
     real(dp), allocatable :: summed_seconds(:, :)
     real(dp), allocatable :: clock(:, :)  !< the end of the last step, in seconds since year 0
     real(sp), allocatable :: ozone(:, :, :)  !< in the host's units
-    integer(i1), allocatable :: ozone_source(:, :), renewal(:, :)
-    integer(i1), allocatable :: announced(:, :)  !< 1 once a step has told the host of this ozone
+    integer(i4), allocatable :: ozone_source(:, :), renewal(:, :)
+    integer(i4), allocatable :: announced(:, :)  !< 1 once a step has told the host of this ozone
     integer(i8), allocatable :: bounded(:, :), outliers(:, :)
     !> A prediction's work space on the device. On a CPU each thread has its own, on the stack.
     real(dp), allocatable :: doubles(:, :)
@@ -131,9 +131,9 @@ contains
       call move(action, c_loc(self%owned), 2*slots, 4_i4)
       call move(action, c_loc(self%summed_seconds), slots, 8_i4)
       call move(action, c_loc(self%clock), slots, 8_i4)
-      call move(action, c_loc(self%ozone_source), slots, 1_i4)
-      call move(action, c_loc(self%renewal), slots, 1_i4)
-      call move(action, c_loc(self%announced), slots, 1_i4)
+      call move(action, c_loc(self%ozone_source), slots, 4_i4)
+      call move(action, c_loc(self%renewal), slots, 4_i4)
+      call move(action, c_loc(self%announced), slots, 4_i4)
       call move(action, c_loc(self%bounded), slots, 8_i4)
       call move(action, c_loc(self%outliers), slots, 8_i4)
     end associate

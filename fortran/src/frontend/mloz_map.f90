@@ -22,7 +22,8 @@ module mloz_map
     type(matrices) :: weights, temperature_harmonics, ozone_harmonics, forcing_effect
     real(dp), allocatable :: temperature_mean(:, :)
     real(sp), allocatable :: inverse_scale(:, :)  !< 0 for a level that is no predictor
-    real(sp), allocatable :: ozone_mean(:, :), bounds(:, :, :), climatology(:, :, :)
+    real(sp), allocatable :: ozone_mean(:, :), bounds(:, :, :)
+    real(sp), allocatable :: climatology(:, :, :)  !< but this is (level, source, month), since a day reads two months
     integer(i1), allocatable :: fitted(:, :)  !< 1 for a target with a regression
     real(dp), allocatable :: temperature_levels(:, :), ozone_levels(:, :)  !< freed once they are not needed
 
@@ -67,7 +68,7 @@ contains
       call allocate_matrices(map%forcing_effect, levels, map%forcing_terms, n, .false., stat)
       if (stat == 0) then
         allocate (map%temperature_mean(predictors, n), map%inverse_scale(predictors, n), map%ozone_mean(targets, n), &
-                  map%bounds(targets, 2, n), map%climatology(levels, months, n), map%fitted(targets, n), &
+                  map%bounds(targets, 2, n), map%climatology(levels, n, months), map%fitted(targets, n), &
                   map%temperature_levels(predictors, n), map%ozone_levels(levels, n), stat=stat)
       end if
     end associate
@@ -113,7 +114,7 @@ contains
       call load_matrix(map%ozone_harmonics, source, set%ozone_harmonics(:, :, place), ones(:map%targets))
     end if
     associate (observed => [(nearest_observed(set%status(:, place), k), k=1, map%levels)])
-      map%climatology(:, :, source) = set%climatology(observed, :, place)
+      map%climatology(:, source, :) = set%climatology(observed, :, place)
       if (map%forcing_terms > 0) then
         call load_matrix(map%forcing_effect, source, set%forcing_effect(observed, :, place), ones(:map%levels))
       end if

@@ -1,6 +1,6 @@
 !> New ozone for a run of columns, at midnight and on the first call.
 module mloz_renewal
-  use mloz_base, only: i1, i4, sp, dp, max_harmonics, mloz_status, mismatch, fail, text
+  use mloz_base, only: i4, sp, dp, max_harmonics, mloz_status, mismatch, fail, text
   use mloz_calendar, only: mloz_time, season, season_of, harmonics_at
   use mloz_domain, only: mloz_state, column_range, slot_of
   use mloz_holding, only: climatology_ozone, held_ozone, choose_renewal, take_means, store_ozone
@@ -96,8 +96,7 @@ contains
       real(dp), intent(inout) :: doubles(length, double_fields)
       real(sp), intent(inout) :: singles(length, single_fields)
       integer(i4), intent(inout) :: counts(*)
-      integer(i4) :: first, slot, columns, lane
-      integer(i1) :: kind
+      integer(i4) :: first, slot, columns, lane, kind
 
       associate (map => self%map, n => self%block_length, b => run%block, width => self%map%tables%width)
         first = run%first
@@ -111,7 +110,7 @@ contains
                             doubles(1, given_field), map%on_device)
           end if
           do kind = climatology_ozone, held_ozone
-            if (iand(kinds, int(kind, i4)) == 0) cycle
+            if (iand(kinds, kind) == 0) cycle
             call predict_columns(map, slot, columns, terms, kind == held_ozone, length, doubles, singles, counts)
             call store_ozone(n, self%levels, self%top_first, first, columns, width, lane, kind, self%renewal(:, b), &
                              real(self%ozone_factor, sp), singles(1, ozone_field), counts, self%ozone(:, :, b), &

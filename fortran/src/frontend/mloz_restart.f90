@@ -1,6 +1,6 @@
 !> All of a domain's state as plain arrays, and its counters.
 module mloz_restart
-  use mloz_base, only: i1, i4, i8, sp, dp, flag, day_seconds, ozone_floor, mloz_status, bad_argument, mismatch, fail, &
+  use mloz_base, only: i4, i8, sp, dp, flag, day_seconds, ozone_floor, mloz_status, bad_argument, mismatch, fail, &
                        failed, text, lies_within
   use mloz_device, only: to_device, to_host
   use mloz_domain, only: mloz_state, check_field, slot_of, no_clock, move_columns, move_fields
@@ -91,7 +91,7 @@ contains
         if (self%global_index(c, b) <= 0) cycle
         self%ozone(c, :, b) = ozone_floor
         where (is_ozone(ozone(c, :, b), self%ozone_factor)) self%ozone(c, :, b) = real(ozone(c, :, b), sp)
-        self%announced(c, b) = 0_i1
+        self%announced(c, b) = 0
         self%ozone_source(c, b) = held_ozone
         if (present(columns)) call restore_column(self, c, b, temperature_sum(c, :, b), columns(c, b, :), branching)
       end do
@@ -141,8 +141,8 @@ contains
     real(dp), intent(in) :: temperature_sum(:), fields(:)
     logical, intent(in) :: branching
 
-    self%clock(c, b) = merge(no_clock, fields(clock_field), branching)
-    self%ozone_source(c, b) = int(nint(fields(source_field)), i1)
+    self%clock(c, b) = merge(no_clock, fields(clock_field), branching .or. fields(clock_field) < 0.0_dp)
+    self%ozone_source(c, b) = nint(fields(source_field), i4)
     self%bounded(c, b) = int(fields(bounded_field), i8)
     self%outliers(c, b) = int(fields(outliers_field), i8)
     self%temperature_sum(c, :, b) = 0.0_dp

@@ -253,7 +253,7 @@ contains
     self%ozone = 0.0_sp
     self%ozone_source = no_ozone
     self%renewal = no_ozone
-    self%announced = 0_i1
+    self%announced = 0
     self%bounded = 0_i8
     self%outliers = 0_i8
   end subroutine allocate_state

@@ -1,14 +1,14 @@
 !> The ozone that a domain holds from one midnight to the next: when it is renewed, from what, and its copy out.
 !> Fields are one block, (column, level), in the host's order of levels.
 module mloz_holding
-  use mloz_base, only: i1, i4, i8, sp, dp, day_seconds
+  use mloz_base, only: i4, i8, sp, dp, day_seconds
   implicit none
   private
   public :: no_ozone, climatology_ozone, held_ozone
   public :: choose_renewal, take_means, store_ozone, first_without_ozone, copy_double, copy_single
 
   !> Where a column's ozone came from. Held ozone is a prediction, or the host's own.
-  integer(i1), parameter :: no_ozone = 0_i1, climatology_ozone = 1_i1, held_ozone = 2_i1
+  integer(i4), parameter :: no_ozone = 0, climatology_ozone = 1, held_ozone = 2
   real(dp), parameter :: day_tolerance = 1.0_dp  !< s
 
 contains
@@ -18,8 +18,8 @@ contains
     integer(i4), intent(in) :: columns
     logical, intent(in) :: ends_day, predicts
     real(dp), intent(in) :: summed_seconds(columns)
-    integer(i1), intent(inout) :: source(columns), announced(columns)
-    integer(i1), intent(out) :: renewal(columns)  !< the new ozone's source, or `no_ozone` where the old stays
+    integer(i4), intent(inout) :: source(columns), announced(columns)
+    integer(i4), intent(out) :: renewal(columns)  !< the new ozone's source, or `no_ozone` where the old stays
     integer(i4), intent(out) :: kinds  !< all the renewals, combined by `ior`
     logical, intent(in) :: on_device
     integer(i4) :: c, found
@@ -35,8 +35,8 @@ contains
         renewal(c) = no_ozone
       end if
       if (renewal(c) /= no_ozone) source(c) = renewal(c)
-      announced(c) = 1_i1
-      found = ior(found, int(renewal(c), i4))
+      announced(c) = 1
+      found = ior(found, renewal(c))
     end do
     kinds = found
   end subroutine choose_renewal
@@ -75,21 +75,21 @@ contains
                          counts, ozone, bounded, outliers, on_device)
     integer(i4), intent(in) :: length, levels, first, columns, width, lane
     logical, intent(in) :: top_first
-    integer(i1), intent(in) :: kind, renewal(length)
+    integer(i4), intent(in) :: kind, renewal(length)
     real(sp), intent(in) :: factor, fresh(width, levels)
     integer(i4), intent(in) :: counts(width, 2)  !< of a prediction's bounded values and outliers
     real(sp), intent(inout) :: ozone(length, levels)
     integer(i8), intent(inout) :: bounded(length), outliers(length)
     logical, intent(in) :: on_device
     integer(i4) :: i, k
-    real(sp) :: new, old
+    real(sp) :: chosen  !< 0 or 1
 
-    !$acc parallel loop gang worker vector collapse(2) default(present) private(new, old) if(on_device)
+    !$acc parallel loop gang worker vector collapse(2) default(present) private(chosen) if(on_device)
     do k = 1, levels
       do i = 0, columns - 1_i4
-        new = fresh(lane + i, merge(levels + 1_i4 - k, k, top_first))*factor
-        old = ozone(first + i, k)
-        ozone(first + i, k) = merge(new, old, renewal(first + i) == kind)
+        chosen = real(1_i4 - min(abs(renewal(first + i) - kind), 1_i4), sp)
+        ozone(first + i, k) = chosen*factor*fresh(lane + i, merge(levels + 1_i4 - k, k, top_first)) &
+                              + (1.0_sp - chosen)*ozone(first + i, k)
       end do
     end do
     if (kind /= held_ozone) return
@@ -106,7 +106,7 @@ contains
   integer(i4) function first_without_ozone(length, first, last, owned, source, on_device)
     integer(i4), intent(in) :: length, first, last
     integer(i4), intent(in) :: owned(length, 2)
-    integer(i1), intent(in) :: source(length)
+    integer(i4), intent(in) :: source(length)
     logical, intent(in) :: on_device
     integer(i4) :: c, found
 
@@ -125,11 +125,14 @@ contains
     real(dp), intent(inout) :: host(length, levels)
     logical, intent(in) :: on_device
     integer(i4) :: c, k
+    integer(i8) :: keep  !< all ones where the host's value stays: a branch round the conversion is not vectorised
 
-    !$acc parallel loop gang worker vector collapse(2) default(present) if(on_device)
+    !$acc parallel loop gang worker vector collapse(2) default(present) private(keep) if(on_device)
     do k = 1, levels
       do c = first, last
-        if (min(k - owned(c, 1), owned(c, 2) - k) >= 0) host(c, k) = real(ozone(c, k), dp)
+        keep = shifta(min(k - owned(c, 1), owned(c, 2) - k), 31)
+        host(c, k) = transfer(merge_bits(transfer(host(c, k), keep), transfer(real(ozone(c, k), dp), keep), keep), &
+                              0.0_dp)
       end do
     end do
   end subroutine copy_double

@@ -1,5 +1,6 @@
 !> The parts of the formula in docs/file-formats.md that surround the product, for a list of items.
 !> An item is a host's column or, before blending, a column of the set. Levels run from the bottom up.
+!> Choices are made by factors of 0 and 1, which are exact, because compilers do not vectorise a branch that might trap.
 module mloz_profiles
   use mloz_base, only: i1, i2, i4, sp, dp, months, ozone_floor
   implicit none
@@ -37,14 +38,14 @@ contains
     integer(i4), intent(in) :: month  !< whose middle came last
     real(dp), intent(in) :: weight  !< of the following month
     logical, intent(in) :: regression  !< else every point has the climatology, and there are no bounds
-    real(sp), intent(in) :: climatology(levels, months, sources)
+    real(sp), intent(in) :: climatology(levels, sources, months)
     integer(i1), intent(in) :: fitted(targets, sources)
     real(sp), intent(in) :: mean(targets, sources), bounds(targets, 2, sources)
     real(sp), intent(in) :: annual_cycle(cycle_rows, items), forced(forced_rows, items)
     real(sp), intent(out) :: usual(0:levels + 1, items), todays_bounds(targets, 2, items)
     logical, intent(in) :: on_device
     integer(i4) :: item, s, k, next_month
-    real(sp) :: earlier, later, fallback, regressed, lowest, highest
+    real(sp) :: earlier, later, chosen, fallback
 
     next_month = mod(month, months) + 1_i4
     earlier = real(1.0_dp - weight, sp)
@@ -54,21 +55,20 @@ contains
       s = source_of(item)
       !$acc loop vector
       do k = 1, levels
-        usual(k, item) = max(ozone_floor, earlier*climatology(k, month, s) + later*climatology(k, next_month, s) &
+        usual(k, item) = max(ozone_floor, earlier*climatology(k, s, month) + later*climatology(k, s, next_month) &
                              + forced(k, item))
       end do
       usual(0, item) = usual(1, item)
       usual(levels + 1, item) = usual(levels, item)
       if (regression) then
-        !$acc loop vector private(fallback, regressed, lowest, highest)
+        !$acc loop vector private(chosen, fallback)
         do k = 1, targets
-          fallback = usual(first_target + k, item)
-          regressed = mean(k, s) + annual_cycle(k, item) + forced(first_target + k, item)
-          lowest = bounds(k, 1, s)
-          highest = bounds(k, 2, s)
-          usual(first_target + k, item) = merge(regressed, fallback, fitted(k, s) /= 0)
-          todays_bounds(k, 1, item) = merge(lowest, fallback, fitted(k, s) /= 0)
-          todays_bounds(k, 2, item) = merge(highest, fallback, fitted(k, s) /= 0)
+          chosen = real(fitted(k, s), sp)
+          fallback = (1.0_sp - chosen)*usual(first_target + k, item)
+          usual(first_target + k, item) = chosen*(mean(k, s) + annual_cycle(k, item) + forced(first_target + k, item)) &
+                                          + fallback
+          todays_bounds(k, 1, item) = chosen*bounds(k, 1, s) + fallback
+          todays_bounds(k, 2, item) = chosen*bounds(k, 2, s) + fallback
         end do
       end if
     end do
@@ -101,7 +101,7 @@ contains
         offered = share(i, c)
         !$acc loop vector private(taken)
         do j = 1, predictors
-          taken = merge(offered, 0.0_sp, inverse_scale(j, s) > 0.0_sp)
+          taken = offered*real(min(transfer(inverse_scale(j, s), 0_i4), 1_i4), sp)  ! 0 only for a scale of 0
           of_columns(j, c) = of_columns(j, c) + real(taken, dp)*of_items(j, item)
           total_share(j, c) = total_share(j, c) + real(taken, dp)
         end do

@@ -1,6 +1,6 @@
 !> Adding one step to the day's sums: most of a model day's cost.
 module mloz_summing
-  use mloz_base, only: i1, i4, i8, sp, dp
+  use mloz_base, only: i4, i8, sp, dp
   implicit none
   private
   public :: clock_tolerance, coldest, is_possible, inspect_columns, add_double, add_single, advance_clocks
@@ -22,8 +22,8 @@ contains
   !> Whether any column's last step ended at another time than `start`, and whether any has ozone to announce.
   subroutine inspect_columns(columns, clock, announced, start, astray, unannounced, on_device)
     integer(i4), intent(in) :: columns
-    real(dp), intent(in) :: clock(columns), start  !< s; a clock below 0 is not yet set
-    integer(i1), intent(in) :: announced(columns)
+    real(dp), intent(in) :: clock(columns), start  !< s; a clock at -1 is not yet set
+    integer(i4), intent(in) :: announced(columns)  !< 0 or 1
     logical, intent(out) :: astray, unannounced
     logical, intent(in) :: on_device
     integer(i4) :: c, found
@@ -31,8 +31,8 @@ contains
     found = 0
     !$acc parallel loop gang worker vector default(present) reduction(ior:found) if(on_device)
     do c = 1, columns
-      found = ior(found, merge(1_i4, 0_i4, clock(c) >= 0.0_dp .and. abs(clock(c) - start) > clock_tolerance))
-      found = ior(found, merge(2_i4, 0_i4, announced(c) == 0))
+      found = ior(found, merge(1_i4, 0_i4, min(clock(c) + 0.5_dp, abs(clock(c) - start)) > clock_tolerance))
+      found = ior(found, 2_i4 - 2_i4*announced(c))
     end do
     astray = btest(found, 0)
     unannounced = btest(found, 1)
