@@ -33,6 +33,9 @@ need "netCDF" 'command -v nc-config' "libnetcdf-dev" "libnetcdf"
 need "MPI" 'command -v mpiexec && command -v mpifort' "libopenmpi-dev openmpi-bin" "openmpi"
 if [ -n "${MLOZ_SECOND_COMPILER:-}" ]; then
   need "flang" 'command -v flang-new-19' "flang-19 libomp-19-dev" "flang"
+  if [ -f /etc/debian_version ]; then
+    need "gfortran's NVIDIA back end" 'command -v x86_64-linux-gnu-accel-nvptx-none-gcc-12' "gcc-12-offload-nvptx" ""
+  fi
 fi
 
 conda=$(command -v micromamba || command -v mamba || command -v conda || true)

@@ -93,15 +93,22 @@ except KeyboardInterrupt:
 
 
 @pytest.mark.parametrize("vertical", ["height", "pressure"])
-def test_spline_equals_scipy(engine, vertical):
+def test_the_fortran_spline_equals_scipy(vertical):
     random = np.random.default_rng(0)
     host, training = np.cumsum(random.uniform(20, 1500, (11, 60)), axis=1), np.tile(np.linspace(2e3, 35e3, 25), (11, 1))
     temperature = (250 + 10 * random.normal(size=(3, 60, 11))).astype("f4")
     levels = [Levels(vertical, z if vertical == "height" else 1e5 * np.exp(-z / 7e3)) for z in (host, training)]
-    result = make_spline(*levels, engine).interpolate(temperature)
+    result = make_spline(*levels, "fortran").interpolate(temperature)
     for c in range(11):
         expected = CubicSpline(host[c], temperature[:, :, c].astype(float), axis=1, bc_type="natural")(training[c])
         np.testing.assert_allclose(result[:, :, c], expected, rtol=2e-7)
+
+
+def test_the_spline_gives_a_known_answer(engine):
+    """Through (0, 0), (1, 1) and (2, 0), the natural spline is (3x - x³) / 2 up to 1. Beyond the ends it gives 0."""
+    host, training = (Levels("height", 1e3 * np.array([z])) for z in ([0.0, 1, 2], [-1, 0.5, 1, 1.75, 3]))
+    result = make_spline(host, training, engine).interpolate(np.array([[[250], [258], [250]]], "f4"))
+    assert result.ravel().tolist() == [0, 255.5, 258, 252.9375, 0]
 
 
 def test_output_is_cf_on_the_inputs_own_dimensions(cli, tmp_path, engine):

@@ -138,6 +138,7 @@ TALL = np.vstack([OWN, OWN[-1] + 5100])
         ({"bottom": 90e3}, "no level from bottom to top"),
         ({"top": np.nan}, "impossible"),
         ({"levels": TALL}, "set top"),
+        ({"data": replace(RAW, status=np.where(HEIGHTS < 9e3, 3, RAW.status))}, "set bottom"),
         ({"data": replace(RAW, status=np.where(HEIGHTS > 55e3, 3, RAW.status))}, "set top"),
     ],
 )

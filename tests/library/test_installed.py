@@ -1,7 +1,9 @@
 """`meson install` without Python, and what is built against it."""
 
+import fcntl
 import shutil
 import sys
+from datetime import datetime
 from pathlib import Path
 
 import netCDF4
@@ -11,6 +13,7 @@ import xarray as xr
 
 import made_up
 import mloz
+from mloz.storage import Forcings, Header, Scenario
 
 ROOT = Path(__file__).parents[2]
 
@@ -149,6 +152,76 @@ def test_a_bad_file_is_an_error_and_no_crash(shell, probe, plain_set, tmp_path, 
     found = run_probe(shell, probe, tmp_path / "c.nc")
     assert found["status"] == "2"
     assert cause in found["message"]
+
+
+@pytest.fixture(scope="module")
+def one_day(compile_against, tmp_path_factory):
+    program = tmp_path_factory.mktemp("one_day") / "one_day"
+    return compile_against("gcc", Path(__file__).with_name("one_day.c"), program, "-Wall", "-Werror")
+
+
+@pytest.fixture(scope="module")
+def full_set(tmp_path_factory):
+    """Every array of format 2, on the grid and levels that one_day.c expects."""
+    grid, path = made_up.lattice(2, 4), tmp_path_factory.mktemp("full") / "c.nc"
+    data = made_up.random_columns(grid, np.arange(8), 2e3 * np.arange(1, 31), stable=True, forcing_terms=3)
+    forcings = Forcings(("chlorine",), np.ones(1), np.zeros(1), np.full(1, 3.0), Scenario(24000, np.full((12, 1), 2.0)))
+    mloz.Coefficients.from_columns(Header("day", 1, {}, "stable", forcings=forcings), data).save(path)
+    return path
+
+
+def test_null_pointers_are_errors(shell, one_day, full_set):
+    assert shell(one_day, full_set, "null").split() == ["1"] * 9
+
+
+def test_string_attributes_as_h5netcdf_writes_them(shell, one_day, full_set, tmp_path):
+    xr.load_dataset(full_set, decode_cf=False).drop_encoding().to_netcdf(tmp_path / "c.nc", engine="h5netcdf")
+    assert shell(one_day, tmp_path / "c.nc") == shell(one_day, full_set)
+
+
+def test_a_file_that_cannot_be_locked_gets_the_cure(shell, one_day, full_set):
+    with full_set.open() as file:
+        fcntl.flock(file, fcntl.LOCK_EX)
+        assert "HDF5_USE_FILE_LOCKING=FALSE" in shell(one_day, full_set, env={"HDF5_USE_FILE_LOCKING": "TRUE"})
+        assert shell(one_day, full_set, env={"HDF5_USE_FILE_LOCKING": "FALSE"}).startswith("ozone")
+
+
+@pytest.mark.parametrize("name", ["plain", "seasonal"])
+def test_the_library_opens_format_1(shell, one_day, name):
+    path = ROOT / f"tests/fixtures/version1/{name}.nc"
+    levels = np.tile(2e3 * np.arange(1, 31)[:, None], 8)
+    grid = made_up.lattice(2, 4)
+    host = mloz.stepper(
+        path, mloz.Host(levels, "height", "360_day", "mol/mol", lon=grid.lon, lat=grid.lat, regrid=True)
+    )
+    host.step(datetime(2000, 3, 2), 86400, np.full(levels.shape, 245.0))
+    np.testing.assert_array_equal(np.array(shell(one_day, path).split()[1:], float), host.ozone().ravel())
+
+
+_PREDICT_EACH = """import sys, zlib, mloz, numpy as np
+for path in sys.argv[1:]:
+    try:
+        heights = np.tile(2e3 * np.arange(1, 31)[:, None], 8)
+        host = mloz.stepper(path, mloz.Host(heights, "height", "360_day", "mol/mol"))
+        host.step(np.datetime64("2000-03-02"), 86400, np.full((30, 8), 245.0))
+        print("ozone", zlib.crc32(host.ozone()))
+    except mloz.MlozError:
+        print("refused")"""
+
+
+def test_each_of_200_flipped_bits_is_refused_or_harmless(shell, one_day, full_set, tmp_path):
+    sound, paths = full_set.read_bytes(), [tmp_path / f"{number}.nc" for number in range(200)]
+    for path, bit in zip(paths, np.random.default_rng(0).integers(0, 8 * len(sound), 200), strict=True):
+        damaged = bytearray(sound)
+        damaged[bit // 8] ^= 1 << bit % 8
+        path.write_bytes(damaged)
+    for command in ([one_day], [sys.executable, "-c", _PREDICT_EACH]):
+        expected, *results = shell(*command, full_set, *paths).splitlines()
+        assert expected.startswith("ozone")
+        refused = [result.startswith("refused") for result in results]
+        assert len(results) == 200
+        assert all(is_refused or result == expected for is_refused, result in zip(refused, results, strict=True))
+        assert sum(refused) > 20
 
 
 def test_the_python_extension_links_no_netcdf(shell):

@@ -42,7 +42,7 @@ module mloz_domain
 
     integer(i4), allocatable :: wanted(:)  !< for each of the map's sources, its column in the set
     real(dp), allocatable :: source_lon(:), source_lat(:), fingerprint(:)
-    integer(i4), allocatable :: top_observed(:)  !< each source's highest level with ozone, or 0
+    integer(i4), allocatable :: observed(:, :)  !< (2, source) the lowest and highest level with ozone
     real(dp), allocatable :: forcing(:, :)  !< (forcing, month) departures from the reference
     integer(i4) :: first_forced_month = 0  !< 12 year + month - 1
     integer(i4) :: lag = 1

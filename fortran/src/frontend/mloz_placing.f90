@@ -11,6 +11,7 @@ module mloz_placing
   public :: place_slot, place_column, mloz_set_levels
 
   real(dp), parameter :: margin = 5.0_dp  !< km by which the host's top may miss the set's
+  real(dp), parameter :: bottom_margin = 8.0_dp  !< km; more than a valley lies below any plateau of the set's
 
 contains
 
@@ -99,7 +100,7 @@ contains
     integer(i4), intent(in) :: column, block
     real(dp), intent(in) :: levels(:)
     type(mloz_status), intent(inout) :: status
-    real(dp) :: host(max_levels), up, ozone_top
+    real(dp) :: host(max_levels), up
     logical :: is_read(max_levels)
     integer(i4) :: k, n, slot, name, lowest, highest
 
@@ -127,16 +128,30 @@ contains
       do k = 1, n
         self%is_read(host_level(self, k), column, block) = merge(1_i1, 0_i1, is_read(k))
       end do
-      ozone_top = self%map%ozone_levels(self%top_observed(source), source)
       if (highest < lowest) then
         call fail(status, bad_argument, "column "//text(name)//" has no level from bottom to top; both are in " &
                   //merge("Pa", "m ", pressure))
-      else if (options%top >= no_limit .and. &
-               upward(host(n), pressure) > upward(ozone_top, pressure) + kilometres(margin, pressure)) then
-        call fail(status, mismatch, "column "//text(name)//": the host reaches "//text(host(n))//", well above the " &
-                  //"set's ozone, which ends at "//text(ozone_top)//"; set top to keep the host's own ozone above it")
+      end if
+      if (options%top >= no_limit) call check_reach("top", "above", host(n), self%observed(2, source), margin)
+      if (options%bottom >= no_limit) then
+        call check_reach("bottom", "below", host(1), self%observed(1, source), -bottom_margin)
       end if
     end associate
+  contains
+    !> `allowed` is in km upward.
+    subroutine check_reach(option, side, host_end, last_level, allowed)
+      character(len=*), intent(in) :: option, side
+      real(dp), intent(in) :: host_end, allowed
+      integer(i4), intent(in) :: last_level
+
+      associate (ozone_end => self%map%ozone_levels(last_level, self%map%source(slot)), &
+                 pressure => self%map%tables%pressure)
+        if ((upward(host_end, pressure) - upward(ozone_end, pressure))/kilometres(allowed, pressure) <= 1.0_dp) return
+        call fail(status, mismatch, "column "//text(name)//": the host reaches "//text(host_end) &
+                  //merge("Pa", "m ", pressure)//", well "//side//" the set's ozone, which ends at "//text(ozone_end) &
+                  //"; set "//option//" to keep the host's own ozone there")
+      end associate
+    end subroutine check_reach
   end subroutine place_column
 
   !> New positions for the levels of some columns. They take effect at the next prediction.

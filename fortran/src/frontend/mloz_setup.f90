@@ -101,7 +101,7 @@ contains
     sources = size(self%wanted, kind=i4)
     call allocate_map(self%map, set, table, sources, slots, self%levels, width, status)
     allocate (self%source_lon(sources), self%source_lat(sources), self%fingerprint(sources), &
-              self%top_observed(sources), stat=stat)
+              self%observed(2, sources), stat=stat)
     call check_memory(stat, status)
   end subroutine begin_setup
 
@@ -148,13 +148,14 @@ contains
     self%source_lon(source) = set%lon(place)
     self%source_lat(source) = set%lat(place)
     self%fingerprint(source) = fingerprint(set, table, place)
-    do k = self%map%levels, 1, -1
-      if (set%status(k, place) /= never_observed) exit
-    end do
-    self%top_observed(source) = k
-    if (k == 0) then
-      call fail(status, mismatch, "column "//text(self%wanted(source))//" has no ozone to give: it was never observed")
-    end if
+    associate (observed => pack([(k, k=1, self%map%levels)], set%status(:, place) /= never_observed))
+      if (size(observed) > 0) then
+        self%observed(:, source) = observed([1, size(observed)])
+      else
+        call fail(status, mismatch, "column "//text(self%wanted(source))//" has no ozone to give: it was " &
+                  //"never observed")
+      end if
+    end associate
   end subroutine load_column
 
   !> After a failure it releases everything.

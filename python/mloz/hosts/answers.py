@@ -58,9 +58,9 @@ def _first_month(header: Header) -> tuple[int, int]:
 
 
 def _host_levels(data: ColumnSet) -> Floats:
-    """(level, column), evenly spaced from the set's lowest level to its highest predictor or observed ozone."""
+    """(level, column), evenly spaced from the set's lowest observed ozone to its highest predictor or ozone."""
     predictors, ozone = (upward(levels, data.vertical) for levels in (data.temperature_levels, data.ozone_levels))
-    low = np.minimum(predictors[:, 0], ozone[:, 0])
+    low = np.where(data.status == Status.NEVER_OBSERVED, np.inf, ozone).min(axis=1)
     high = np.where(data.status == Status.NEVER_OBSERVED, -np.inf, ozone).max(axis=1)
     high = np.maximum(high, predictors[:, -1])
     heights = np.linspace(low, np.maximum(high, low + 1), min(MOST_LEVELS, ozone.shape[1] + 7))

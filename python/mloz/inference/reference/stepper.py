@@ -18,6 +18,7 @@ from mloz.storage import OZONE_FLOOR, Status, StoredSet, TimeTerms
 _DAY = 86400.0
 _NONE, _CLIMATOLOGY, _HELD = range(3)
 _MOST_OZONE = 1e-4  # mol/mol
+_BOTTOM_MARGIN = {"height": 8e3, "pressure": 1.12}
 _FIELD_LIMITS = np.array([[0, -1, _NONE, 0, 0, 0], [2 * _DAY, 1e14, _HELD, 1e15, 1e15, 1e16]])[:, :, None]
 
 
@@ -41,7 +42,7 @@ class ReferenceStepper(Stepper):
         )
         positions, self._is_read = self._place(host.levels)
         self._is_read |= host.moving_levels and not host.native_levels
-        self._check_limits(positions[:, -1])
+        self._check_limits(positions)
 
         self._ozone, self._sum = np.zeros(self._shape), np.zeros(self._shape)
         self._columns = np.zeros((RESTART_FIELDS, self._shape[1]))
@@ -63,18 +64,19 @@ class ReferenceStepper(Stepper):
             self._owned &= up * own <= up * host.top
         return positions, is_read.T[self._upward]
 
-    def _check_limits(self, host_top: Floats) -> None:
+    def _check_limits(self, positions: Floats) -> None:
         vertical = self._set.vertical
         for name in self._names[~self._owned.any(axis=0)]:
             raise MlozError(f"column {name} has no level from bottom to top; both are in {LEVEL_UNITS[vertical]}")
-        observed = np.where(
-            self._set.status != Status.NEVER_OBSERVED, upward(self._set.ozone_levels, vertical), -np.inf
-        )
-        too_high = upward(host_top, vertical) > observed.max(axis=1)[self._map.source] + TOP_MARGIN[vertical]
-        for name in self._names[too_high & (self._host.top is None)]:
-            raise MlozError(
-                f"column {name}: the host reaches well above the set's ozone; set top to keep its own ozone above it"
-            )
+        observed, levels = self._set.status != Status.NEVER_OBSERVED, upward(self._set.ozone_levels, vertical)
+        host, source = upward(positions, vertical), self._map.source
+        above = host[:, -1] - levels.max(axis=1, where=observed, initial=-np.inf)[source] > TOP_MARGIN[vertical]
+        below = levels.min(axis=1, where=observed, initial=np.inf)[source] - host[:, 0] > _BOTTOM_MARGIN[vertical]
+        for option, beyond in (("top", above), ("bottom", below)):
+            for name in self._names[beyond & (getattr(self._host, option) is None)]:
+                raise MlozError(
+                    f"column {name}: the host reaches well beyond the set's ozone; set {option} to keep its own there"
+                )
 
     def _step(self, time: Moment, dt: float, temperature: Floats) -> bool:
         try:
