@@ -31,6 +31,7 @@ need "pkg-config" 'command -v pkg-config' "pkg-config" "pkg-config"
 need "CMake" 'command -v cmake' "cmake" "cmake"
 need "netCDF" 'command -v nc-config' "libnetcdf-dev" "libnetcdf"
 need "MPI" 'command -v mpiexec && command -v mpifort' "libopenmpi-dev openmpi-bin" "openmpi"
+case ",$extras," in *,dev,*) need "CDO and NCO, for the tests" 'command -v cdo && command -v ncks' "cdo nco" "cdo nco" ;; esac
 if [ -n "${MLOZ_SECOND_COMPILER:-}" ]; then
   need "flang" 'command -v flang-new-19' "flang-19 libomp-19-dev" "flang"
   if [ -f /etc/debian_version ]; then

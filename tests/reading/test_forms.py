@@ -9,37 +9,8 @@ from hypothesis import strategies as st
 
 import mloz
 from builders import HEIGHTS, assert_same_bits, record, saved
-from mloz.io.reading import Archive, Reader, ReadOptions
-
-DATA = record(days=90, calendar="standard")
-MASS = 47.9982 / 28.970
-
-
-def read(inputs, **options):
-    archive = Archive(inputs, ReadOptions(**options))
-    fields = [field.on(field.grid.in_standard_order(), "") for field in (archive.temperature(), archive.ozone())]
-    with Reader(fields[0]) as temperature, Reader(fields[1]) as ozone:
-        return fields[0], temperature.read(), ozone.read()
-
-
-def assert_reads_as_data(inputs, rtol=1e-6, positions=HEIGHTS, **options):
-    field, temperature, ozone = read(inputs, **options)
-    np.testing.assert_allclose(temperature, DATA.ta.values.reshape(90, 8, 6), rtol=rtol)
-    np.testing.assert_allclose(ozone, DATA.o3.values.reshape(90, 8, 6), rtol=rtol, atol=1e-5 * rtol)
-    np.testing.assert_allclose(field.levels.positions, np.broadcast_to(positions, (6, 8)), rtol=1e-6)
-    np.testing.assert_allclose(field.grid.lon, [0, 120, 240] * 2, atol=1e-4)
-    assert field.times.index.tolist() == list(range(90))
-
-
-def with_units(name, units, factor=1.0, offset=0.0, **attributes):
-    return DATA.assign({name: (DATA[name].astype(float) * factor + offset).assign_attrs(units=units, **attributes)})
-
-
-def as_cells(data):
-    cells = data.stack(ncells=("lat", "lon")).reset_index("ncells")
-    radians = {f"c{name}": ("ncells", np.radians(cells[name].values), {"units": "radian"}) for name in ("lon", "lat")}
-    return cells.drop_vars(["lat", "lon"]).assign_coords(radians)
-
+from mloz.io.reading import Archive, Reader
+from reading_builders import DATA, MASS, as_cells, assert_reads_as_data, numeric_time, read, with_units
 
 FORMS = {
     "xconv": DATA.rename(
@@ -59,6 +30,11 @@ FORMS = {
     "cells": as_cells(DATA),
     "midnight": DATA.assign_coords(time=DATA.time.dt.floor("D")),
     "celsius": with_units("ta", "°C", offset=-273.15),
+    "fahrenheit": with_units("ta", "degF", 1.8, -459.67),
+    "micromoles": with_units("o3", "micromole mole-1", 1e6),
+    "dry air": with_units("o3", "mol mol-1 dry"),
+    "ug/g": with_units("o3", "µg/g", 1e6 * MASS),
+    "scaled ratio": with_units("o3", "1e-9 mol mol-1", 1e9),
     "ppmv": with_units("o3", "ppmv", 1e6),
     "ppbv": with_units("o3", "ppbv", 1e9),
     "mole mole-1": with_units("o3", "mole mole-1"),
@@ -128,10 +104,6 @@ def test_fill_values(tmp_path, attributes):
         file["o3"].setncatts({name: np.float64(v) for name, v in attributes.items() if name == "missing_value"})
         file["o3"][3, 2] = next(iter(attributes.values()), netCDF4.default_fillvals["f4"])
     assert np.argwhere(np.isnan(read(path)[2]).all(axis=2)).tolist() == [[3, 2]]
-
-
-def numeric_time(data, days, units="days since 2000-01-01", **attributes):
-    return data.assign_coords(time=("time", days, {"units": units, "calendar": "standard", **attributes}))
 
 
 def test_stamps_at_the_end_follow_the_bounds_or_the_option():
@@ -231,3 +203,46 @@ def test_a_file_can_be_rewritten_once_it_has_been_read(tmp_path):
     assert len(archive.temperature().grid) == count
     saved(DATA, tmp_path / "ta.nc")
     assert len(Archive(tmp_path / "ta.nc").temperature().grid) == 6
+
+
+def test_groups(tmp_path):
+    path = saved(DATA.coords.to_dataset(), tmp_path / "run.nc")
+    DATA[["ta"]].drop_vars(DATA.coords).to_netcdf(path, mode="a", group="model/daily")
+    DATA[["o3"]].to_netcdf(path, mode="a", group="Merged")
+    assert_reads_as_data(path)
+    with_units("o3", "ppmv", 2e6)[["o3"]].to_netcdf(path, mode="a", group="Other")
+    with pytest.raises(mloz.MlozError, match="Merged/o3 or Other/o3"):
+        read(path)
+    assert_reads_as_data(path, ozone="Merged/o3")
+
+
+@pytest.mark.parametrize(
+    ("name", "start", "command"),
+    [("a.grib", b"GRIB\0\0\0\2", "cdo -f nc4"), ("a.pp", b"\0\0\1\0", "iris.save"), ("a.pp", b"\0\1\0\0", "iris.save")],
+)
+def test_other_formats_get_the_command_that_converts_them(tmp_path, name, start, command):
+    (tmp_path / name).write_bytes(start + bytes(2000))
+    for inputs in (tmp_path / name, tmp_path):
+        with pytest.raises(mloz.MlozError, match=f"{command}.*{name}.nc"):
+            Archive(inputs)
+
+
+def test_a_tiny_file_that_declares_a_huge_grid_is_refused_before_the_grid_is_made(tmp_path):
+    with netCDF4.Dataset(tmp_path / "huge.nc", "w") as file:
+        for name, size in (("time", 1), ("lev", 8), ("cell", 10**9)):
+            file.createDimension(name, size)
+        file.createVariable("time", "f8", "time").units = "days since 2000-01-01"
+        file["time"][:] = 0
+        for name in ("lat", "lon"):
+            file.createVariable(name, "f8", "cell", chunksizes=[1000])
+        file.createVariable("ta", "f4", ("time", "lev", "cell"), chunksizes=[1, 1, 1000]).units = "K"
+    with pytest.raises(mloz.MlozError, match="1,000,000,000 columns of 8 levels"):
+        Archive(tmp_path / "huge.nc", memory=500_000_000).temperature()
+
+
+def test_blocks_stay_as_they_were_read(tmp_path):
+    for start in range(0, 90, 7):
+        saved(DATA.isel(time=slice(start, start + 7)), tmp_path / f"{start}.nc")
+    with Reader(Archive(tmp_path).temperature()) as reader:
+        blocks = [block for _, block in reader.blocks(10)]
+    np.testing.assert_array_equal(np.concatenate(blocks), DATA.ta.values.reshape(90, 8, 6))

@@ -5,6 +5,7 @@ import xarray as xr
 import mloz
 from mloz.cli.describe import describe
 from mloz.io.reading import Archive, Reader
+from reading_builders import temperature_of, values_of
 
 
 @pytest.fixture
@@ -75,3 +76,26 @@ def test_training_with_levels_below_ground(sample):
     assert buried.any()
     np.testing.assert_array_equal(trained.columns().predictor_used, ~buried)
     np.testing.assert_allclose(trained.predict(temperature).o3[:, 8:], ozone[:, 8:], rtol=0.02)
+
+
+@pytest.mark.parametrize(
+    ("name", "calendar", "days"),
+    [
+        ("nwp_temp_daymean_200101", None, "30 days, 2001-01-01 to 2001-01-30"),
+        ("nwp_360day_temp_daymean", "360_day", "3 days, 2001-02-29 to 2001-03-01"),
+        ("nwp_365day_leapyear_temp_pres", "noleap", "3 days, 2000-02-27 to 2000-03-01"),
+        ("aes_ta_pfull_zg_daymean", None, "2 days, 2001-01-01 to 2001-01-02"),
+    ],
+)
+def test_icon_output_as_it_is(real_data, name, calendar, days):
+    path, grid = real_data / f"icon/{name}.nc", [real_data / f"icon/{n}.nc" for n in ("icon_grid_R02B01", "nwp_z_mc")]
+    field = temperature_of(path, grid=grid, calendar=calendar)
+    assert field.times.describe().startswith(days)
+    with xr.open_dataset(path, decode_times=False) as stored:
+        np.testing.assert_array_equal(values_of(field), stored["ta" if "ta" in stored else "temp"][1:, ::-1])
+        if "pfull" in stored:
+            pressure = temperature_of(path, "pressure").levels.positions
+            np.testing.assert_allclose(pressure, stored.pfull[1:, ::-1].mean("time").T, rtol=1e-6)
+    if calendar:
+        with pytest.raises(mloz.MlozError, match="--calendar"):
+            temperature_of(path, grid=grid)

@@ -52,10 +52,9 @@ class Archive:
         axis = field.pieces[0].vertical
         if axis is None or len(axis) == 1:
             return field
-        direction = "up" if axis.vertical else text(axis.coordinate, "positive").lower()
-        if direction not in ("up", "down") or self.options.level_field:
+        if axis.rises is None or self.options.level_field:
             return self.field(name, converter).at_levels(slice(1))
-        return field.at_levels(slice(1) if direction == "up" else slice(-1, None))
+        return field.at_levels(slice(1) if axis.rises else slice(-1, None))
 
     def temperature(self, vertical: Vertical | None = None) -> Field:
         """In K."""

@@ -103,8 +103,11 @@ def _in_months(months: Ints, elapsed: Floats, calendar: str) -> Floats:
 def _from_months(months: Floats, calendar: str) -> Floats:
     """`months` are `12 * year + month - 1`, with a fraction of that month."""
     whole = np.floor(months + 1e-4).astype(int)
+    share = np.where(months - whole < 1e-4, 0, months - whole)
     start, end = _starts(whole, calendar), _starts(whole + 1, calendar)
-    return np.asarray(start + np.round(months - whole, 4).clip(0) * (end - start))
+    # CDO's fractions are of 31 days. Others' are of the month's own length, which shows if they would overrun it.
+    is_of_31 = calendar != "360_day" and (start + 31 * share < end).all()
+    return np.asarray(start + share * (31 if is_of_31 else end - start))
 
 
 def _from_digits(values: Floats, last_digits: str, calendar: str) -> Floats:

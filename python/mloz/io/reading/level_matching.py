@@ -42,8 +42,12 @@ def on_levels_of(data: VerticalAxis, own: VerticalAxis, positions: Floats, verti
         if data.is_labelled and own.is_labelled and not half and _is_numbered(data) == _is_numbered(own):
             return positions[:, _find(data.nominal[data.order], own.nominal[own.order])]
         return positions
-    # Only the order in which they are stored ties the two together.
-    return (positions if own.order[0] < own.order[-1] else positions[:, ::-1])[:, data.order]
+    if not own.is_labelled:
+        # Levels without labels count from the first that is stored.
+        return positions if own.order[0] < own.order[-1] else positions[:, ::-1]
+    if data.rises is None:
+        raise MlozError("nothing says whether the data's levels count up or down; give their axis a `positive`")
+    return positions if data.rises else positions[:, ::-1]
 
 
 def _is_numbered(axis: VerticalAxis) -> bool:

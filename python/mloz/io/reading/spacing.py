@@ -19,7 +19,8 @@ def find_spacing(axes: Sequence[TimeAxis], labels: Sequence[object]) -> float | 
         if days := _own_spacing(axes[number]):
             kinds[round(days, 6)] = number
     if not kinds:
-        overall = _spacing_of(np.concatenate([_middles(axis) for axis in axes]), axes[0].calendar)
+        means = [axis for axis in axes if axis.bounds is None or np.ptp(axis.bounds) > 0]
+        overall = _spacing_of(np.concatenate([_middles(axis) for axis in means]), axes[0].calendar)
         if overall is None:
             return 1.0 if axes[0].bounds is not None and np.ptp(axes[0].bounds) <= 1 else None
         kinds = {round(overall, 6): 0}

@@ -49,6 +49,15 @@ class VerticalAxis:
         """Stored positions of the levels from the bottom up, or by rising number."""
         return np.argsort(-self.nominal if self.vertical == "pressure" else self.nominal, kind="stable")
 
+    @property
+    def rises(self) -> bool | None:
+        """Whether `order` runs from the bottom up, if that is known."""
+        if self.vertical is not None:
+            return True
+        # For other labels than level numbers, models disagree on what `positive` means.
+        is_counted = (self.coordinate.values % 1 == 0).all()
+        return {"up": True, "down": False}.get(text(self.coordinate, "positive").lower()) if is_counted else None
+
     def same_as(self, other: "VerticalAxis | None") -> bool:
         return (
             other is not None
