@@ -88,7 +88,7 @@ def predict(
     source, budget = StoredSet.given(coefficients), parse_memory(memory)
     pressures = None if pressure_levels is None else parse_pressures(pressure_levels)
     choices = Choices(engine, extrapolate, monthly, pressures)
-    archive = Archive(inputs, ReadOptions(**reading, lone_step=source.header.time_step))
+    archive = Archive(inputs, ReadOptions(**reading, lone_step=source.header.time_step), memory=budget)
     ensemble = ensemble_axes(archive)
 
     def prepare(member: Archive) -> Pipeline:

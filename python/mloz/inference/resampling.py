@@ -139,10 +139,11 @@ class PressureLevels:
 
     def _heights(self, temperature: Floats, levels: Levels) -> Floats:
         """(time, pressure level, column) in m, from hydrostatic balance."""
-        heights, filled = levels.positions.T, fill_below_ground(temperature, levels)
+        heights = np.ascontiguousarray(levels.positions.T, np.float32)
+        filled = fill_below_ground(temperature, levels) if np.isnan(temperature.max()) else temperature
         # Each layer has the mean temperature of the levels on either side of it.
         layers = (filled + np.concatenate([filled[:, :1], filled[:, :-1]], axis=1)) / 2
         pressure = hydrostatic_pressure(heights[:, None], layers.swapaxes(0, 1)).swapaxes(0, 1)
-        own, wanted = upward(pressure, "pressure"), upward(self._pressures, "pressure")
-        found = interpolate(heights, own, wanted, axis=-2, hold_ends=True)
+        wanted = upward(self._pressures, "pressure").astype(np.float32)
+        found = interpolate(heights, upward(pressure, "pressure"), wanted, axis=-2, hold_ends=True)
         return np.where(np.isnan(pressure[:, -1:]), np.nan, found)
