@@ -22,9 +22,9 @@ lint: .venv/.ready-dev
 test-install: .venv/.ready-dev
 	bash ci/test_install.sh
 
-# About 40 minutes, on a machine that is otherwise idle. The last benchmark fills 70% of the free disk in TMPDIR.
+# Run it on a machine that is otherwise idle. The last benchmark fills 70% of the free disk in TMPDIR.
 bench: .venv/.ready-bench
-	for name in inference training commands surface_bias methods scaling; do \
+	for name in inference training commands surface_bias methods transfer_accuracy scaling; do \
 	  printf '\n## %s\n\n' $$name; PYTHONPATH=examples $(BIN)/python benchmarks/$$name.py || exit 1; \
 	done
 
