@@ -52,17 +52,20 @@ class SeasonalModel:
         return np.column_stack([np.ones(len(times)), self.harmonics(times), own.reshape(len(times), -1)[:, 1:]])
 
     def fit(self, basis_gram: Floats, basis_products: Floats) -> Floats:
-        """Weights (term, field) such that a field minus `basis @ weights` has no annual cycle and a mean of 0.
+        """Weights (..., term, field) such that a field minus `basis @ weights` has no annual cycle and a mean of 0.
 
-        Takes BᵀB (term, term) and BᵀF (term, field). The runs' means and trends are fitted beside the harmonics,
-        so that these cannot absorb them, but get no weight: they stay in the field.
+        Takes BᵀB (..., term, term) and BᵀF (..., term, field). The runs' means and trends are fitted beside the
+        harmonics, so that these cannot absorb them, but get no weight: they stay in the field.
         """
         weights = np.zeros_like(basis_products)
-        if self.terms:
-            solve = self._smoothest_harmonics if self.scheme == "stable" else self._well_sampled_harmonics
-            harmonics = solve(basis_gram, basis_products)
-            weights[1 : 1 + len(harmonics)] = harmonics
-        weights[0] = (basis_products[0] - basis_gram[0] @ weights) / basis_gram[0, 0]
+        if self.terms and self.scheme == "stable":
+            weights[..., self.harmonic_rows, :] = self._smoothest_harmonics(basis_gram, basis_products)
+        elif self.terms:
+            for each in np.ndindex(basis_gram.shape[:-2]):
+                harmonics = self._well_sampled_harmonics(basis_gram[each], basis_products[each])
+                weights[each][1 : 1 + len(harmonics)] = harmonics
+        remainder = basis_products[..., :1, :] - basis_gram[..., :1, :] @ weights
+        weights[..., :1, :] = remainder / basis_gram[..., :1, :1]
         return weights
 
     def _smoothest_harmonics(self, gram: Floats, products: Floats) -> Floats:
@@ -71,11 +74,13 @@ class SeasonalModel:
         It decides only what the data leaves open: a season that is never sampled is crossed in nearly a straight
         line, and of all the cycles that have the same twelve monthly means, the smoothest is taken.
         """
-        unevenness = ((gram[0, self.harmonic_rows] / gram[0, 0]) ** 2).sum()
-        penalty = np.full(len(gram), _TIE_BREAK)
-        penalty[0] = 0
-        penalty[self.harmonic_rows] = (_ROUGHNESS_PENALTY + _UNEVEN_PENALTY * unevenness) * self.cycles_a_year**2
-        return np.asarray(np.linalg.inv(gram + np.diag(gram[0, 0] * penalty))[self.harmonic_rows] @ products)
+        rows, count = self.harmonic_rows, gram[..., 0, :1]
+        unevenness = ((gram[..., 0, rows] / count) ** 2).sum(axis=-1, keepdims=True)
+        penalty = np.full(gram.shape[:-1], _TIE_BREAK)
+        penalty[..., 0] = 0
+        penalty[..., rows] = (_ROUGHNESS_PENALTY + _UNEVEN_PENALTY * unevenness) * self.cycles_a_year**2
+        inverse = np.linalg.inv(gram + (count * penalty)[..., None] * np.eye(gram.shape[-1]))
+        return np.asarray(inverse[..., rows, :] @ products)
 
     def _well_sampled_harmonics(self, gram: Floats, products: Floats) -> Floats:
         """Plain least squares, without the higher harmonics if they could swing freely in an unsampled season."""

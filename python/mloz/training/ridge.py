@@ -1,4 +1,4 @@
-"""Cross-validated ridge regression from sums, for targets that share their samples.
+"""Cross-validated ridge regression from sums.
 
 With X the standardised anomalies of the inputs and y those of one target, over N samples, the weights are
 
@@ -6,6 +6,9 @@ With X the standardised anomalies of the inputs and y those of one target, over 
 
 D is diagonal: (noise floor / standard deviation)² for a temperature, and 0 for a forcing. It is what independent
 noise on every level would add to XᵀX. The paper's scheme has no noise floor. docs/method.md has the reasons.
+
+A *problem* is some levels of one column that have the same samples. Small matrices cost less to solve than to hand to
+NumPy, so every array here leads with a stack of problems. None of them affects another, not even in the last bit.
 """
 
 from dataclasses import dataclass
@@ -22,121 +25,131 @@ _CLOSE_EIGENVALUES = 1e-5  # relative; either form of a product is then good to 
 
 
 class Products(NamedTuple):
-    """Sums over each segment of the record. X holds the seasonal basis, then any forcings, then temperatures."""
+    """Sums over each segment of the record. X holds the seasonal basis B, then any forcings, then temperatures."""
 
-    xx: Floats  # (segment, x, x)
-    xy: Floats  # (segment, x, target)
-    yy: Floats  # (segment, target)
+    xx: Floats  # (problem, segment, x, x)
+    xy: Floats  # (problem, segment, x, target)
+    yy: Floats  # (problem, segment, target)
 
 
 class Normal(NamedTuple):
     """The two sides of the normal equations, for standardised anomalies."""
 
-    gram: Floats  # (input, input): XᵀX
-    cross: Floats  # (input, target): Xᵀy
+    gram: Floats  # (problem, input, input): XᵀX
+    cross: Floats  # (problem, input, target): Xᵀy
 
 
 @dataclass(frozen=True)
 class Fit:
-    """ozone = basis @ ozone_cycle + ozone_scale * ((inputs - basis @ input_cycle) @ slope)"""
+    """ozone = B @ ozone_cycle + ozone_scale * ((inputs - B @ input_cycle) @ slope)"""
 
-    input_cycle: Floats  # (term, input)
-    ozone_cycle: Floats  # (term, target)
-    ozone_scale: Floats  # (target,)
-    slope: Floats  # (input, target), per unit of the input
-    alpha: Floats  # (target,)
-    cv_r2: Floats  # (target,)
+    input_cycle: Floats  # (problem, term, input)
+    ozone_cycle: Floats  # (problem, term, target)
+    ozone_scale: Floats  # (problem, target)
+    slope: Floats  # (problem, input, target), per unit of the input
+    alpha: Floats  # (problem, target)
+    cv_r2: Floats  # (problem, target)
+
+
+def can_fit(count: Floats, settings: Settings) -> Mask:
+    """(problem,): whether so many samples (problem, segment) are enough to cross-validate."""
+    return np.asarray((count.sum(axis=1) >= LEAST_PAIRS) & _usable_folds(count, settings).any(axis=1))
 
 
 def cycle_and_scale(basis_gram: Floats, products: Floats, squares: Floats, settings: Settings) -> tuple[Floats, Floats]:
-    """Some fields' cycle (term, field) and standard deviation about it, from BᵀB, BᵀF and ΣF².
+    """Some fields' cycle (problem, term, field) and standard deviation about it, from BᵀB, BᵀF and ΣF².
 
     The deviation is 0 where it is mere rounding.
     """
     cycle = settings.seasonal_model.fit(basis_gram, products)
     residual = residual_squares(basis_gram, products, squares, cycle)
-    return cycle, np.sqrt(np.where(residual > settings.rounding * squares, residual, 0) / basis_gram[0, 0])
+    return cycle, np.sqrt(np.where(residual > settings.rounding * squares, residual, 0) / basis_gram[:, 0, :1])
 
 
-def fit(products: Products, forcing_terms: int, used: Mask, settings: Settings) -> Fit | None:
-    """`used` (predictor,) marks the temperatures to use. None where there is too little to cross-validate.
+def fit(products: Products, forcing_terms: int, used: Mask, settings: Settings) -> Fit:
+    """For problems that `can_fit`. `used` (problem, predictor) marks the temperatures to use.
 
     The forcing terms come already scaled.
     """
     xx, xy, yy = products
-    count = xx[:, 0, 0]
-    folds = [
-        (train, test) for train, test in settings.folds if min(count[train].sum(), count[test]) >= _LEAST_FOLD_SAMPLES
-    ]
-    if count.sum() < LEAST_PAIRS or not folds or (len(used) and not used.any()):
-        return None
-    terms = xx.shape[1] - forcing_terms - len(used)
-    basis_gram, basis_x, basis_y = xx[:, :terms, :terms], xx[:, :terms, terms:], xy[:, :terms]
-    whole_gram, x_squares = basis_gram.sum(axis=0), xx.diagonal(axis1=1, axis2=2)[:, terms:].sum(axis=0)
-    x_cycle, x_scale = cycle_and_scale(whole_gram, basis_x.sum(axis=0), x_squares, settings)
-    y_cycle, y_scale = cycle_and_scale(whole_gram, basis_y.sum(axis=0), yy.sum(axis=0), settings)
-    per_kelvin = _inverse(x_scale[forcing_terms:] * used)
-    x_inverse = np.r_[np.ones(forcing_terms), per_kelvin]
-    floor = np.r_[np.zeros(forcing_terms), (settings.noise_floor * per_kelvin) ** 2]  # D
+    count, terms = xx[:, :, 0, 0], xx.shape[2] - forcing_terms - used.shape[1]
+    basis_gram, basis_x, basis_y = xx[:, :, :terms, :terms], xx[:, :, :terms, terms:], xy[:, :, :terms]
+    whole_basis, x_squares = basis_gram.sum(axis=1), xx.diagonal(axis1=2, axis2=3)[:, :, terms:].sum(axis=1)
+    x_cycle, x_scale = cycle_and_scale(whole_basis, basis_x.sum(axis=1), x_squares, settings)
+    y_cycle, y_scale = cycle_and_scale(whole_basis, basis_y.sum(axis=1), yy.sum(axis=1), settings)
+    per_kelvin = _inverse(x_scale[:, forcing_terms:] * used)
+    x_inverse = np.hstack([np.ones((len(xx), forcing_terms)), per_kelvin])
+    floor = np.hstack([np.zeros((len(xx), forcing_terms)), (settings.noise_floor * per_kelvin) ** 2])  # D
 
     # With cycles C and E, (X - BC)ᵀ(Y - BE) = XᵀY - CᵀBᵀY - (X - BC)ᵀB E, and likewise for XᵀX.
-    anomaly_basis = (basis_x - basis_gram @ x_cycle).transpose(0, 2, 1)
-    gram = (xx[:, terms:, terms:] - x_cycle.T @ basis_x - anomaly_basis @ x_cycle) * np.outer(x_inverse, x_inverse)
-    cross = (xy[:, terms:] - x_cycle.T @ basis_y - anomaly_basis @ y_cycle) * np.outer(x_inverse, _inverse(y_scale))
-    y_squares = residual_squares(basis_gram, basis_y, yy, y_cycle)
-    y_sums = basis_y[:, 0] - basis_gram[:, 0] @ y_cycle
+    c, e = x_cycle[:, None], y_cycle[:, None]  # the same for each segment
+    anomaly_basis = (basis_x - basis_gram @ c).mT
+    gram = (xx[:, :, terms:, terms:] - c.mT @ basis_x - anomaly_basis @ c) * _outer(x_inverse, x_inverse)[:, None]
+    cross = (xy[:, :, terms:] - c.mT @ basis_y - anomaly_basis @ e) * _outer(x_inverse, _inverse(y_scale))[:, None]
+    y_squares = residual_squares(basis_gram, basis_y, yy, e)
+    y_sums = (basis_y[:, :, :1] - basis_gram[:, :, :1] @ e)[:, :, 0]
 
     def with_floor(segments: list[int] | slice) -> Normal:
-        return Normal(gram[segments].sum(axis=0) + np.diag(count[segments].sum() * floor), cross[segments].sum(axis=0))
+        summed, diagonal = gram[:, segments].sum(axis=1), np.arange(gram.shape[2])
+        summed[:, diagonal, diagonal] += count[:, segments].sum(axis=1, keepdims=True) * floor
+        return Normal(summed, cross[:, segments].sum(axis=1))
 
-    alphas, tests = np.array(settings.alphas), [test for _, test in folds]
-    changes = [_error_change(with_floor(train), Normal(gram[test], cross[test]), alphas) for train, test in folds]
-    errors = y_squares[tests, None] + np.array(changes) * y_scale**2  # (fold, alpha, target)
-    noise = settings.rounding * yy[tests]
-    best = _mean_r2(errors, _spread(y_squares[tests], y_sums[tests], count[tests]), noise).argmax(axis=0)
+    alphas, tests = np.array(settings.alphas), [test for _, test in settings.folds]
+    changes = [
+        _error_change(with_floor(train), Normal(gram[:, test], cross[:, test]), alphas)
+        for train, test in settings.folds
+    ]
+    errors = y_squares[:, tests, None] + np.stack(changes, axis=1) * y_scale[:, None, None] ** 2
+    usable = _usable_folds(count, settings)
+
+    def mean_r2(squares: Floats, sums: Floats) -> Floats:
+        """(problem, alpha, target): about each fold's own mean, averaged over the folds. A constant fold scores 0."""
+        spread = (squares - sums**2 / np.maximum(count[:, :, None], 1))[:, tests]
+        inverse = _inverse(spread * ((spread > settings.rounding * yy[:, tests]) & usable[:, :, None]))[:, :, None]
+        return np.asarray(((inverse > 0) - errors * inverse).sum(axis=1) / usable.sum(axis=1)[:, None, None])
+
+    best = mean_r2(y_squares, y_sums).argmax(axis=1, keepdims=True)
     # Skill is reported against all of ozone's variance, so that seasonal and plain sets compare.
-    skill = _mean_r2(errors, _spread(yy[tests], basis_y[tests, 0], count[tests]), noise)[best, np.arange(len(best))]
+    skill = np.take_along_axis(mean_r2(yy, basis_y[:, :, 0]), best, axis=1)[:, 0]
     skill[y_scale == 0] = np.nan
 
-    whole = with_floor(slice(None))
+    whole, alpha = with_floor(slice(None)), alphas[best]
     values, vectors = _eigen(whole.gram)
-    weights = vectors @ (vectors.T @ whole.cross / (values[:, None] + alphas[best]))
-    slope = weights * x_inverse[:, None]
+    weights = vectors @ (vectors.mT @ whole.cross / (values[:, :, None] + alpha))
+    slope = weights * x_inverse[:, :, None]
     if settings.scheme == "stable" and settings.seasonal:
         # By the normal equations, |y - Xw|² = N - wᵀXᵀy - wᵀ(N D + alpha I)w.
-        penalty = count.sum() * floor[:, None] + alphas[best]
-        unexplained = 1 - (weights * (whole.cross + penalty * weights)).sum(axis=0) / count.sum()
-        own_cycle = y_cycle - x_cycle @ slope * y_scale
-        y_cycle = y_cycle - _sampling_noise(own_cycle, unexplained * y_scale**2, whole_gram, settings)
-    return Fit(x_cycle, y_cycle, y_scale, slope, alphas[best], skill)
+        samples = count.sum(axis=1, keepdims=True)
+        penalty = (samples * floor)[:, :, None] + alpha
+        unexplained = 1 - (weights * (whole.cross + penalty * weights)).sum(axis=1) / samples
+        own_cycle = y_cycle - x_cycle @ slope * y_scale[:, None]
+        y_cycle = y_cycle - _sampling_noise(own_cycle, unexplained * y_scale**2, whole_basis, settings)
+    return Fit(x_cycle, y_cycle, y_scale, slope, alpha[:, 0], skill)
+
+
+def _usable_folds(count: Floats, settings: Settings) -> Mask:
+    """(problem, fold): those with samples both to train on and to score."""
+    least = [np.minimum(count[:, train].sum(axis=1), count[:, test]) for train, test in settings.folds]
+    return np.stack(least, axis=1) >= _LEAST_FOLD_SAMPLES
 
 
 def _sampling_noise(cycle: Floats, variance: Floats, basis_gram: Floats, settings: Settings) -> Floats:
-    """The part of a cycle (term, target) that weather of the given variance is likely to have made by chance.
+    """The part of a cycle (problem, term, target) that weather of the given variance is likely to have made by chance.
 
     Of each harmonic that is the share min(1, chance power / power), as in the James-Stein estimator. So a sharp
     polar cycle keeps all six harmonics, and a weak one in a short record keeps only the first few.
     """
     rows, noise = settings.seasonal_model.harmonic_rows, np.zeros_like(cycle)
-    squares = cycle[rows] ** 2 * basis_gram.diagonal()[rows, None]
-    power = squares[0::2] + squares[1::2]  # of the cosine and the sine together
-    chance = 2 * variance.clip(0) * settings.correlated_steps
-    noise[rows] = cycle[rows] * np.minimum(chance * _inverse(power), 1).repeat(2, axis=0)
-    noise[0] = -basis_gram[0] @ noise / basis_gram[0, 0]  # so that the mean stays
+    squares = cycle[:, rows] ** 2 * basis_gram.diagonal(axis1=1, axis2=2)[:, rows, None]
+    power = squares[:, 0::2] + squares[:, 1::2]  # of the cosine and the sine together
+    chance = 2 * variance.clip(0)[:, None] * settings.correlated_steps
+    noise[:, rows] = cycle[:, rows] * np.minimum(chance * _inverse(power), 1).repeat(2, axis=1)
+    noise[:, :1] = -basis_gram[:, :1] @ noise / basis_gram[:, :1, :1]  # so that the mean stays
     return noise
 
 
-def _inverse(values: Floats) -> Floats:
-    return np.divide(1, values, out=np.zeros_like(values), where=values > 0)
-
-
-def _eigen(gram: Floats) -> tuple[Floats, Floats]:
-    values, vectors = np.linalg.eigh(gram)
-    return np.maximum(values, 0), vectors
-
-
 def _error_change(train: Normal, test: Normal, alphas: Floats) -> Floats:
-    """(alpha, target): the test error minus that of predicting no anomaly. One decomposition serves them all.
+    """(problem, alpha, target): the test error minus that of predicting no anomaly, from one decomposition.
 
     With train.gram = V diag(λ) Vᵀ, r = Vᵀ train.cross and sᵢ = 1 / (λᵢ + alpha), the weights are V (s r). With
     C = Vᵀ test.gram V and t = Vᵀ test.cross, the change is
@@ -147,22 +160,25 @@ def _error_change(train: Normal, test: Normal, alphas: Floats) -> Floats:
     alpha, and is taken once.
     """
     values, vectors = _eigen(train.gram)
-    rotated, coupling = vectors.T @ train.cross, vectors.T @ test.gram @ vectors
-    gap = values - values[:, None]
-    close = np.abs(gap) <= _CLOSE_EIGENVALUES * (np.minimum.outer(values, values) + alphas.min())
+    rotated, coupling = vectors.mT @ train.cross, vectors.mT @ test.gram @ vectors
+    value_i, value_j = values[:, :, None], values[:, None]
+    gap = value_j - value_i
+    close = np.abs(gap) <= _CLOSE_EIGENVALUES * (np.minimum(value_i, value_j) + alphas.min())
     from_far_pairs = (coupling / np.where(close, np.inf, gap)) @ rotated
     from_close_pairs = (coupling * close) @ rotated
-    shrink = 1 / (values + alphas[:, None])
-    linear = 2 * rotated * (from_far_pairs - vectors.T @ test.cross)
+    shrink = 1 / (values[:, None] + alphas[:, None])
+    linear = 2 * rotated * (from_far_pairs - vectors.mT @ test.cross)
     return np.asarray(shrink @ linear + shrink**2 @ (rotated * from_close_pairs))
 
 
-def _spread(squares: Floats, sums: Floats, count: Floats) -> Floats:
-    """(fold, target): the sum of squares about each fold's own mean."""
-    return np.asarray(squares - sums**2 / count[:, None])
+def _eigen(gram: Floats) -> tuple[Floats, Floats]:
+    values, vectors = np.linalg.eigh(gram)
+    return np.maximum(values, 0), vectors
 
 
-def _mean_r2(errors: Floats, spread: Floats, rounding: Floats) -> Floats:
-    """(alpha, target): 1 - error / spread, averaged over the folds. A fold whose spread is mere rounding scores 0."""
-    inverse = _inverse(np.where(spread > rounding, spread, 0))
-    return np.asarray(((inverse > 0)[:, None] - errors * inverse[:, None]).mean(axis=0))
+def _inverse(values: Floats) -> Floats:
+    return np.divide(1, values, out=np.zeros_like(values), where=values > 0)
+
+
+def _outer(rows: Floats, columns: Floats) -> Floats:
+    return rows[:, :, None] * columns[:, None]

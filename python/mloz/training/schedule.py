@@ -21,6 +21,7 @@ THREADS_PER_READER = 4
 """One process reads for at most this many threads before reading holds them up."""
 # A narrow tile draws most of each file through HDF5's and the disk's read-ahead, so few tiles are best.
 _PREFERRED_COLUMNS = 32768
+_SOLVING_BYTES = 12_000_000  # in each thread, for one stack of problems
 _POOL_COLUMNS = 2048  # processes report progress only by the tile, and share what the disk reads ahead
 
 
@@ -42,6 +43,7 @@ def plan(job: Job, columns: Ints, workers: int, memory: int, remote: bool) -> Sc
         threads = workers // processes
     positions = sum(field.levels.positions.nbytes for field in job.fields)
     batch = 16 * BATCH_COLUMNS * (BLOCK_STEPS + job.input_count) * (job.input_count + job.summed_count)
+    batch = max(batch, _SOLVING_BYTES)
     fixed = 2 * positions + threads * batch + BATCH_COLUMNS * block_bytes(job, threads)
     share = memory if remote or processes == 1 else (memory - PROCESS_BYTES - positions) // processes
     per_column = column_bytes(job, threads)

@@ -18,7 +18,7 @@ from mloz.training.job import Job
 from mloz.training.runs import BLOCK_STEPS, Block
 
 _SAVED = (
-    *("xx", "xy", "yy", "predictor_used", "months_seen"),
+    *("xx", "xy", "yy", "predictor_used", "months_seen", "_groups_in_batch"),
     *("temperature_origin", "ozone_origin", "ozone_least", "ozone_most"),
 )
 _LEAST_STEPS_TO_JUDGE = 4
@@ -67,6 +67,7 @@ class Sums:
         self.yy = np.zeros((segments, columns, job.summed_count))
         self.predictor_used = np.ones((columns, job.predictor_count), bool)
         self.groups: dict[int, LevelGroups] = {}
+        self._groups_in_batch = np.zeros(batch_count(columns), int)  # threads never share a batch
         self.months_seen = np.zeros(12, bool)
         # NaN until the level's first value has come.
         origin = np.nan if job.settings.single_precision else 0
@@ -81,7 +82,7 @@ class Sums:
         return 8 * job.settings.segment_count * (job.input_count + 2) * (job.input_count + job.summed_count)
 
     def group_bytes(self) -> int:
-        return self.xx[:, 0].nbytes * sum(len(groups.xx) for groups in list(self.groups.values()))
+        return self.xx[:, 0].nbytes * int(self._groups_in_batch.sum())
 
     def _work_arrays(self, steps: int, columns: int) -> list[Floats]:
         """X and Y (column, time, level), XᵀX and XᵀY. Each thread keeps its own, since fresh pages are slow."""
@@ -123,20 +124,25 @@ class Sums:
 
         transposed = x.transpose(0, 2, 1)
         np.matmul(transposed, x, out=xx)
-        for offset in range(columns):
-            column = first + offset
-            if missing is not None and column not in self.groups and missing[offset].any():
-                self.groups[column] = LevelGroups(np.zeros(y.shape[2], int), [self.xx[:, column].copy()])
-            if column in self.groups:
-                gaps = np.zeros(y.shape[1:], bool) if missing is None else missing[offset]
-                known = len(self.groups[column].xx)
-                self.groups[column].add(block.segment, x[offset], xx[offset], gaps)
-                if len(self.groups[column].xx) > known and self.group_bytes() > self._spare_bytes:
-                    self.outgrown = True
-                    return
+        if missing is not None or self._groups_in_batch[first // BATCH_COLUMNS]:
+            self._add_to_groups(block.segment, x, xx, np.zeros(y.shape, bool) if missing is None else missing, first)
         self.xx[block.segment, batch] += xx
         self.xy[block.segment, batch] += np.matmul(transposed, y, out=xy)
         self.yy[block.segment, batch] += np.einsum("ctk,ctk->ck", y, y)
+
+    def _add_to_groups(self, segment: int, x: Floats, xx: Floats, missing: Mask, first: int) -> None:
+        """For a batch's columns whose levels have, or have had, different gaps. Call it before `self.xx` grows."""
+        for column, has_gaps in enumerate(missing.any(axis=(1, 2)).tolist(), first):
+            known = len(self.groups[column].xx) if column in self.groups else 0
+            if has_gaps and not known:
+                self.groups[column] = LevelGroups(np.zeros(missing.shape[2], int), [self.xx[:, column].copy()])
+            if has_gaps or known:
+                self.groups[column].add(segment, x[column - first], xx[column - first], missing[column - first])
+                if new := len(self.groups[column].xx) - known:
+                    self._groups_in_batch[first // BATCH_COLUMNS] += new
+                    if self.group_bytes() > self._spare_bytes:
+                        self.outgrown = True
+                        return
 
     def _drop_missing_temperature(self, x: Floats, y: Floats, batch: slice) -> None:
         """A level that is ever below ground, or has no data at all, is no predictor. Other holes cost the step."""

@@ -5,7 +5,7 @@ from collections.abc import Callable, Iterable, Iterator
 from concurrent.futures import ThreadPoolExecutor
 from dataclasses import dataclass, replace
 from functools import partial
-from typing import TypeAlias
+from typing import Any, TypeAlias
 
 import numpy as np
 from threadpoolctl import threadpool_limits
@@ -17,7 +17,7 @@ from mloz.runtime.progress import Progress, silent
 from mloz.runtime.threads import read_ahead
 from mloz.statistics.monthly import MonthlyMeans
 from mloz.storage import ColumnSet
-from mloz.training.assemble import climatology_only, fit_column
+from mloz.training.assemble import climatology_only, fit_columns, stack_size
 from mloz.training.batches import BATCH_COLUMNS, batch_count, in_batches
 from mloz.training.bounds import ozone_bounds
 from mloz.training.job import Job
@@ -26,7 +26,7 @@ from mloz.training.sums import Sums
 from mloz.training.workspace import TrainedTile, Workspace
 
 _SUMMING_SHARE = 0.8  # of a tile's time, for the progress bar
-Mapper: TypeAlias = Callable[[Callable[[int], None], Iterable[int]], Iterator[None]]
+Mapper: TypeAlias = Callable[[Callable[[Any], None], Iterable[Any]], Iterator[None]]
 
 
 @dataclass(frozen=True)
@@ -94,8 +94,10 @@ def _train(
     def add(block: Block, temperature: Floats, ozone: Floats, batch: int) -> None:
         first = batch * BATCH_COLUMNS
         if block.run == job.climatology_run:
-            months = job.main.ozone.times.months[block.ozone_rows]
-            monthly.add(months, ozone[:, batch], slice(first, first + BATCH_COLUMNS))
+            months = job.main.ozone.times.months[block.ozone_rows] % 12
+            # Neighbouring steps of one month are added at once, so bring each month's years together.
+            rows = np.argsort(months, kind="stable") if job.main.times.step == "month" else slice(None)
+            monthly.add(months[rows], ozone[rows, batch], slice(first, first + BATCH_COLUMNS))
         sums.note_extremes(ozone[:, batch, job.targets], first)
         if len(temperature):
             sums.add(block, temperature[:, batch], ozone[block.paired, batch, job.summed_levels], first)
@@ -115,8 +117,9 @@ def _train(
             last_saved = time.monotonic()
 
     result = climatology_only(job, monthly)
-    for column, _ in enumerate(each(partial(fit_column, job, sums, result), range(len(job)))):
-        progress(_SUMMING_SHARE + (1 - _SUMMING_SHARE) * (column + 1) / len(job))
+    shares = np.array_split(np.arange(len(job)), -(-len(job) // stack_size(job)))
+    for number, _ in enumerate(each(partial(fit_columns, job, sums, result), shares)):
+        progress(_SUMMING_SHARE + (1 - _SUMMING_SHARE) * (number + 1) / len(shares))
     least, most = sums.ozone_least[: len(job)], sums.ozone_most[: len(job)]
     lowest, highest = ozone_bounds(least, most, result.ozone_scale, [run.times for run in job.runs])
     months_seen = sums.months_seen & monthly.count.any(axis=(1, 2))
