@@ -167,16 +167,13 @@ def test_harmonics_absorb_neither_a_trend_nor_a_runs_mean():
 
 
 @pytest.mark.parametrize(("seasonal", "least_r2", "least_share"), [(False, 0.69, 0.3), (True, 0.78, 0.75)])
-def test_real_satellite_ozone(real_data, cli, tmp_path, engine, seasonal, least_r2, least_share):
+def test_real_satellite_ozone(real_data, engine, seasonal, least_r2, least_share):
     path = real_data / "paired/erai_gozcards_monthly.nc"
-    cli(
-        "train", path, "-o", tmp_path / "c.nc", "--scheme", "paper", "--period", "1984:2006", *["--seasonal"] * seasonal
-    )
-    cli("predict", tmp_path / "c.nc", path, "-o", tmp_path / "o3.nc", "--engine", engine)
+    predicted = train(path, period="1984:2006", seasonal=seasonal).predict(path, engine=engine)
     region = {"lat": slice(-55, 55), "plev_o3": slice(100.1, 0.99)}
     observed = xr.load_dataset(path).o3.sel(region)
     truth = observed.sel(time=slice("2007", "2012"))
-    error = ((xr.load_dataset(tmp_path / "o3.nc").o3 - truth) ** 2).mean("time")
+    error = ((predicted.o3 - truth) ** 2).mean("time")
     climatology = observed.sel(time=slice("1984", "2006")).groupby("time.month").mean()
     assert error.size == 156
     assert (1 - error / truth.var("time")).median() >= least_r2

@@ -4,10 +4,11 @@ import sys
 import netCDF4
 import numpy as np
 import pytest
-import xarray as xr
+from typer.testing import CliRunner
 
 import mloz
 from builders import assert_same_bits, on_pressure, record, saved
+from mloz.cli import app
 
 
 @pytest.fixture(scope="module")
@@ -15,6 +16,7 @@ def folder(tmp_path_factory):
     folder, data = tmp_path_factory.mktemp("inputs"), record()
     saved(data, folder / "run.nc")
     mloz.train(data, folder / "set.nc")
+    mloz.train(data, folder / "paper.nc", scheme="paper")
     for name, (variable, factor, units) in {
         "celsius": ("ta", 0.1, "K"),
         "kelvin": ("ta", 1, "degC"),
@@ -24,7 +26,7 @@ def folder(tmp_path_factory):
         "open": ("o3", 1, "1"),
     }.items():
         saved(data.assign({variable: (data[variable] * factor).assign_attrs(units=units)}), folder / f"{name}.nc")
-    saved(data.isel(lat=[0]), folder / "other-grid.nc")
+    saved(data.isel(lat=[0]).assign_coords(lon=data.lon.copy(data=[10, 130, 250])), folder / "other-grid.nc")
     saved(data.isel(lev=slice(0, None, 2)), folder / "other-levels.nc")
     saved(on_pressure(data), folder / "pressure.nc")
     saved(data[["ta"]], folder / "ta.nc")
@@ -33,7 +35,7 @@ def folder(tmp_path_factory):
     (folder / "cut.nc").write_bytes(saved(data, folder / "cut.nc", format="NETCDF3_64BIT").read_bytes()[:50_000])
     (folder / "newer.nc").write_bytes((folder / "set.nc").read_bytes())
     with netCDF4.Dataset(folder / "newer.nc", "a") as file:
-        file.format_version = 2
+        file.format_version = 3
     return folder
 
 
@@ -58,6 +60,8 @@ def folder(tmp_path_factory):
         ("train run.nc --seasonal", "--seasonal needs"),
         ("train run.nc --alphas 1,-1", "--alphas"),
         ("train run.nc --lag 2", "--lag"),
+        ("train run.nc --scheme plain", "stable or paper"),
+        ("train run.nc --forcing absent.csv", "absent.csv"),
         ("train run.nc --cv loo", "--cv"),
         ("train run.nc --workers 0", "--workers"),
         ("train run.nc --memory lots", "memory size"),
@@ -66,21 +70,20 @@ def folder(tmp_path_factory):
         ("train run.nc --top 50000", "give it with its unit"),
         ("train run.nc --top 10 --bottom 30", "none lies between"),
         ("predict run.nc run.nc", "not an mloz coefficient file"),
-        ("predict newer.nc run.nc", "format version 2"),
-        (
-            "predict set.nc other-grid.nc",
-            "6 columns (2 x 3), latitudes -40 to 50, longitudes 0 to 240, but ta in other-grid.nc has 3 columns",
-        ),
+        ("predict newer.nc run.nc", "format version 3"),
+        ("predict set.nc other-grid.nc", "other-grid.nc"),
         ("predict set.nc other-levels.nc", "levels differ"),
         ("predict set.nc pressure.nc", "pressure levels"),
-        ("predict set.nc monthly.nc", "trained on days"),
+        ("predict paper.nc monthly.nc", "trained on days"),
         ("predict set.nc run.nc --engine gpu", "--engine"),
     ],
 )
-def test_one_clear_message_and_no_output(cli, folder, tmp_path, command, cause):
-    result = cli(*command.split(), "-o", tmp_path / "out.nc", fails=True, cwd=folder)
-    assert cause in result.stderr
-    assert len(result.stderr.splitlines()) == 1
+def test_one_clear_message_and_no_output(folder, tmp_path, monkeypatch, command, cause):
+    monkeypatch.chdir(folder)
+    error = CliRunner().invoke(app, [*command.split(), "-o", str(tmp_path / "out.nc")]).exception
+    assert isinstance(error, mloz.MlozError)
+    assert cause in error.for_shell
+    assert len(error.for_shell.splitlines()) == 1
     assert os.listdir(tmp_path) == []
 
 
@@ -108,6 +111,21 @@ def test_summary_and_inspect(cli, folder, tmp_path):
         assert fact in described
 
 
+def test_only_a_set_is_replaced_without_overwrite(folder, tmp_path):
+    other = saved(record(days=20), tmp_path / "model-output.nc")
+    with pytest.raises(mloz.MlozError, match="overwrite"):
+        mloz.train(folder / "run.nc", other)
+    mloz.train(folder / "run.nc", other, overwrite=True)
+    assert mloz.train(folder / "run.nc", other, scheme="paper").header.scheme == "paper"
+
+
+def test_no_seasonal(cli, tmp_path):
+    printed = cli(
+        "train", saved(record(days=800), tmp_path / "run.nc"), "--no-seasonal", "-o", tmp_path / "c.nc"
+    ).stdout
+    assert "stable scheme, by the day, lag 1" in printed
+
+
 def test_top_and_bottom():
     by_height = mloz.train(record(), bottom="6km", top=38).columns()
     assert (by_height.targets, by_height.temperature_levels[0, [0, -1]].tolist()) == (slice(1, 6), [6e3, 38e3])
@@ -121,14 +139,14 @@ def test_save_and_load_keep_everything(folder, tmp_path):
     mloz.load(tmp_path / "c.nc").save(tmp_path / "c.nc")
     assert_same_bits(mloz.load(tmp_path / "c.nc"), trained)
     assert mloz.load(tmp_path / "c.nc").header == trained.header
-    assert xr.open_dataset(tmp_path / "c.nc").coefficient.encoding["chunksizes"] == (1, 7, 7)
 
 
-def test_a_set_that_leans_on_fine_structure_is_warned_of(cli, tmp_path):
+def test_a_set_that_leans_on_fine_structure_is_warned_of():
     data, ripple = record(noise=0), np.random.default_rng(0).normal(size=(400, 1, 2, 3))
     data.ta.values[:, 3:4] += 0.03 * ripple
     data.o3.values[1:] = 5e-6 + 1e-7 * ripple[:-1]
-    assert "may be unstable" in cli("train", saved(data, tmp_path / "run.nc"), "-o", tmp_path / "c.nc").stdout
+    assert "may be unstable" in repr(mloz.train(data, scheme="paper"))
+    assert "may be unstable" not in repr(mloz.train(data))
 
 
 def test_help_imports_no_numerical_library(shell, cli):

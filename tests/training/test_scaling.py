@@ -6,8 +6,11 @@ import sys
 from concurrent.futures import ProcessPoolExecutor
 from multiprocessing import get_context
 
+import netCDF4
 import numpy as np
+import pandas as pd
 import pytest
+import xarray as xr
 
 import made_up
 import mloz
@@ -17,13 +20,15 @@ from mloz.io.reading import reader
 from mloz.runtime.memory import PROCESS_BYTES
 from mloz.training import schedule, tile
 
+RISING = pd.DataFrame({"year": [2000, 2005], "co2": [0, 1]})
+
 
 @pytest.fixture(scope="module")
 def archive(tmp_path_factory):
     data = record(days=800, lat=np.linspace(-80, 80, 7), lon=np.arange(9) * 40.0)
     data.o3.values[np.random.default_rng(0).random(data.o3.shape) < 0.1 * (data.lat.values[:, None] > 40)] = np.nan
     path = saved(data, tmp_path_factory.mktemp("archive") / "run.nc")
-    return path, mloz.train(path, workers=1, seasonal=True)
+    return path, mloz.train(path, workers=1)
 
 
 @pytest.fixture
@@ -33,10 +38,10 @@ def small_tiles(monkeypatch):
 
 
 @pytest.mark.parametrize(
-    "options", [{"workers": 2}, {"workers": 8}, {"workers": 1, "memory": PROCESS_BYTES + 1_200_000}]
+    "options", [{"workers": 2}, {"workers": 8}, {"workers": 1, "memory": PROCESS_BYTES + 12_800_000}]
 )
 def test_workers_and_memory_change_only_the_tiling(archive, tmp_path, options):
-    assert_same_bits(mloz.train(archive[0], tmp_path / "c.nc", seasonal=True, **options), archive[1])
+    assert_same_bits(mloz.train(archive[0], tmp_path / "c.nc", **options), archive[1])
     assert os.listdir(tmp_path) == ["c.nc"]
 
 
@@ -44,12 +49,12 @@ def test_dask_cluster(archive):
     from distributed import Client
 
     with Client(n_workers=2, threads_per_worker=2, host="127.0.0.1", dashboard_address=None) as client:
-        assert_same_bits(mloz.train(archive[0], executor=client, workers=4, seasonal=True), archive[1])
+        assert_same_bits(mloz.train(archive[0], executor=client, workers=4), archive[1])
 
 
 @pytest.mark.parametrize("ranks", [1, 3])
 def test_mpi(archive, shell, tmp_path, ranks):
-    command = (sys.executable, "-m", "mloz", "train", archive[0], "--mpi", "--seasonal", "-o", tmp_path / "c.nc")
+    command = (sys.executable, "-m", "mloz", "train", archive[0], "--mpi", "-o", tmp_path / "c.nc")
     assert shell("mpiexec", "-n", ranks, *command).count("Wrote") == 1
     assert_same_bits(mloz.load(tmp_path / "c.nc"), archive[1])
 
@@ -63,14 +68,15 @@ def test_a_dead_worker_is_an_error(archive, tmp_path):
 
 
 def test_a_full_disk_keeps_the_older_file(archive, tmp_path):
-    (tmp_path / "c.nc").write_text("older")
+    mloz.train(record(), tmp_path / "c.nc")
+    older = (tmp_path / "c.nc").read_bytes()
     limited = f"import mloz.cli, resource; resource.setrlimit(resource.RLIMIT_FSIZE, {(40_000,) * 2}); mloz.cli.main()"
     command = [sys.executable, "-c", limited, "train", archive[0], "-o", tmp_path / "c.nc"]
     result = subprocess.run(command, capture_output=True, text=True)
     assert result.returncode == 1
     assert "disk full" in result.stderr
     assert os.listdir(tmp_path) == ["c.nc"]
-    assert (tmp_path / "c.nc").read_text() == "older"
+    assert (tmp_path / "c.nc").read_bytes() == older
 
 
 KILLED_RUN = """
@@ -78,7 +84,7 @@ import os, sys, mloz
 from mloz.training import schedule, workspace
 schedule._PREFERRED_COLUMNS = schedule._POOL_COLUMNS = 17
 workspace.Workspace.is_due = lambda *_: True
-mloz.train(*sys.argv[1:], seasonal=True, progress=lambda share: share > 0.62 and os.kill(os.getpid(), 9))
+mloz.train(*sys.argv[1:], progress=lambda share: share > 0.62 and os.kill(os.getpid(), 9))
 """
 
 
@@ -90,7 +96,7 @@ def kill_a_run(source, output):
 def test_a_killed_run_resumes_within_a_tile(archive, tmp_path, small_tiles):
     kill_a_run(archive[0], tmp_path / "c.nc")
     shares = []
-    assert_same_bits(mloz.train(archive[0], tmp_path / "c.nc", seasonal=True, progress=shares.append), archive[1])
+    assert_same_bits(mloz.train(archive[0], tmp_path / "c.nc", progress=shares.append), archive[1])
     # Two of four tiles were done, so the first of the others begins well past its first block.
     assert shares[0] > 0.2
     assert os.listdir(tmp_path) == ["c.nc"]
@@ -99,14 +105,52 @@ def test_a_killed_run_resumes_within_a_tile(archive, tmp_path, small_tiles):
 @pytest.mark.parametrize("change", ["option", "input"])
 def test_other_work_is_never_reused(archive, tmp_path, small_tiles, change):
     data = record(days=800, lat=np.linspace(-80, 80, 7), lon=np.arange(9) * 40.0)
-    source, options = saved(data, tmp_path / "run.nc"), {"seasonal": True}
+    source, options = saved(data, tmp_path / "run.nc"), {}
     kill_a_run(source, tmp_path / "c.nc")
     if change == "input":
-        data["o3"] *= 1.1
-        saved(data, source)
+        before = source.stat()
+        with netCDF4.Dataset(source, "a") as file:
+            file["o3"][:] *= 1.1
+        os.utime(source, ns=(before.st_atime_ns, before.st_mtime_ns))
+        assert source.stat().st_size == before.st_size
     else:
         options["alphas"] = [5]
     assert_same_bits(mloz.train(source, tmp_path / "c.nc", **options), mloz.train(source, **options))
+
+
+def test_damaged_saved_work_is_done_again(archive, tmp_path, small_tiles):
+    kill_a_run(archive[0], tmp_path / "c.nc")
+    emptied, flipped = sorted((tmp_path / "c.nc.resume").glob("*-tile-*"))
+    emptied.write_bytes(b"")
+    for path in (flipped, *(tmp_path / "c.nc.resume").glob("*-sums-*")):
+        content = bytearray(path.read_bytes())
+        content[len(content) // 3] ^= 1
+        path.write_bytes(content)
+    assert_same_bits(mloz.train(archive[0], tmp_path / "c.nc"), archive[1])
+
+
+def test_an_input_that_changes_during_the_run_is_an_error(tmp_path):
+    source = saved(record(), tmp_path / "run.nc")
+    with pytest.raises(mloz.MlozError, match="changed during training"):
+        mloz.train(source, tmp_path / "c.nc", progress=lambda _: os.utime(source))
+    assert os.listdir(tmp_path) == ["run.nc"]
+
+
+def test_a_second_run_to_one_output_is_refused(archive, tmp_path, small_tiles):
+    def second_run(share):
+        with pytest.raises(mloz.MlozError, match="another run"):
+            mloz.train(archive[0], tmp_path / "c.nc")
+
+    assert_same_bits(mloz.train(archive[0], tmp_path / "c.nc", progress=second_run), archive[1])
+
+
+@pytest.mark.parametrize("options", [{"scheme": "paper", "seasonal": True}, {"forcing": RISING}])
+def test_other_schemes_and_data_in_memory_tile_alike(archive, tmp_path, monkeypatch, options):
+    data = xr.load_dataset(archive[0]).isel(lat=[0, 5, 6])
+    whole = mloz.train(data, workers=1, **options)
+    monkeypatch.setattr(schedule, "_PREFERRED_COLUMNS", 4)
+    assert_same_bits(mloz.train(data, tmp_path / "c.nc", **options), whole)
+    assert os.listdir(tmp_path) == ["c.nc"]
 
 
 @pytest.mark.parametrize("chunks", [(1, 8, 7, 9), (300, 8, 3, 4), (800, 1, 1, 9)])

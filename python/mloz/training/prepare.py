@@ -33,7 +33,8 @@ def prepare(archives: Sequence[Archive], climatology_run: int, choices: Choices)
 
 def _matching_fields(archives: Sequence[Archive], main: int) -> list[tuple[Field, Field]]:
     """Each run's temperature and ozone, with their columns in one order."""
-    fields = [(archive.temperature(), archive.ozone()) for archive in archives]
+    temperatures = [archive.temperature() for archive in archives]
+    fields = [(t, archive.ozone(t.levels.vertical)) for t, archive in zip(temperatures, archives, strict=True)]
     for _, ozone in fields:
         if ozone.predicted_in:
             raise MlozError(

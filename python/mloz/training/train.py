@@ -118,7 +118,7 @@ def train(
         raise MlozError(f"--climatology-run {climatology_run} names none of the {len(experiments)} run(s)")
     tables = _one_table_each(forcing, len(experiments), scheme)
     series = [read_forcing_table(table) for table in tables]
-    archives = [Archive(experiment, ReadOptions(**reading)) for experiment in experiments]
+    archives = [Archive(experiment, ReadOptions(**reading), budget) for experiment in experiments]
     paths = [*(path for archive in archives for path in archive.paths), *table_paths(*tables)]
 
     with claim_file(output, "train", paths, overwrite=overwrite):
