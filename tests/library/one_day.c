@@ -1,5 +1,5 @@
-/* For each coefficient file named: one day's ozone on a 2 x 4 grid, or why it was refused.
- * With "null" after one file: the codes of calls that are each given one NULL. */
+/* One day's ozone on a 2 x 4 grid from the file that is named, or why it was refused.
+ * With "null" after it: the codes of calls that are each given one NULL. */
 #include <stdio.h>
 #include <string.h>
 
@@ -35,20 +35,18 @@ int main(int count, char **arguments) {
     for (int k = 0; k < LEVELS; k++) heights[k][c] = 2000.0 * (k + 1), kelvin[k][c] = 245;
   }
   if (count == 3 && !strcmp(arguments[2], "null")) return try_nulls(arguments[1]);
-  for (int file = 1; file < count; file++) {
-    char message[MLOZ_MESSAGE_LENGTH];
-    mloz_state *state;
-    if (mloz_init_from_file(&state, arguments[file], &options, &domain, message) ||
-        mloz_step(state, &midnight, 86400, kelvin, MLOZ_DOUBLE, NULL, NULL, message) ||
-        mloz_get_ozone(state, ozone, MLOZ_DOUBLE, NULL, message)) {
-      printf("refused %s\n", message);
-    } else {
-      printf("ozone");
-      for (int k = 0; k < LEVELS; k++)
-        for (int c = 0; c < COLUMNS; c++) printf(" %.17g", ozone[k][c]);
-      printf("\n");
-    }
-    mloz_release(state);
+  char message[MLOZ_MESSAGE_LENGTH];
+  mloz_state *state;
+  if (mloz_init_from_file(&state, arguments[1], &options, &domain, message) ||
+      mloz_step(state, &midnight, 86400, kelvin, MLOZ_DOUBLE, NULL, NULL, message) ||
+      mloz_get_ozone(state, ozone, MLOZ_DOUBLE, NULL, message)) {
+    printf("refused %s\n", message);
+  } else {
+    printf("ozone");
+    for (int k = 0; k < LEVELS; k++)
+      for (int c = 0; c < COLUMNS; c++) printf(" %.17g", ozone[k][c]);
+    printf("\n");
   }
+  mloz_release(state);
   return 0;
 }
