@@ -52,6 +52,8 @@ SAME = {
     "remarks and a second header": "# exported\n" + CLEAN.replace("\nPlan", f"\n{HEADER}\nPlan", 1) + "\nEnd\n",
     "a title with a column's name": "Columns,Model,Obs\n" + CLEAN,
     "a typographic minus": CLEAN.replace(",-", ",−"),
+    "a row of units": CLEAN.replace(HEADER, "Station,Date,Model,Temp,Obs\n,,-,[degC],-"),
+    "a final stop, and a column that never varies": FRAME.assign(Note="ok").to_csv().replace("Aix", "Aix.", 1),
     "padding": CLEAN.replace(",", " , "),
     "an index and trailing commas": FRAME.to_csv().replace("\n", ",,\n"),
     "other column order": FRAME.iloc[:, ::-1].to_csv(index=False),

@@ -121,6 +121,8 @@ def _from_grid(inputs: SortedInputs, separate: SortedInputs | None, request: Req
         fields = reference.of_grid(source, ozone.units, months, measure == "mda8")
         reports: Iterable[tuple[Ints, Floats]] = ((np.arange(len(places)), values) for values in fields)
     else:
+        if options.reference_reading != options.reading:
+            raise MlozError("--reference-grid and the like are for a gridded reference, and this one is a table")
         table = StationTable((separate or inputs).tables, [reference.name], options)
         measure = choose_measure(request.measure, model, key(reference.name))
         blocks = (readings_of(rows, reference.of_rows(rows, ozone.units, table.selection)) for rows in table.blocks())

@@ -7,6 +7,7 @@ import numpy as np
 import pandas as pd
 
 from mloz.arrays import Floats, Ints, Mask
+from mloz.surface.data.spellings import key
 
 LATITUDE, LONGITUDE, SEASON = GEOGRAPHY = ("latitude_from_equator", "longitude", "months_from_midwinter")
 MOST_CATEGORIES = 200
@@ -80,5 +81,5 @@ def geographic(name: str, lat: Floats | None, lon: Floats | None, month: Ints | 
 def category_codes(labels: np.ndarray, categories: tuple[str, ...]) -> Floats:
     """Labels are text, with the empty string for a gap."""
     inverse, distinct = pd.factorize(labels)
-    place = {category: code for code, category in enumerate(categories)}
+    place = {key(category): code for code, category in enumerate(categories)}
     return np.array([place.get(label, -1) if label else np.nan for label in distinct.tolist()], np.float32)[inverse]

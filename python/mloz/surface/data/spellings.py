@@ -41,7 +41,7 @@ OTHER_DATES = "year|month|day|(date|time|datetime)?end|end(date|time|datetime)|r
 OZONE = re.compile(r"(?<![a-z\d])(o3|ozone?|ozono)(?![a-z\d])|^(44201|7)(\.0)?$|/7$")
 """Its names, and its codes at the EPA and the EEA."""
 
-GAPS = {"", "na", "n/a", "n.a.", "#n/a", "nan", "null", "none", "no data", "nodata", "missing", "--", *"-–—?."}
+GAPS = {"", "na", "n/a", "n.a", "#n/a", "nan", "null", "none", "no data", "nodata", "missing", "--", *"-–—?"}
 GAP_NUMBERS = (-999, -9999, -999.9, -99999)
 FOOTERS = ("total", "totals", "sum", "mean", "average")
 
@@ -62,8 +62,8 @@ _ESCAPE = re.compile(r"^'(?= ?[-+=@])")
 
 
 def key(text: str) -> str:
-    """Names and categories match whatever their case, spacing and Unicode form, or a spreadsheet's apostrophe."""
-    return _ESCAPE.sub("", " ".join(normalize("NFKC", text).split()).casefold())
+    """Names and categories match whatever their case, padding, Unicode form, final stop or leading apostrophe."""
+    return _ESCAPE.sub("", " ".join(normalize("NFKC", text).split()).casefold()).rstrip(". \0")
 
 
 def name_and_units(heading: str) -> tuple[str, str]:

@@ -24,7 +24,7 @@ class Survey:
     _KEPT_TEXTS = 1000
 
     def __init__(self, table: StationTable, ozone: str) -> None:
-        self._rows = 0
+        self._ozone, self._rows = ozone, 0
         self._filled: Counter[str] = Counter()
         self._texts: dict[str, set[str]] = {}
         self._variables: dict[str, SurfaceVariable] = {}
@@ -33,9 +33,9 @@ class Survey:
         self._geography = set(GEOGRAPHY)
         self._shared: set[str] | None = None
         for rows in table.blocks():
-            self._add(rows, ozone)
+            self._add(rows)
 
-    def _add(self, rows: StationRows, ozone: str) -> None:
+    def _add(self, rows: StationRows) -> None:
         sheet = rows.sheet
         keys = [name_key(heading) for heading in sheet.headings]
         self._rows += len(sheet)
@@ -56,15 +56,19 @@ class Survey:
             if len(kept := self._texts.setdefault(name, set())) < self._KEPT_TEXTS:
                 kept.update(pd.unique(texts[texts != ""])[: self._KEPT_TEXTS])
             if keys.count(name) == 1 and not (name in self._variables and self._variables[name].units):
-                units = rows.units(sheet.headings[column], shared=name == name_key(ozone))[1]
+                units = rows.units(sheet.headings[column], shared=name == name_key(self._ozone))[1]
                 self._variables[name] = SurfaceVariable(sheet.name(column), next(filter(None, units), ""))
 
     def default_predictors(self, reference: str, with_station: bool) -> list[str]:
-        """Sorted, so that the order of the columns changes nothing. A mostly empty column would cost most rows."""
+        """Sorted, so that the order of the columns changes nothing.
+
+        A mostly empty column would cost most rows, and one that never varies says nothing.
+        """
         names = [
             name
             for name in sorted((self._shared or set()) - self._excluded - {name_key(reference)})
             if 2 * self._filled[name] > self._rows
+            and (len(self._texts[name]) > 1 or name == name_key(self._ozone))
             and (name not in self._stations or (with_station and len(self._texts[name]) <= MOST_CATEGORIES))
         ]
         return names + [name for name in GEOGRAPHY if name in self._geography]

@@ -8,7 +8,7 @@ import zipfile
 import zlib
 from collections.abc import Iterator, Sequence
 from dataclasses import replace
-from itertools import islice, pairwise
+from itertools import islice, pairwise, zip_longest
 from pathlib import Path
 from typing import IO, Any, NamedTuple, TypeAlias
 
@@ -19,7 +19,8 @@ from mloz.errors import MlozError
 from mloz.runtime.extras import needing
 from mloz.surface.data.options import InputOptions
 from mloz.surface.data.sheet import NUMBER, Habits, Sheet
-from mloz.surface.data.spellings import FOOTERS, key, name_key, rank
+from mloz.surface.data.spellings import FOOTERS, GAPS, key, name_and_units, name_key, rank
+from mloz.surface.data.units import ppb_per
 
 TableInput: TypeAlias = Path | pd.DataFrame
 TEXT_SUFFIXES = (".csv", ".tsv", ".txt")
@@ -120,7 +121,7 @@ def _of_frame(frame: pd.DataFrame, label: str, options: InputOptions) -> Iterato
 
 
 def _find_header(text: IO[str], wanted: Sequence[str], label: str) -> _Header:
-    """The widest line that has all the wanted names. Leaves the text at the start of that line."""
+    """The widest line that has all the wanted names. Leaves the text at the last line of the header."""
     lines = list(islice(text, _HEADER_SEARCH_LINES))
 
     def split(number: int, delimiter: str, span: int = 1) -> list[str]:
@@ -151,13 +152,27 @@ def _find_header(text: IO[str], wanted: Sequence[str], label: str) -> _Header:
             f"or tabs; the nearest line has: {', '.join(headings)[:500] or 'nothing'}"
             + ("; it may be UTF-16, which --encoding utf-16-le reads" if "\0" in "".join(lines) else "")
         )
-    text.seek(0)
-    for _ in range(best[0]):
-        text.readline()
     number, delimiter = best
-    sites = _sites([split(above, delimiter) for above in range(number)], headings)
+    above = [split(line, delimiter) for line in range(number)]
+    if units := _units_below(headings, split(number + 1, delimiter)):
+        headings, number = units, number + 1
+    text.seek(0)
+    for _ in range(number):
+        text.readline()
+    sites = _sites(above, headings)
     sites = [(columns, facts) for columns, facts in sites if not lacking([headings[n] for n in columns])] or sites
     return _Header(number + 1, headings, delimiter, max(len(headings), lines[number].count(delimiter) + 1), sites)
+
+
+def _units_below(headings: list[str], cells: list[str]) -> list[str] | None:
+    """If the line below the header gives the units, the headings with those in brackets."""
+    units = [cell.strip(" ()[]") for cell in cells]
+    marked = units != [cell.strip() for cell in cells] or any(map(ppb_per, units)) or set(units) == {"", "-"}
+    # A row of data has a number in it, if only in its date.
+    if not marked or len(units) > len(headings) or any(NUMBER.match(unit) and unit != "1" for unit in units):
+        return None
+    pairs = zip_longest(headings, units, fillvalue="")
+    return [heading if key(unit) in GAPS else f"{name_and_units(heading)[0]} ({unit})" for heading, unit in pairs]
 
 
 def _of_text(text: IO[str], header: _Header, label: str, options: InputOptions) -> Iterator[Sheet]:
@@ -176,6 +191,7 @@ def _of_text(text: IO[str], header: _Header, label: str, options: InputOptions) 
         chunksize=max(2, _BLOCK_CELLS // width),
     )
     for block in blocks:
+        block = block.loc[1:]  # the header is read too, so that it sets the width
         lines = block.index.to_numpy() + header.line
         sheet = _whole_rows(Sheet(label, header.headings, block.to_numpy(), lines, habits, options.columns))
         count += len(sheet)
@@ -186,7 +202,7 @@ def _of_text(text: IO[str], header: _Header, label: str, options: InputOptions) 
 
 
 def _whole_rows(sheet: Sheet) -> Sheet:
-    """Without blank rows, remarks such as `End`, and headers. pandas fills a short row with None."""
+    """Without blank rows, remarks such as `End`, and repeated headers. pandas fills a short row with None."""
     width, cells = len(sheet.headings), sheet.cells
     keep = (cells[:, :width] != np.array(sheet.headings, object)).any(axis=1)
     odd = ~cells[:, width - 1].astype(bool) | cells[:, width:].astype(bool).any(axis=1)
