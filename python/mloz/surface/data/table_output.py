@@ -1,7 +1,7 @@
 """A table as it came, with the corrections as more columns."""
 
 import csv
-from collections.abc import Iterable, Mapping
+from collections.abc import Mapping
 from pathlib import Path
 from typing import IO
 
@@ -10,6 +10,8 @@ from mloz.errors import MlozError
 from mloz.surface.data.samples import RESULTS
 from mloz.surface.data.sheet import NUMBER, Sheet
 from mloz.surface.data.spellings import key
+
+_FORMULA_SIGNS = ("=", "+", "-", "@")
 
 
 class TableWriter:
@@ -25,10 +27,10 @@ class TableWriter:
         form = [key(sheet.headings[column]) for column in kept], sheet.decimal
         if self._first is None:
             self._first, self._writer = form, csv.writer(self._file, delimiter=sheet.habits.delimiter)
-            self._writer.writerow([*_as_text(sheet.headings[column] for column in kept), *results])
+            self._writer.writerow([*_as_text([sheet.headings[column] for column in kept]), *results])
         elif form != self._first:
             raise MlozError(f"{sheet.label} has other columns or decimal marks than the rest; correct it on its own")
-        columns = [_as_text(sheet.cells[:, column]) for column in kept]
+        columns = [_as_text(sheet.cells[:, column].tolist()) for column in kept]
         for values in results.values():
             columns.append(["" if v != v else f"{v:.7g}".replace(".", form[1]) for v in values.tolist()])
         self._writer.writerows(zip(*columns, strict=True))
@@ -43,9 +45,12 @@ def is_corrected_table(path: Path, encoding: str) -> bool:
     return any(header.rstrip().endswith(delimiter.join(RESULTS)) for delimiter in ",;\t|")
 
 
-def _as_text(cells: Iterable[str]) -> list[str]:
+def _as_text(cells: list[str]) -> list[str]:
     """An apostrophe stops a spreadsheet from running a text as a formula."""
+    joined = "".join(cells)
+    if not any(sign in joined for sign in _FORMULA_SIGNS):
+        return cells
     return [
-        f"'{text}" if text.lstrip().startswith(("=", "+", "-", "@")) and not NUMBER.fullmatch(text) else text
+        f"'{text}" if text.lstrip().startswith(_FORMULA_SIGNS) and not NUMBER.fullmatch(text) else text
         for text in cells
     ]
