@@ -73,6 +73,14 @@ def test_the_corrected_change_is_closer_to_the_truth(trained, cli, tmp_path):
     np.testing.assert_allclose(result.ozone_corrected, FUTURE.o3 - result.ozone_bias, atol=1e-4)
 
 
+def test_metrics_need_no_report(trained, tmp_path, monkeypatch):
+    monkeypatch.chdir(tmp_path)
+    changes = surface.correct(trained.model, SMALL, future=SMALL.assign(o3=SMALL.o3 + 1), period=slice(2004, 2007))
+    assert changes.changes["change"]["globe"]["annual"]["raw"] == pytest.approx(1, abs=1e-4)
+    assert len(surface.explain(trained.model, SMALL, sets=2)["importance"]["all"]) == 23
+    assert not list(tmp_path.iterdir())
+
+
 def test_other_units_are_converted_or_refused_by_name(trained):
     year = model_output(WORLD).isel(time=slice(12))
 
@@ -118,7 +126,7 @@ def test_shap_values_add_up_to_the_prediction(trained):
 
 
 def test_shap_ranks_the_planted_drivers_first(trained, tmp_path):
-    metrics = surface.explain(trained.model, model_output(WORLD), tmp_path, land_mask="land", sets=12)
+    metrics = surface.explain(trained.model, model_output(WORLD), folder=tmp_path, land_mask="land", sets=12)
     importance = metrics["importance"]
     assert set(list(importance["all"])[:4]) == set(DRIVERS)
     assert importance["all"]["temperature"]["sign"] == "positive"

@@ -208,5 +208,10 @@ def test_a_mean_needs_most_of_its_month(step):
     assert len(reference(table, coverage=0.4)) == 2
 
 
+def test_lone_days_beside_a_daily_station_are_not_monthly_means():
+    lone = [plain(lat=lat)[:1] for lat in (10, 20, 30)]
+    np.testing.assert_allclose(reference(plain(), *lone), MEANS)
+
+
 def test_overlapping_downloads_count_once():
     np.testing.assert_allclose(reference(plain(), plain()[:300]), MEANS)

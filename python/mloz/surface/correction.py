@@ -14,6 +14,7 @@ from mloz.errors import MlozError
 from mloz.geometry.timeline import Timeline
 from mloz.io.authorship import stamp
 from mloz.io.output import PathLike, claim_file, replacing
+from mloz.io.reading.period import PeriodLike
 from mloz.io.writing import Axes, FieldWriter
 from mloz.runtime.keywords import public
 from mloz.runtime.progress import Progress, share_of, silent
@@ -67,7 +68,7 @@ def correct(
     output: PathLike | None = None,
     *,
     future: SurfaceInputs | None = None,
-    future_period: str | None = None,
+    future_period: PeriodLike | None = None,
     overwrite: bool = False,
     progress: Progress = silent,
     **reading: Unpack[SurfaceKeywords],

@@ -127,8 +127,9 @@ def train(
     paths = [path for side in sides for path in side.paths]
     with claim_file(output, "surface train", [*paths, *options.paths], overwrite=overwrite):
         wanted = Reference(reference, reference_units, standard_temperature)
-        names = ([each] if isinstance(each, str) else each for each in (predictors or (), categorical))
-        matched = match(given, separate, Request(model, wanted, options, *names, measure, split != "stations"))
+        names, categories = ([each] if isinstance(each, str) else each for each in (predictors or (), categorical))
+        request = Request(model, wanted, options, names, categories, measure, with_station=split != "stations")
+        matched = match(given, separate, request)
         parts = split_samples(matched.samples, split, seed)
         learned, scores = _fit(matched, parts, widths, seed, progress)
         notes = _notes(matched, parts, f"{model} minus {reference}")

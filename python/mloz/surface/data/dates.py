@@ -38,7 +38,8 @@ def row_moments(sheet: Sheet, date_order: str | None) -> Moments | None:
     if (dates := _dates(sheet, date_order)) is None:
         return None
     month, day, column = dates
-    minute, offset = np.zeros(len(sheet)), np.full(len(sheet), np.nan)
+    minute: Floats = np.zeros(len(sheet))
+    offset: Floats = np.full(len(sheet), np.nan)
     if column is not None:
         minute, offset = _clocks(sheet, column, beside_date=True)
     if not minute.any() and (others := [place for place in sheet.with_role("time") if place != column]):

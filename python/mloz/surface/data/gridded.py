@@ -38,30 +38,12 @@ class Gridded:
     def __init__(self, archive: Archive, ozone: str, units: str | None, coverage: float) -> None:
         """`units` overrules the ozone's own. `coverage` is the share of a month that its mean needs."""
         self.archive, self._coverage = archive, coverage
-        self._surface_field = cache(self._open)
+        self._surface_field = cache(archive.lowest_level)
         self.ozone = self._surface_field(ozone)
         if self.ozone.static:
             raise MlozError(f"{self.ozone} has no time axis")
         self.grid, self.calendar = self.ozone.grid, self.ozone.times.calendar
         self.ozone_units = units or self._units(ozone)
-
-    def _open(self, name: str) -> Field:
-        """A field with levels gives its lowest."""
-        field = self.archive.catalogue.field(name)
-        if len(field.level_order) == 1:
-            return field
-        try:
-            return self.archive.field(name).at_levels(slice(1))
-        except MlozError:
-            # Levels that are only numbered have no heights, but may say which way they count.
-            axis = field.pieces[0].vertical
-            numbers = None if axis is None else axis.coordinate
-            if axis is None or numbers is None or text(numbers, "positive").lower() not in ("up", "down"):
-                raise
-            if not (np.abs(np.diff(numbers.values)) == 1).all():
-                raise
-            upward = numbers.values[axis.order] * (1 if text(numbers, "positive").lower() == "up" else -1)
-            return field.at_levels(slice(lowest := int(upward.argmin()), lowest + 1))
 
     def field(self, name: str) -> Field:
         return self._surface_field(name).on(self.grid, str(self.ozone))

@@ -74,8 +74,8 @@ def match(inputs: SortedInputs, separate: SortedInputs | None, request: Request)
     if not (kept := observed & complete).any():
         told = "".join(f". {note}" for note in matched.notes)
         raise MlozError(f"the model and the reference have no sample in common ({gaps}); check dates and places{told}")
+    means = float(samples.ozone[kept].mean()), float(samples.reference[kept].mean())
     samples = samples if kept.all() else samples[kept]
-    means = float(samples.ozone.mean()), float(np.mean(matched.samples.reference[kept]))
     assumed = request.reference.check_units(request.model, matched.ozone.units, *means)
     notes = [f"Samples: {len(samples):,}; skipped {gaps}", *matched.notes, *filter(None, [assumed])]
     return replace(matched, samples=samples, notes=notes)

@@ -12,6 +12,7 @@ import pandas as pd
 from mloz.errors import MlozError
 from mloz.io.output import PathLike
 from mloz.io.reading import ReadOptions
+from mloz.io.reading.period import PeriodLike
 from mloz.surface.data.spellings import ROLES
 
 COVERAGE = 0.75
@@ -22,7 +23,7 @@ _FOR_TABLES = ("where", "columns", "stations", "encoding", "date_order")
 class SurfaceKeywords(TypedDict, total=False):
     """The keywords that every surface function passes on to `InputOptions.of`."""
 
-    period: str | None
+    period: PeriodLike | None
     grid: PathLike | Sequence[PathLike] | None
     level_field: str | None
     stamp: str | None
@@ -39,7 +40,7 @@ class SurfaceKeywords(TypedDict, total=False):
 class TrainingKeywords(SurfaceKeywords, total=False):
     """In training, a gridded reference may be read in another way than the model."""
 
-    reference_period: str | None
+    reference_period: PeriodLike | None
     reference_grid: PathLike | Sequence[PathLike] | None
     reference_level_field: str | None
     reference_stamp: str | None
@@ -100,8 +101,8 @@ class InputOptions:
         if any(role not in ROLES or relation != "=" for role, relation, _ in named):
             raise MlozError(usage)
         own["columns"] = {role: heading for role, _, heading in named}
-        sides = (replace(side, lone_step="month") for side in ReadOptions.for_two_sides(given, "reference"))
-        return cls(*sides, **own)
+        model, reference = (replace(side, lone_step="month") for side in ReadOptions.for_two_sides(given, "reference"))
+        return cls(model, reference, **own)
 
 
 def _conditions(given: str | Sequence[str] | Mapping[str, Any], usage: str) -> list[Condition]:

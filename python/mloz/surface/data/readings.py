@@ -86,7 +86,7 @@ def _by_month(hours: pd.DataFrame) -> pd.DataFrame:
     keys = ["place", "month"]
     groups = hours.assign(apart=hours.groupby(keys)["hour"].diff()).groupby(keys)
     months = groups["value"].agg(["mean", "count", "size"])
-    is_monthly = months["size"].median() == 1
+    is_monthly = months["size"].median() == 1 and months["size"].max() <= 2
     return months.assign(step=31 * 24 if is_monthly else groups["apart"].median().fillna(1).clip(upper=24))
 
 

@@ -82,4 +82,5 @@ def category_codes(labels: np.ndarray, categories: tuple[str, ...]) -> Floats:
     """Labels are text, with the empty string for a gap."""
     inverse, distinct = pd.factorize(labels)
     place = {key(category): code for code, category in enumerate(categories)}
-    return np.array([place.get(label, -1) if label else np.nan for label in distinct.tolist()], np.float32)[inverse]
+    codes = np.array([place.get(label, -1) if label else np.nan for label in distinct.tolist()], np.float32)
+    return codes.take(inverse)

@@ -52,7 +52,7 @@ class Survey:
             for role in ("unit", "validity", "flag") if name else ():
                 self._excluded |= {keys[place] for place in sheet.beside(column, role, shared=False)}
             texts = sheet.texts(column)
-            self._filled[name] += np.count_nonzero(texts)
+            self._filled[name] += int(np.count_nonzero(texts))
             if len(kept := self._texts.setdefault(name, set())) < self._KEPT_TEXTS:
                 kept.update(pd.unique(texts[texts != ""])[: self._KEPT_TEXTS])
             if keys.count(name) == 1 and not (name in self._variables and self._variables[name].units):

@@ -5,6 +5,7 @@ from matplotlib.axes import Axes
 
 from mloz.arrays import Floats
 from mloz.geometry.grid import Grid
+from mloz.geometry.labels import latitude_label, longitude_label
 from mloz.report.figures import literal, shade
 
 
@@ -30,4 +31,6 @@ def draw_map(axes: Axes, grid: Grid, values: Floats, title: str, units: str, rea
             linewidths=size / 100,
         )
         axes.figure.colorbar(dots, ax=axes, label=label)
-    axes.set(title=literal(title), xlabel="Longitude (°E)", ylabel="Latitude (°N)")
+    axes.set(title=literal(title))
+    axes.xaxis.set_major_formatter(lambda lon, _: longitude_label(lon))
+    axes.yaxis.set_major_formatter(lambda lat, _: latitude_label(lat))
