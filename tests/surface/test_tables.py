@@ -87,7 +87,7 @@ def test_saved_tables_give_the_same_result(trained, tmp_path, form):
         (SAME["semicolons and decimal commas"] + "Aix;2006-01-01;1.234;3;4\n", "'1.234' is not a number with ','"),
         (CLEAN + "Total,,14855,2308,12000\n", "'Total' is no sample"),
         (HEADER + "\n", "no rows"),
-        ("\n".join(CLEAN.splitlines()[:20]), "at least 50"),
+        ("\n".join(CLEAN.splitlines()[:20]), "at least 36"),
         (CLEAN.replace("Model", "Model (ppb)").replace("Obs", "Obs (ug/m3)"), "cannot be converted"),
     ],
 )

@@ -9,7 +9,8 @@ from mloz.errors import MlozError
 from mloz.surface.data.samples import Samples
 
 KINDS = ("years", "months", "stations", "random")
-_LEAST_SAMPLES, _LEAST_MONTHS = 50, 6
+_LEAST_SAMPLES = 36  # three years at one station
+_LEAST_MONTHS = 6
 
 
 class Split(NamedTuple):
