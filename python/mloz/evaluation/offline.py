@@ -28,6 +28,7 @@ from mloz.storage import ColumnSet, Status, StoredSet
 from mloz.storage.scenario import with_scenario
 from mloz.storage.time_terms import ozone_times
 
+_LIBRARY_BYTES = 50_000_000  # SciPy, and Matplotlib where a report follows
 _RESULT_BYTES = 80  # for each point of the whole grid: its skill, and the copies that the medians take
 
 
@@ -87,7 +88,7 @@ class Trial:
         fixed_bytes = _RESULT_BYTES * len(truth.levels) * len(truth.grid) + sum(each.fixed_bytes for each in sums)
         area = zones.weights(truth.grid).sum(axis=1)
         skills, inputs = [], np.zeros((1 + len(RANGE_LIMITS), len(runner.predictors)))
-        for columns, blocks in runner.bands(memory, progress, column_bytes, fixed_bytes):
+        for columns, blocks in runner.bands(memory, progress, column_bytes, fixed_bytes + _LIBRARY_BYTES):
             data = self.coefficients.columns(runner.order[columns], matrices=False)
             climatology, fitted = self._baseline(data, columns)
             errors, ranges = SkillSums(truth.times, climatology), RangeCounts(runner, columns, data)

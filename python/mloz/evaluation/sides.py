@@ -1,7 +1,6 @@
 """Reading options for two runs, which may need different ones."""
 
 from collections.abc import Sequence
-from typing import Any
 
 from mloz.io.output import PathLike
 from mloz.io.reading import ReadKeywords, ReadOptions
@@ -32,8 +31,8 @@ class SideKeywords(ReadKeywords, total=False):
 
 def options_of_sides(keywords: SideKeywords) -> list[ReadOptions]:
     """For the run, and for its reference."""
-    given: dict[str, Any] = {name: value for name, value in keywords.items() if value is not None}
-    return [
-        ReadOptions(**{name: given.get(f"{side}_{name}", given.get(name)) for name in ReadKeywords.__annotations__})
-        for side in SIDES
-    ]
+    options = []
+    for side, other in (SIDES, SIDES[::-1]):
+        relevant = {name: value for name, value in keywords.items() if not name.startswith(f"{other}_")}
+        options.append(ReadOptions.for_two_sides(relevant, side)[1])
+    return options

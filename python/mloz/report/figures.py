@@ -41,7 +41,7 @@ def level_axis(axes: Axes, positions: Floats, vertical: Vertical) -> Floats:
 
 def latitude_axis(axes: Axes) -> None:
     """Labels the x axis 30°S, 0°, 30°N."""
-    axes.xaxis.set_major_locator(MaxNLocator("auto", steps=[1, 2, 3, 6, 10]))
+    axes.xaxis.set_major_locator(MaxNLocator(4, steps=[1, 2, 3, 6, 10]))
     axes.xaxis.set_major_formatter(lambda lat, _: latitude_label(lat))
 
 
@@ -68,7 +68,7 @@ def shade(
     mesh = axes.pcolormesh(_edges(x), _edges(y), values, cmap=colours, vmin=low, vmax=high, rasterized=True)
     beyond = {(True, True): "both", (True, False): "min", (False, True): "max", (False, False): "neither"}
     extend = beyond[bool(finite.min() < low), bool(finite.max() > high)]
-    axes.figure.colorbar(mesh, ax=axes, label=label, extend=extend, ticks=MaxNLocator(4), fraction=0.1, pad=0.03)
+    axes.figure.colorbar(mesh, ax=axes, label=label, extend=extend, ticks=MaxNLocator(5, steps=[1, 2, 5]), pad=0.03)
 
 
 def section(

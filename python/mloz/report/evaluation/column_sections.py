@@ -32,7 +32,7 @@ def column_section(metrics: xr.Dataset, run: str) -> Section | None:
         rows.append(
             [region["region_label"].item(), *(number(each, 1) for each in (ours, theirs, ours - theirs)), drift]
         )
-    table = Table(["Area", f"{run} (DU)", "Reference (DU)", "Bias (DU)", "Drift (DU per decade)"], rows)
+    table = Table(["Area", f"Column, {run} (DU)", "Reference's", "Bias (DU)", "Drift (DU per decade)"], rows)
     style = "." if metrics["lat"].attrs["long_name"] == "stations" else ".-"
 
     def by_latitude(axes: Axes) -> None:
