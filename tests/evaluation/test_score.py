@@ -93,6 +93,7 @@ def test_another_climate_is_scored_and_said_to_be_one():
     assert metrics.median_r2.sel(layer="all") < 0
 
 
+@pytest.mark.filterwarnings("ignore:the host has only")
 def test_a_transferred_set_on_the_hosts_levels():
     moved = mloz.transfer(SET, DATA, is_control=True, period="2000")
     own, transferred = (mloz.score(each, DATA, period="2001:").sel(layer="all") for each in (SET, moved))

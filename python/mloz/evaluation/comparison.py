@@ -4,6 +4,7 @@ from typing import NamedTuple
 
 import numpy as np
 import xarray as xr
+from numpy.typing import ArrayLike
 
 from mloz.arrays import Floats, Ints
 from mloz.errors import MlozError
@@ -37,7 +38,7 @@ class Comparison:
         self._compared = ~np.isnan(self._mean)
         if not self._compared.any():
             raise MlozError("the two records never have ozone at the same place, level and time of year")
-        self._regions = zones.regions(self._compared.any(axis=0))
+        self._regions = zones.regions(np.asarray(self._compared.any(axis=0)))
 
     def dataset(self, points: list[Point], same_step: bool = True) -> xr.Dataset:
         """Without `same_step`, standard deviations do not compare, and are left out."""
@@ -93,7 +94,7 @@ class Comparison:
     def _columns(self) -> Variables:
         """Both runs take the reference's mass of air, so that their columns differ by ozone alone."""
         levels, temperature = self._reference.levels, self._runs[1].temperature
-        kelvin = temperature and time_means(temperature.on(levels))[0]
+        kelvin = time_means(temperature.on(levels))[0] if temperature else None
         dobson = np.where(self._compared, dobson_per_ppmv(levels, kelvin), np.nan)
         has_column = ~np.isnan(dobson).all(axis=0)
         areas = [self._zones.area * region.bands for region in self._regions.values()]
@@ -105,7 +106,7 @@ class Comparison:
         ):
             zonal = np.where(has_column, np.nansum(mean * dobson, axis=0), np.nan)
             series = np.array([climate.total(each, _BOTH_AXES) for each in weights])
-            by_name = {
+            by_name: dict[str, tuple[str, ArrayLike]] = {
                 "column": ("region", [weighted_mean(zonal, area) for area in areas]),
                 "zonal_column": ("lat", zonal),
                 "column_series": (f"region {prefix}month", series),

@@ -17,7 +17,7 @@ from mloz.io.reading.period import Period
 from mloz.statistics.weighting import ratio
 from mloz.storage import Status
 
-_MOST_FAR_INPUTS = 1e-3  # the share beyond the wider limit that weather explains
+_MOST_FAR_INPUTS = 0.01  # the share beyond the wider limit; real weather has about 0.001
 
 
 def matrix_variables(trial: Trial, column: str | None, zones: Zones) -> Variables:

@@ -118,7 +118,7 @@ def score_archives(archives: list[Archive], points: Sequence[str], memory: int, 
         # Temperature serves the response, and gives the pressures for a column on heights.
         needed = len(archives) > 2 or (field is reference and vertical == "height")
         temperature = _temperature(archive, vertical) if needed else None
-        runs.append(Run(climate, temperature and _stream(temperature, zones, 1, [], False, memory, silent)))
+        runs.append(Run(climate, _stream(temperature, zones, 1, [], False, memory, silent) if temperature else None))
     comparison = Comparison(runs[0], runs[1], zones, reference.levels)
     metrics = comparison.dataset(chosen, same_step=not by_month or all(map(_fills_its_months, ozone[:2])))
     if len(runs) > 2:
@@ -139,7 +139,7 @@ def _on_one_kind_of_level(archives: list[Archive]) -> list[Field]:
 
 def _in_shared_seasons(fields: list[Field]) -> list[Field]:
     """Without the calendar months that either lacks, which would add to the other's variance."""
-    shared = np.intersect1d(*(field.times.months % 12 for field in fields))
+    shared = np.intersect1d(fields[0].times.months % 12, fields[1].times.months % 12)
     if not shared.size:
         dates = " and ".join(field.times.describe() for field in fields)
         raise MlozError(f"the runs share no month of the year: they have {dates}")

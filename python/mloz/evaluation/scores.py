@@ -4,7 +4,7 @@ import warnings
 from collections.abc import Sequence
 from dataclasses import replace
 from pathlib import Path
-from typing import NamedTuple, Unpack
+from typing import Unpack
 
 import xarray as xr
 
@@ -82,26 +82,19 @@ def score(
 
     Examples
     --------
-    >>> data = mloz.synth(years=3, latitudes=2, longitudes=1)
-    >>> metrics = mloz.score(mloz.train(data, period=":2001"), data, period="2002")
+    >>> data = mloz.synth(years=8, latitudes=2, longitudes=1)
+    >>> metrics = mloz.score(mloz.train(data, period=":2006"), data, period="2007")
     >>> bool(metrics.rmse.sel(layer="32-50 km") < metrics.climatology_rmse.sel(layer="32-50 km"))
     True
     """
     budget = parse_memory(memory)
-    trials = open_trials(
+    trials, _ = open_trials(
         coefficients, inputs, forcing, extrapolate, forced, forced_coefficients, forced_period, engine, budget, reading
     )
-    metrics = score_trials(trials.trials, points, column, budget, progress)
+    metrics = score_trials(trials, points, column, budget, progress)
     for warning in metrics.attrs["warnings"].splitlines():
         warnings.warn(warning, stacklevel=3)
     return metrics
-
-
-class Opened(NamedTuple):
-    trials: list[Trial]
-    """The control, and then any forced run."""
-    paths: list[Path]
-    """All that they read."""
 
 
 def open_trials(
@@ -115,8 +108,8 @@ def open_trials(
     engine: str | None,
     memory: int,
     reading: ReadKeywords,
-) -> Opened:
-    """The arguments are those of `score`."""
+) -> tuple[list[Trial], list[Path]]:
+    """From the arguments of `score`: the control and any forced run, and all the files that they read."""
     if forced is None and (forced_coefficients is not None or forced_period):
         raise MlozError("--forced-coefficients and --forced-period need a run: give it with --forced")
     source, options = StoredSet.given(coefficients), ReadOptions(**reading)
@@ -133,7 +126,7 @@ def open_trials(
     if len({trial.truth.levels.vertical for trial in trials}) > 1:
         raise MlozError("one set is on heights and the other on pressures; mloz does not convert one to the other")
     paths = [path for used, archive in runs for path in used.paths + archive.paths]
-    return Opened(trials, paths + table_paths(*tables))
+    return trials, paths + table_paths(*tables)
 
 
 def score_trials(

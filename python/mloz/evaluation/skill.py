@@ -130,7 +130,7 @@ def skill_variables(skill: Skill, truth: Field, zones: Zones) -> Variables:
         finite = values[~np.isnan(values)]
         return float(np.median(finite)) if finite.size else np.nan
 
-    variables = {}
+    variables: Variables = {}
     for prefix, whose, error, variance in (
         ("", "mloz", skill.error, skill.variance),
         ("anomaly_", "mloz on anomalies", skill.anomaly_error, skill.anomaly_variance),

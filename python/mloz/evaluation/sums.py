@@ -38,7 +38,7 @@ class ClimateSums:
     @property
     def column_bytes(self) -> int:
         """With a block that spans up to twelve months."""
-        return 4 * self._weights.shape[1] + (64 + 12 * 8) * len(self._levels)
+        return 4 * int(self._weights.shape[1]) + (64 + 12 * 8) * len(self._levels)
 
     def start(self, columns: slice) -> None:
         """Begin a group of columns."""

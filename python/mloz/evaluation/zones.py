@@ -88,7 +88,8 @@ class Zones:
 
     def _holds(self, south: float, north: float) -> bool:
         """Whether the data reaches nearly all of the globe between two latitudes."""
-        equal_areas = np.degrees(np.arcsin(np.linspace(*np.sin(np.radians([south, north])), 21)))
+        sines = np.sin(np.radians([south, north]))
+        equal_areas = np.degrees(np.arcsin(np.linspace(sines[0], sines[1], 21)))
         sample = Grid.regular((equal_areas[1:] + equal_areas[:-1]) / 2, _RING[::4])
         return bool(self.reach(sample.lon, sample.lat).mean() > 0.92)
 

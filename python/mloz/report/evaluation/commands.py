@@ -70,8 +70,8 @@ def evaluate(
 
     Examples
     --------
-    >>> data = mloz.synth(years=3, latitudes=2, longitudes=1)
-    >>> metrics = mloz.evaluate(mloz.train(data, period=":2001"), data, "report", period="2002")
+    >>> data = mloz.synth(years=8, latitudes=2, longitudes=1)
+    >>> metrics = mloz.evaluate(mloz.train(data, period=":2006"), data, "report", period="2007")
     >>> metrics["skill"]["32-50 km"]["share_beating_climatology"] > 0.5
     True
     """

@@ -26,7 +26,7 @@ def digest(metrics: xr.Dataset) -> dict[str, Any]:
     axes = {"latitude": metrics["lat"].values, vertical_of(metrics["level"]): metrics["level"].values}
     columns = {name: _column(metrics.sel(region=name)) for name in metrics["region"].values.tolist()}
     column_bias = 100 * (metrics["zonal_column"] / metrics["reference_zonal_column"] - 1)
-    tables = {
+    tables: dict[str, Any] = {
         "climate": {layer: _entries(metrics.sel(layer=layer), _CLIMATE) for layer in layers if layer != "all"},
         "zonal": axes | _entries(metrics, _ZONAL, "zonal_"),
         "column": columns.pop("whole") | {"largest_bias_percent": largest(column_bias)},

@@ -51,7 +51,7 @@ def has_data(values: xr.DataArray) -> bool:
 
 def trimmed(values: xr.DataArray, dim: str) -> xr.DataArray:
     """Without the stretches at either end of `dim` that have no data."""
-    present = np.flatnonzero(np.isfinite(values).any([other for other in values.dims if other != dim]))
+    present = np.flatnonzero(values.notnull().any([other for other in values.dims if other != dim]))
     return values.isel({dim: slice(present[0], present[-1] + 1)})
 
 
