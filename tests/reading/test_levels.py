@@ -126,6 +126,13 @@ def test_levels_are_matched_by_their_numbers():
             temperature_of(NUMBERED, grid=unfit)
 
 
+def test_heights_on_other_levels_are_not_taken_for_the_data_s():
+    on_pressures = grid_file(ht=deep(2 * HEIGHTS, "m", "p"), p=("p", np.round(1e5 * SIGMA), {"units": "Pa"}))
+    assert_reads_as_data([DATA.rename(lev="hybrid_ht"), on_pressures])
+    with pytest.raises(mloz.MlozError, match="lacks the level"):
+        temperature_of([NUMBERED, on_pressures])
+
+
 def test_what_the_user_gives_comes_first():
     higher = grid_file(orog=flat(2 * OROG, "m"))
     assert_reads_as_data(FORMULAS["hybrid height"][0], positions=HEIGHTS + 2 * B * OROG, grid=higher)

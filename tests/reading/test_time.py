@@ -58,6 +58,22 @@ def test_fields_with_the_same_stamps_share_their_bounds():
         mloz.train([bounded(DATA[["ta"]], DAYS, DAYS, DAYS + 1), data[["o3"]]])
 
 
+@pytest.mark.parametrize("decode_timedelta", [True, False])
+def test_bounds_that_xarray_left_as_durations(decode_timedelta):
+    data = bounded(DATA, DAYS + 1, DAYS, DAYS + 1, units="days")
+    assert_reads_as_data(xr.decode_cf(data, decode_timedelta=decode_timedelta))
+
+
+def test_bounds_that_were_left_behind_by_a_change_of_dates_are_refused():
+    with pytest.raises(mloz.MlozError, match="far outside their bounds"):
+        read(bounded(DATA, DAYS + 365.5, DAYS, DAYS + 1))
+
+
+@pytest.mark.parametrize(("unit", "per_day"), [("nanoseconds", 864e11), ("weeks", 1 / 7), ("Hrs", 24), ("d", 1)])
+def test_units_of_time(unit, per_day):
+    assert_reads_as_data(numeric_time(DATA, (DAYS + 0.5) * per_day, f"{unit} since 2000-01-01 00:00:00 UTC"))
+
+
 def test_a_stamp_option_that_all_bounds_contradict_is_refused():
     with pytest.raises(mloz.MlozError, match="contradicts the time bounds"):
         read(bounded(DATA, DAYS, DAYS, DAYS + 1), stamp="end")

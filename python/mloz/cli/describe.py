@@ -1,27 +1,17 @@
 """`mloz inspect`: any file that mloz reads, in words."""
 
-from collections.abc import Callable
 from typing import Unpack
 
-from mloz.coefficients import load
-from mloz.coefficients.summary import summarise
 from mloz.errors import MlozError
 from mloz.io.reading import Archive, Inputs, ReadKeywords, ReadOptions, names
-from mloz.storage.header import FORMAT_NAME
-from mloz.surface import model as surface_model
-
-_OWN_FORMATS: dict[str, Callable[[str], list[str]]] = {
-    FORMAT_NAME: lambda path: summarise(load(path)),
-    surface_model.FORMAT_NAME: lambda path: surface_model.load(path).provenance["notes"],
-}
 
 
 def describe(inputs: Inputs, **reading: Unpack[ReadKeywords]) -> list[str]:
     archive = Archive(inputs, ReadOptions(**reading))
     catalogue = archive.catalogue
-    formats = {str(source): str(dataset.attrs.get("format")) for source, dataset in catalogue.datasets.items()}
-    if all(name in _OWN_FORMATS for name in formats.values()):
-        return [line for path, name in formats.items() for line in (path, *_OWN_FORMATS[name](path))]
+    own = {str(source): _own_file(str(source), data.attrs.get("format")) for source, data in catalogue.datasets.items()}
+    if all(own.values()):
+        return [line for path, lines in own.items() for line in (path, *lines)]
     finders = {names.TEMPERATURE: archive.temperature, names.OZONE: archive.ozone}
     fields = {quantity.noun.capitalize(): find() for quantity, find in finders.items() if archive.holds(quantity)}
     lines = []
@@ -33,3 +23,18 @@ def describe(inputs: Inputs, **reading: Unpack[ReadKeywords]) -> list[str]:
         largest = max(others, key=lambda name: ("coordinates" in variables[name].attrs, variables[name].size))
         fields = {"Largest field": archive.field(largest)}
     return lines + [f"{title}: " + "\n  ".join(field.describe()) for title, field in fields.items()]
+
+
+def _own_file(path: str, format_name: object) -> list[str]:
+    """The summary of a coefficient set or surface model. Model output has none, and is spared their imports."""
+    if format_name is None:
+        return []
+    from mloz.coefficients import load
+    from mloz.coefficients.summary import summarise
+    from mloz.storage.header import FORMAT_NAME
+
+    if format_name == FORMAT_NAME:
+        return summarise(load(path))
+    from mloz.surface import model
+
+    return list(model.load(path).provenance["notes"]) if format_name == model.FORMAT_NAME else []

@@ -12,9 +12,10 @@ from mloz.errors import MlozError
 from mloz.geometry.timeline import DAY_UNITS, month_starts, months_of
 from mloz.io.reading import spellings
 from mloz.io.reading.attributes import numbers, text
+from mloz.io.reading.units import seconds_per
 
 CALENDARS = ("standard", "proleptic_gregorian", "julian", "noleap", "all_leap", "360_day")
-_COUNTED = re.compile(r"(\w+)\s+(?:since|after|from|ref|@)\s+(\S.*)", re.IGNORECASE)
+_COUNTED = re.compile(r"(\w+)\s+(?:since|after|from|ref|@)\s+(-?\d+(?:-\d.*)?)", re.IGNORECASE)
 _MONTHS_IN = {"month": 1, "year": 12}
 
 
@@ -49,9 +50,16 @@ def date_units(name: str, variable: xr.Variable) -> str | None:
     if name in ("date", "time") and variable.dims == (name,) and variable.dtype.kind in "iuf" and variable.size:
         # ERA5's monthly means have bare numbers such as 20010101.
         for digits, spelled in zip((8, 6), spellings.DATES_AS_DIGITS, strict=True):
-            if not units.strip("1") and (variable.values // 10 ** (digits - 1) % 10 > 0).all():
+            if units in ("", "1") and 10 ** (digits - 1) <= variable.values.min() <= variable.values.max() < 10**digits:
                 return spelled
     return None
+
+
+def elapsed_days(variable: xr.Variable) -> xr.Variable:
+    """Durations, whether xarray has decoded them or not."""
+    if variable.dtype.kind == "m":
+        return xr.Variable(variable.dims, variable.values / np.timedelta64(1, "D"))
+    return xr.Variable(variable.dims, numbers(variable) * _days_per(text(variable, "units")))
 
 
 def day_numbers(axis: xr.Variable, units: str, calendar: str) -> Floats:
@@ -121,14 +129,14 @@ def _from_digits(values: Floats, last_digits: str, calendar: str) -> Floats:
 
 def _from_count(values: Floats, units: str, calendar: str) -> Floats:
     counted = _COUNTED.fullmatch(units.replace(*spellings.FMS_NO_ORIGIN))
-    assert counted is not None
+    if counted is None:
+        raise ValueError("its bounds are numbers with no units")
     unit, origin = counted[1].lower(), counted[2]
     months_in_unit = _MONTHS_IN.get(unit.removesuffix("s"))
+    start = _origin(origin, calendar)
     if months_in_unit is None:
-        start, unit_days = _origin_and_unit(unit, origin, calendar)
-        return start + values * unit_days
+        return start + values * _days_per(unit)
     # UDUNITS means a twelfth of 365.242 days, but every file that counts months means those of the calendar.
-    start = _origin_and_unit("days", origin, calendar)[0]
     first_month = months_of(np.array([start]), calendar)
     into_month = start - month_starts(first_month, calendar)[0]
     months = first_month[0] + values * months_in_unit
@@ -138,11 +146,17 @@ def _from_count(values: Floats, units: str, calendar: str) -> Floats:
     return np.where(np.abs(months - np.round(months)) < 1e-4, np.minimum(days, last_day), days)
 
 
+def _days_per(unit: str) -> float:
+    seconds = seconds_per(unit)
+    if seconds is None:
+        raise ValueError(f"{unit!r} is no unit of time")
+    return seconds / 86400
+
+
 @cache
-def _origin_and_unit(unit: str, origin: str, calendar: str) -> tuple[float, float]:
-    """The origin's day number, and the days in one unit."""
+def _origin(date: str, calendar: str) -> float:
+    """The day number of what follows `since`."""
     # cftime wants a whole date, where UDUNITS takes `1850-01` too.
-    origin += "-01" * (2 - origin.count("-")) if re.fullmatch(r"\d+(-\d+)?", origin) else ""
-    start, later = cftime.num2date([0, 1], f"{unit} since {origin}", calendar, has_year_zero=True)
-    start_day = cftime.date2num(start, DAY_UNITS, calendar, has_year_zero=True)
-    return float(start_day), (later - start).total_seconds() / 86400
+    date += "-01" * (2 - date.count("-")) if re.fullmatch(r"\d+(-\d+)?", date) else ""
+    start = cftime.num2date(0, f"days since {date}", calendar, has_year_zero=True)
+    return float(cftime.date2num(start, DAY_UNITS, calendar, has_year_zero=True))

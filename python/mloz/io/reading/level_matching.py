@@ -19,41 +19,36 @@ def is_on_half_levels(name: str, variable: xr.Variable) -> bool:
 def on_levels_of(data: VerticalAxis, own: VerticalAxis, positions: Floats, vertical: Vertical, half: bool) -> Floats:
     """(column, level) in `data.order`, from `positions` in `own.order`. `half` levels lie between those."""
     half = half and len(own) > 1
+    labels = own.coordinate.values[own.order]
     if half:
-        positions = (positions[:, 1:] + positions[:, :-1]) / 2
-    count = positions.shape[1]
-    if data.vertical and data.vertical == own.vertical and not half:
-        return positions[:, _find(data.nominal[data.order], own.nominal[own.order])]
-    if data.is_labelled and own.is_labelled and _is_numbered(data) and _is_numbered(own):
         # Level k lies between half levels k and k + 1.
-        numbers = own.coordinate.values[own.order]
-        numbers = np.minimum(numbers[1:], numbers[:-1]) if half else numbers
-        return positions[:, _find(data.coordinate.values[data.order], numbers)]
+        positions, labels = (positions[:, 1:] + positions[:, :-1]) / 2, np.minimum(labels[1:], labels[:-1])
+    count = positions.shape[1]
+    if data.vertical and own.vertical and not half:
+        if data.vertical != own.vertical:
+            raise MlozError(f"it is on {own.vertical} levels, and the data on {data.vertical} levels")
+        return positions[:, _find(data.nominal[data.order], own.nominal[own.order])]
+    if _is_numbered(data) and _is_numbered(own):
+        return positions[:, _find(data.coordinate.values[data.order], labels)]
     if data.vertical == vertical == "height" and count != len(data):
         # The axis has the heights over the sea, which the lowest columns have too.
         return positions[:, _find(data.nominal[data.order], np.nanmin(positions, axis=0), slack=1.0)]
     if count != len(data):
         raise MlozError(f"it gives {count} levels for {len(data)}, and there are no level numbers to match them by")
-    if data.vertical is not None:
+    if data.vertical:
         first, last = upward(np.nanmedian(positions[:, [0, -1]], axis=0), vertical)
         return positions[:, ::-1] if first > last else positions
-    if own.vertical is None:
-        # Both are in the order of their labels. Labels that are no numbers, such as sigma, must agree.
-        if data.is_labelled and own.is_labelled and not half and _is_numbered(data) == _is_numbered(own):
-            return positions[:, _find(data.nominal[data.order], own.nominal[own.order])]
-        return positions
-    if not own.is_labelled:
-        # Levels without labels count from the first that is stored.
-        return positions if own.order[0] < own.order[-1] else positions[:, ::-1]
-    if data.rises is None:
-        raise MlozError("nothing says whether the data's levels count up or down; give their axis a `positive`")
-    return positions if data.rises else positions[:, ::-1]
+    if data.is_labelled and own.is_labelled:
+        return positions[:, _find(data.coordinate.values[data.order], labels)]
+    # Levels without labels count from the first that is stored.
+    return positions[:, ::-1] if own.vertical and own.order[0] > own.order[-1] else positions
 
 
 def _is_numbered(axis: VerticalAxis) -> bool:
+    """Whether its labels are whole numbers that are not themselves the heights or pressures."""
     labels = axis.coordinate.values
     is_position = axis.base is not None and axis.formula is None and bool(np.ptp(labels) >= len(labels))
-    return bool((labels % 1 == 0).all()) and not is_position
+    return axis.is_labelled and bool((labels % 1 == 0).all()) and not is_position
 
 
 def _find(wanted: Floats, available: Floats, slack: float = 0.0) -> Ints:

@@ -2,6 +2,7 @@
 
 from collections.abc import Iterator, Sequence
 from dataclasses import replace
+from itertools import product
 
 import numpy as np
 import xarray as xr
@@ -26,6 +27,7 @@ class Placer:
     """Gives fields their levels. What they lack is sought in the --grid files first, then in the data's."""
 
     def __init__(self, data: Catalogue, grids: Catalogue | None) -> None:
+        self._data = data
         self._grids = [grids] if grids else []
         self._everywhere = [*self._grids, data]
         self._means: dict[tuple[object, ...], tuple[Field, Floats]] = {}
@@ -39,8 +41,9 @@ class Placer:
         # Where all columns are one in memory, looking at one spares an array the size of the grid.
         distinct = levels.positions[:1] if levels.positions.strides[0] == 0 else levels.positions
         low, high = _POSSIBLE[levels.vertical]
-        if impossible := distinct[~((low < distinct) & (distinct <= high))].tolist()[:1]:
-            where = position_label(impossible[0], levels.vertical)
+        impossible = ~((low < distinct) & (distinct <= high))
+        if impossible.any():
+            where = position_label(distinct[impossible][0], levels.vertical)
             raise MlozError(f"{field} has a level at {where}, which cannot be right; check the levels' units")
         rise = np.diff(upward(distinct, levels.vertical), axis=1)
         if not ((rise > 0).all() or (rise < 0).all()):
@@ -59,28 +62,37 @@ class Placer:
         raise MlozError(f"--level-field {name} is in none of the files")
 
     def _from_any(self, field: Field, axis: VerticalAxis, wanted: Vertical | None) -> Levels:
-        failures = []
-        is_enough = axis.vertical is not None and not axis.is_guess and wanted in (None, axis.vertical)
-        # Heights that the user gave with --grid beat the axis, unless that file is there for the formula's sake.
-        for_formula = axis.formula and any(self._surface_names(self._grids, *pair) for pair in axis.formula.surfaces)
-        if is_enough:
-            kinds = [axis.vertical if wanted or for_formula else None]
+        """From a field of positions where the axis lacks something or the user gave one; or else from the axis."""
+        levels = None
+        if wanted not in (None, axis.vertical):
+            levels = self._search(field, axis, self._everywhere, wanted, must_fit=True)
+        if levels is not None:
+            return levels
+        if axis.vertical is None:
+            levels = self._search(field, axis, self._everywhere, None, must_fit=True)
+        elif axis.is_guess:
+            levels = self._search(field, axis, self._grids, axis.vertical, must_fit=True)
+            levels = levels or self._search(field, axis, [self._data], axis.vertical, must_fit=False)
         else:
-            kinds = [wanted] * bool(wanted) + [
-                axis.vertical if axis.formula is None or axis.vertical == "height" else None
-            ]
-        for kind in kinds:
-            for catalogue, name, vertical in self._candidates(
-                field, self._grids if is_enough else self._everywhere, kind
-            ):
-                try:
-                    return self._from_field(field, axis, catalogue, name, vertical)
-                except MlozError as failure:
-                    failures.append(failure)
-            # With no field of the wanted kind, the axis will do.
-            if failures and not is_enough and (axis.formula is None or kind != axis.vertical):
-                raise failures[0]
-        return self._from_axis(field, axis)
+            # A --grid file may be there for the formula's surface, or for other data, with any levels beside.
+            surfaces = axis.formula.surfaces if axis.formula else ()
+            keep_kind = wanted or any(self._surface_names(self._grids, *surface) for surface in surfaces)
+            levels = self._search(field, axis, self._grids, axis.vertical if keep_kind else None, must_fit=False)
+        return levels or self._from_axis(field, axis)
+
+    def _search(
+        self, field: Field, axis: VerticalAxis, catalogues: Sequence[Catalogue], kind: Vertical | None, must_fit: bool
+    ) -> Levels | None:
+        """The first field of positions that fits. With `must_fit`, it is an error to find only ones that do not."""
+        failures = []
+        for catalogue, name, vertical in self._candidates(axis, catalogues, kind):
+            try:
+                return self._from_field(field, axis, catalogue, name, vertical)
+            except MlozError as failure:
+                failures.append(failure)
+        if failures and must_fit:
+            raise failures[0]
+        return None
 
     def _from_axis(self, field: Field, axis: VerticalAxis) -> Levels:
         if axis.vertical is None:
@@ -89,7 +101,8 @@ class Placer:
                 "(a field such as z_mc, altitude or pfull), or name their variable with --level-field"
             )
         over_sea = axis.is_guess and axis.vertical == "height"
-        if axis.formula and not (over_sea and not self._surface_names(self._everywhere, "orog", "")):
+        # The UM's levels are taken as over the sea, until its orography is given.
+        if axis.formula and (not over_sea or self._surface_names(self._everywhere, "orog", "")):
             surfaces = {term: self._surface(field, term, name, axis.vertical) for term, name in axis.formula.surfaces}
             positions = axis.formula.positions(surfaces)[:, axis.order]
         elif over_sea and self._surface_names(self._grids, "orog", ""):
@@ -104,26 +117,20 @@ class Placer:
         return Levels(axis.vertical, np.broadcast_to(positions, (len(field.grid), len(axis))))
 
     def _candidates(
-        self, field: Field, catalogues: Sequence[Catalogue], kind: Vertical | None
+        self, axis: VerticalAxis, catalogues: Sequence[Catalogue], kind: Vertical | None
     ) -> Iterator[tuple[Catalogue, str, Vertical]]:
-        """Variables with the name, units and size of a field of positions, best first."""
-        count = len(field.level_order)
-        for catalogue in catalogues:
-            for vertical, names in spellings.LEVEL_FIELDS:
-                for name in catalogue.called(names) if kind in (None, vertical) else []:
-                    variable = catalogue.variables[name]
-                    units = text(variable, "units")
-                    is_profile = catalogue in self._grids and variable.ndim == 1 and variable.dims != (name,)
-                    is_field = variable.ndim > 1 and variable.size >= count * len(field.grid)
-                    is_deep = any(count <= size != len(field.grid) or size == count for size in variable.shape)
-                    # A short name such as `z` or `p` needs units to vouch for it.
-                    if (
-                        (is_field or is_profile)
-                        and is_deep
-                        and (units or len(name) > 1)
-                        and _si_factor(units, vertical)
-                    ):
-                        yield catalogue, name, vertical
+        """Variables with the name, units and shape of a field of positions, best first."""
+        for catalogue, (vertical, names) in product(catalogues, spellings.LEVEL_FIELDS):
+            for name in catalogue.called(names) if kind in (None, vertical) else []:
+                variable = catalogue.variables[name]
+                units = text(variable, "units")
+                if variable.ndim > 1:
+                    has_levels = axis.dim in variable.dims or not catalogue.is_flat(name)
+                else:
+                    has_levels = catalogue is not self._data and variable.dims not in ((), (name,))
+                # A short name such as `z` or `p` needs units to vouch for it.
+                if has_levels and (units or len(name) > 1) and _si_factor(units, vertical):
+                    yield catalogue, name, vertical
 
     def _from_field(
         self, field: Field, axis: VerticalAxis, catalogue: Catalogue, name: str, vertical: Vertical

@@ -60,7 +60,7 @@ class InputFile:
         try:
             if self.origin.is_dir():
                 return xr.open_dataset(self.origin, engine="zarr", consolidated=False, **options)
-            dataset = xr.open_dataset(self._store, **options)
+            dataset = xr.open_dataset(self._store, engine="store", **options)
         except (OSError, ValueError, KeyError) as error:
             if self.origin.is_file():
                 refuse_foreign(self.origin)

@@ -83,6 +83,7 @@ RESTAMPING_COMMANDS = ("shifttime", "settaxis", "settime", "setdate")  # CDO's, 
 UNITS = {
     "m": {"m": 1.0, "gpm": 1.0, "km": 1e3},
     "Pa": {"pa": 1.0, "kpa": 1e3, "hpa": 100.0, "mb": 100.0, "mbar": 100.0, "millibars": 100.0},
+    "s": {"seconds": 1.0, "minutes": 60.0, "hours": 3600.0, "hrs": 3600.0, "days": 86400.0, "mins": 60.0},
     "m2 s-2": {"m+2s-2": 1.0},
 }
 KELVIN = ("k", "kelvin", "degk", "degreek", "degreesk", "degreeskelvin")

@@ -11,7 +11,7 @@ from mloz.errors import MlozError
 from mloz.geometry.timeline import Timeline, month_starts, months_of
 from mloz.io.reading import spellings
 from mloz.io.reading.attributes import is_called, numbers, text
-from mloz.io.reading.dates import date_units, day_numbers, relabelled, stated_calendar
+from mloz.io.reading.dates import date_units, day_numbers, elapsed_days, relabelled, stated_calendar
 from mloz.io.reading.options import ReadOptions
 
 _NOMINAL_YEAR = 2001  # of a climatology
@@ -53,8 +53,11 @@ def find_time(dataset: xr.Dataset, variable: xr.Variable, options: ReadOptions, 
     made_on = stated if is_labelled else calendar
 
     def days(times: xr.Variable) -> Floats:
-        # FMS gives bounds the units `days`, meaning those of the axis.
-        return relabelled(day_numbers(times, date_units("", times) or units, made_on), made_on, calendar)
+        if times.dtype.kind == "m":
+            times = elapsed_days(times)
+        # Bounds may go by the units of the axis, which xarray remembers. FMS gives them just `days`.
+        own_units = date_units("", times) or text(axis, "units") or units
+        return relabelled(day_numbers(times, own_units, made_on), made_on, calendar)
 
     try:
         stamps = xr.Variable(axis.dims, days(axis)) + _lead_time(dataset, variable, axis)
@@ -69,12 +72,12 @@ def find_time(dataset: xr.Dataset, variable: xr.Variable, options: ReadOptions, 
     found = TimeAxis(str(stamps.dims[0]) if stamps.dims else None, calendar, stamps.values.ravel(), edges, writer)
     if edges is not None and np.ptp(edges, axis=1).max() >= 360:
         return [_climatology(found, _months_averaged(found, edges, options.stamp, label))]
+    if edges is None:
+        return [found]
+    if (np.abs(found.stamps - edges.mean(axis=1)) > np.ptp(edges, axis=1) / 2 + 31).any():
+        raise MlozError(f"{label}: its times lie far outside their bounds; correct the bounds, or remove them")
     # Bounds without width say no more than the stamps, unless this is one record of a longer series.
-    return [
-        replace(found, bounds=None)
-        if edges is not None and len(edges) > 1 and not np.ptp(edges, axis=1).any()
-        else found
-    ]
+    return [replace(found, bounds=None) if len(edges) > 1 and not np.ptp(edges, axis=1).any() else found]
 
 
 def _time_name(dataset: xr.Dataset, variable: xr.Variable, label: str) -> str | None:
@@ -109,11 +112,7 @@ def _lead_time(dataset: xr.Dataset, variable: xr.Variable, axis: xr.Variable) ->
         return 0.0
     for lead in dataset.variables.values():
         if text(lead, "standard_name") == "forecast_period" and set(lead.dims) <= set(variable.dims):
-            if lead.dtype.kind == "m":
-                return xr.Variable(lead.dims, lead.values / np.timedelta64(1, "D"))
-            return xr.Variable(
-                lead.dims, day_numbers(lead, f"{text(lead, 'units') or '?'} since 2000-01-01", "360_day")
-            )
+            return elapsed_days(lead)
     return 0.0
 
 

@@ -69,6 +69,10 @@ def pascals_per(units: str) -> float | None:
     return _size_in(units, "Pa")
 
 
+def seconds_per(units: str) -> float | None:
+    return _size_in(units, "s")
+
+
 def geopotential_metres_per(units: str) -> float | None:
     """For a geopotential, as opposed to a height."""
     size = _size_in(units, "m2 s-2")

@@ -1,5 +1,6 @@
 """The vertical axis of a variable, as far as its own file describes it."""
 
+import re
 from collections.abc import Collection, Sequence
 from dataclasses import dataclass, replace
 from typing import Literal
@@ -70,9 +71,8 @@ def height_kind(name: str, variable: xr.Variable) -> HeightKind:
     described, units = description(variable), text(variable, "units")
     if "geopotential" in described or units == "gpm" or geopotential_metres_per(units):
         return "geopotential"
-    if text(variable, "standard_name") == "height" or any(
-        f"above {ground}" in described.replace("the ", "") for ground in ("ground", "surface")
-    ):
+    datum = re.search("above (the )?(ground|surface|(mean )?sea)", described)
+    if datum[2] in ("ground", "surface") if datum else text(variable, "standard_name") == "height":
         return "above ground"
     is_geometric = any(word in described for word in ("geometric", "altitude", "ellipsoid"))
     return (
