@@ -38,7 +38,7 @@ def small_tiles(monkeypatch):
 
 
 @pytest.mark.parametrize(
-    "options", [{"workers": 2}, {"workers": 8}, {"workers": 1, "memory": PROCESS_BYTES + 12_800_000}]
+    "options", [{"workers": 2}, {"workers": 8}, {"workers": 1, "memory": PROCESS_BYTES + 6_800_000}]
 )
 def test_workers_and_memory_change_only_the_tiling(archive, tmp_path, options):
     assert_same_bits(mloz.train(archive[0], tmp_path / "c.nc", **options), archive[1])

@@ -15,7 +15,7 @@ from mloz.training.ridge import Fit, Products, can_fit, cycle_and_scale, fit
 from mloz.training.sums import Sums
 
 _UNUSED_MEAN = 250.0  # K; any finite value serves where the coefficients are 0
-_STACKED_VALUES = 65_000
+_STACKED_VALUES = 33_000
 
 
 class _Problem(NamedTuple):

@@ -21,7 +21,7 @@ THREADS_PER_READER = 4
 """One process reads for at most this many threads before reading holds them up."""
 # A narrow tile draws most of each file through HDF5's and the disk's read-ahead, so few tiles are best.
 _PREFERRED_COLUMNS = 32768
-_SOLVING_BYTES = 12_000_000  # in each thread, for one stack of problems
+_SOLVING_BYTES = 6_000_000  # in each thread, for one stack of problems
 _POOL_COLUMNS = 2048  # processes report progress only by the tile, and share what the disk reads ahead
 
 
