@@ -234,6 +234,10 @@ def test_rotated_poles():
     assert np.allclose(Archive(mloz.train(data).predict(data)).ozone().grid.lat, grid.lat)
 
 
+def test_a_lattice_from_a_grid_file():
+    assert_reads_as_data(DATA.drop_vars(["lat", "lon"]).rename(lat="y", lon="x"), grid=grid_file())
+
+
 def test_positions_that_were_given_a_time_axis():
     cells = DATA.stack(cell=("lat", "lon")).reset_index("cell").reset_coords(["lat", "lon"])
     joined = xr.concat([cells.isel(time=slice(45)), cells.isel(time=slice(45, None))], "time", data_vars="all")

@@ -74,6 +74,22 @@ def test_units_of_time(unit, per_day):
     assert_reads_as_data(numeric_time(DATA, (DAYS + 0.5) * per_day, f"{unit} since 2000-01-01 00:00:00 UTC"))
 
 
+@pytest.mark.parametrize(
+    "data",
+    [
+        numeric_time(DATA, 365.25 * DAYS),
+        numeric_time(DATA, 91.3 * DAYS),
+        numeric_time(DATA, np.round(10.15 * DAYS)),
+        bounded(DATA, 5 * DAYS, 5 * DAYS, 5 * DAYS + 5),
+        bounded(DATA.isel(time=[0]), [1], [0], [3]),
+    ],
+    ids=["years", "seasons", "thirds of months", "pentads", "one mean of three days"],
+)
+def test_other_steps_are_not_taken_for_days(data):
+    with pytest.raises(mloz.MlozError, match="has a step of"):
+        read(data)
+
+
 def test_a_stamp_option_that_all_bounds_contradict_is_refused():
     with pytest.raises(mloz.MlozError, match="contradicts the time bounds"):
         read(bounded(DATA, DAYS, DAYS, DAYS + 1), stamp="end")

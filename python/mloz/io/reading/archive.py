@@ -25,7 +25,10 @@ class Archive:
     def __init__(self, inputs: Inputs, options: ReadOptions | None = None, memory: int | None = None) -> None:
         """`memory` is the caller's budget in bytes. A grid whose positions alone exceed it is refused."""
         self.options = options or ReadOptions()
-        sources, grid_sources = find_sources(inputs), find_sources(self.options.grid or [])
+        sources, grid_sources = (
+            find_sources(inputs),
+            find_sources([] if self.options.grid is None else self.options.grid),
+        )
         if not sources:
             raise MlozError("no input files were given")
         self.paths = [source.origin for source in (*sources, *grid_sources) if isinstance(source.origin, Path)]

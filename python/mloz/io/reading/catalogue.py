@@ -111,7 +111,7 @@ class Catalogue:
     @cached_property
     def time_axes(self) -> list[TimeAxis]:
         """Those of all the fields in all the files, as far as they can be read."""
-        axes = {}
+        axes: dict[int, TimeAxis] = {}
         for source, dataset in self.datasets.items():
             for name in (name for name, variable in dataset.variables.items() if variable.ndim > 1):
                 with suppress(MlozError):

@@ -135,7 +135,7 @@ def _from_count(values: Floats, units: str, calendar: str) -> Floats:
     months_in_unit = _MONTHS_IN.get(unit.removesuffix("s"))
     start = _origin(origin, calendar)
     if months_in_unit is None:
-        return start + values * _days_per(unit)
+        return np.asarray(start + values * _days_per(unit))
     # UDUNITS means a twelfth of 365.242 days, but every file that counts months means those of the calendar.
     first_month = months_of(np.array([start]), calendar)
     into_month = start - month_starts(first_month, calendar)[0]
@@ -143,7 +143,8 @@ def _from_count(values: Floats, units: str, calendar: str) -> Floats:
     days = _from_months(months, calendar) + into_month
     # A month after 31 January is still in February.
     last_day = _starts(np.floor(months + 1e-4).astype(int) + 1, calendar) - 1 + into_month % 1
-    return np.where(np.abs(months - np.round(months)) < 1e-4, np.minimum(days, last_day), days)
+    is_whole = np.abs(months - np.round(months)) < 1e-4
+    return np.asarray(np.where(is_whole, np.minimum(days, last_day), days))
 
 
 def _days_per(unit: str) -> float:

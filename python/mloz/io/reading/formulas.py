@@ -124,8 +124,8 @@ def _with_pressure_term(variables: Mapping[str, xr.Variable]) -> dict[str, xr.Va
 
 
 def _in_si(variable: xr.Variable, kind: str, name: str) -> Floats:
-    values, units = np.atleast_1d(variable.values), text(variable, "units")
-    largest = np.abs(values).max()
+    values: Floats = np.atleast_1d(variable.values)
+    units, largest = text(variable, "units"), np.abs(values).max()
     if kind == "share" and largest > 1.1:
         raise MlozError(f"has a formula term, {name}, that reaches {largest:.4g} but should lie from 0 to 1")
     if kind in ("share", "1") or largest == 0:

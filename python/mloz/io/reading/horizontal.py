@@ -26,7 +26,11 @@ class Coordinate:
     """The data's names for the variable's dimensions. A grid file has its own."""
 
     def same_as(self, other: "Coordinate") -> bool:
-        return self.dims == other.dims and (self.variable is other.variable or self.variable.identical(other.variable))
+        ours, theirs = self.variable, other.variable
+        if self.dims != other.dims or text(ours, "units") != text(theirs, "units"):
+            return False
+        # One and the same variable of a grid file is not read again.
+        return ours is theirs or np.array_equal(numbers(ours), numbers(theirs))
 
     def plain(self) -> xr.Variable:
         kept = {name: self.variable.attrs[name] for name in _KEPT_ATTRIBUTES if name in self.variable.attrs}
@@ -162,7 +166,7 @@ def _degrees(name: str, variable: xr.Variable, sizes: Mapping[str, int]) -> Floa
     """(column,)"""
     units = text(variable, "units").lower()
     in_radians = units.startswith("rad") or (not units and name in spellings.IN_RADIANS)
-    values = variable.set_dims(sizes).values.ravel()
+    values: Floats = variable.set_dims(sizes).values.ravel()  # type: ignore[no-untyped-call]
     return np.degrees(values) if in_radians else values
 
 

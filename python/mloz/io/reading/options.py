@@ -56,5 +56,9 @@ class ReadOptions:
         """Options for two sets of files. `grid` holds for both, unless the second has its own `<other>_grid`."""
         prefix = f"{other}_"
         shared = {name: value for name, value in keywords.items() if not name.startswith(prefix)}
-        own = {name.removeprefix(prefix): value for name, value in keywords.items() if name not in shared and value}
+        own = {
+            name.removeprefix(prefix): value
+            for name, value in keywords.items()
+            if name not in shared and value is not None
+        }
         return cls(**shared), cls(**shared | own)

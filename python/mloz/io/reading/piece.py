@@ -91,7 +91,7 @@ class PieceMaker:
         decoder = Decoder.of(variable, conversion, label)
         return [
             Piece(source, name, sizes, decoder, time, vertical, positions.sizes, order, chunks, predicted)
-            for time in times or [None]
+            for time in (times if times else (None,))
         ]
 
     def _require_room(self, columns: int, levels: int, label: str) -> None:

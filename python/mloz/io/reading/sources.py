@@ -24,6 +24,7 @@ NETCDF_LOCK = RLock()
 """netCDF-C is not thread-safe, and a user's executor may run several tiles in one process."""
 
 _SUFFIXES = {".nc", ".nc3", ".nc4", ".cdf", ".netcdf"}
+_LOCKED = "; it is damaged or still being written, or its file system needs HDF5_USE_FILE_LOCKING=FALSE"
 _PRELOADED_VALUES = 1 << 16
 
 
@@ -65,7 +66,8 @@ class InputFile:
             if self.origin.is_file():
                 refuse_foreign(self.origin)
             reason = getattr(error, "strerror", None) or error
-            raise MlozError(f"cannot read {self} as NetCDF or Zarr: {reason}") from error
+            cure = _LOCKED if "HDF error" in str(reason) else ""
+            raise MlozError(f"cannot read {self} as NetCDF or Zarr: {reason}{cure}") from error
         if self._store.format.startswith("NETCDF3"):
             try:
                 refuse_truncated(self.origin, self._store.ds)

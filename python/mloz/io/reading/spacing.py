@@ -21,8 +21,10 @@ def find_spacing(axes: Sequence[TimeAxis], labels: Sequence[object]) -> float | 
     if not kinds:
         means = [axis for axis in axes if axis.bounds is None or np.ptp(axis.bounds) > 0]
         overall = _spacing_of(np.concatenate([_middles(axis) for axis in means]), axes[0].calendar)
+        if overall is None and means[0].bounds is not None:
+            overall = max(1.0, float(np.ptp(means[0].bounds)))
         if overall is None:
-            return 1.0 if axes[0].bounds is not None and np.ptp(axes[0].bounds) <= 1 else None
+            return None
         kinds = {round(overall, 6): 0}
     spacing = min(kinds)
     label = labels[kinds[spacing]]
@@ -74,5 +76,5 @@ def _spacing_of(moments: Floats, calendar: str) -> float | None:
         return closest
     if closest > 27 and np.diff(months_of(moments, calendar)).min() == 1:
         return MONTH
-    # Irregular dates, such as those of balloon flights, are days with gaps.
-    return float(np.gcd.reduce(whole_days))
+    # Irregular times, such as those of balloon flights, are days with gaps if two of the days are neighbours.
+    return float(whole_days.min())

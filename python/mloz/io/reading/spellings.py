@@ -5,7 +5,7 @@ Names of variables are in lower case, and are matched in any case. Standard name
 
 from mloz.geometry.levels import Vertical
 
-TEMPERATURE = ("air_temperature", "ta", "t", "temp", "temperature", "m01s30i111", "m01s16i004")
+TEMPERATURE = ("air_temperature", "ta", "t", "temp", "temperature", "air", "m01s30i111", "m01s16i004")
 OZONE = (
     *("mole_fraction_of_ozone_in_air", "mass_fraction_of_ozone_in_air"),
     *("o3", "tro3", "ozone", "vmro3", "go3", "field2101", "m01s34i001"),
