@@ -12,32 +12,29 @@ FILES_HELP = "Model output: NetCDF files, Zarr stores, folders or globs."
 Files = Annotated[list[str], Argument(metavar="FILE...", help=FILES_HELP)]
 OutputFile = Annotated[Path, Option("--output", "-o", help="The file to write.")]
 OutputFolder = Annotated[Path, Option("--output", "-o", metavar="DIR", help="The folder to write to.")]
+Overwrite = Annotated[bool, Option("--overwrite", help="Replace output that this command did not write.")]
 Period = Annotated[
     str | None, Option(metavar="FIRST:LAST", help="Such as 1984:2006 or 1984-03:; both ends are included.")
 ]
-Temperature = Annotated[str | None, Option(metavar="NAME", help="The temperature variable.")]
-Ozone = Annotated[str | None, Option(metavar="NAME", help="The ozone variable.")]
-OzoneUnits = Annotated[
-    str | None, Option(metavar="UNITS", help="mol/mol, ppmv, ppbv or kg/kg, where the file leaves it open.")
-]
-GridFiles = Annotated[
-    list[Path] | None,
-    Option("--grid", metavar="FILE", help="A file with positions, heights or orography; may be repeated."),
-]
-Stamp = Annotated[str | None, Option(metavar="start|end", help="Which end of its period a stamp at midnight marks.")]
 Engine = Annotated[str | None, Option(metavar="fortran|numpy", help="The default is fortran, where it was built.")]
 Memory = Annotated[str, Option(metavar="SIZE", help="The most memory to use, such as 4GB.")]
 
 _READING: dict[str, Any] = {
     "period": Period,
-    "temperature": Temperature,
-    "ozone": Ozone,
-    "ozone_units": OzoneUnits,
+    "temperature": Annotated[str | None, Option(metavar="NAME", help="The temperature variable.")],
+    "ozone": Annotated[str | None, Option(metavar="NAME", help="The ozone variable.")],
+    "ozone_units": Annotated[
+        str | None, Option(metavar="UNITS", help="mol/mol, ppmv, ppbv or kg/kg, where the file leaves it open.")
+    ],
     "level_field": Annotated[
         str | None, Option(metavar="NAME", help="The variable with each level's height or pressure.")
     ],
-    "grid": GridFiles,
-    "stamp": Stamp,
+    "grid": Annotated[
+        list[Path] | None, Option(metavar="FILE", help="A file with positions, heights or orography; may be repeated.")
+    ],
+    "stamp": Annotated[
+        str | None, Option(metavar="start|end", help="Which end of its period a stamp at midnight marks.")
+    ],
     "calendar": Annotated[
         str | None, Option(metavar="NAME", help="The true calendar, such as 360_day, where the files name another.")
     ],
@@ -67,6 +64,3 @@ def reading(without: Collection[str] = (), also_for: str | Collection[str] = ())
         return command
 
     return add_options
-
-
-Overwrite = Annotated[bool, Option("--overwrite", help="Replace output that this command did not write.")]

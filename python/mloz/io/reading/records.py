@@ -9,6 +9,7 @@ import numpy as np
 from mloz.arrays import Floats, Ints, Mask
 from mloz.errors import MlozError
 from mloz.geometry.timeline import Step, Timeline, month_starts, months_of, to_dates
+from mloz.io.reading import icon
 from mloz.io.reading.dates import same_calendar
 from mloz.io.reading.options import ReadOptions
 from mloz.io.reading.piece import Piece
@@ -74,24 +75,18 @@ def arrange(pieces: Sequence[Piece], options: ReadOptions, read: Callable[[int, 
         notes.append(f"{np.sum(~is_mean)} record(s) left out, whose bounds cover too little of a {step}")
     if all(axis.writer == "icon" and axis.bounds is None for axis in axes) and (moment < stamps).all():
         if options.calendar is None and step == "day":
-            _require_true_calendar(stamps, calendar, pieces[0])
+            icon.require_true_calendar(stamps, calendar, str(pieces[0]))
         first_stamp = to_dates(stamps[[stamps.argmin()]], calendar)[0].strftime("%Y-%m-%d")
         notes.append(f"stamped at the end of each step, as ICON does, from {first_stamp}")
-        if per_step == 1 and _begins_with_initial_state(Timeline(calendar, step, np.unique(slot))):
+        if per_step == 1 and icon.begins_with_initial_state(Timeline(calendar, step, np.unique(slot))):
             is_mean &= slot > slot.min()
             notes.append("the first record is left out as the run's initial state")
 
     order = np.flatnonzero(is_mean)[np.argsort(slot[is_mean], kind="stable")]
     repeated = np.flatnonzero(np.diff(slot[order]) == 0)
     for first, second in zip(order[repeated], order[repeated + 1], strict=True):
-        both = [read(piece_of[k], record_of[k]) for k in (first, second)]
-        packing = max(pieces[piece_of[k]].decoder.resolution for k in (first, second))
-        if not np.allclose(both[0], both[1], rtol=1e-6, atol=packing, equal_nan=True):
-            date = to_dates(moment[[first]], calendar)[0]
-            raise MlozError(
-                f"{pieces[piece_of[first]]} and {pieces[piece_of[second]]} hold different data for {date}; "
-                "remove one, or give separate experiments with --run"
-            )
+        places = [(piece_of[k], record_of[k]) for k in (first, second)]
+        _require_equal([pieces[p] for p, _ in places], [read(*place) for place in places], moment[first], calendar)
     order = np.delete(order, repeated + 1)
 
     index, count = np.unique(slot[order] // per_step, return_counts=True)
@@ -101,6 +96,16 @@ def arrange(pieces: Sequence[Piece], options: ReadOptions, read: Callable[[int, 
     times = Timeline(calendar, step, index[count == per_step])
     stamps = stamps[whole[:, 0]] if per_step == 1 else times.index + 0.5
     return Records(times, stamps, piece_of[whole], record_of[whole], on_edge, axes[0].is_climatology, tuple(notes))
+
+
+def _require_equal(pieces: Sequence[Piece], values: Sequence[Floats], moment: float, calendar: str) -> None:
+    """Of two records for one time."""
+    packing = max(piece.decoder.resolution for piece in pieces)
+    if not np.allclose(values[0], values[1], rtol=1e-6, atol=packing, equal_nan=True):
+        raise MlozError(
+            f"{pieces[0]} and {pieces[1]} hold different data for {to_dates(np.array([moment]), calendar)[0]}; "
+            "remove one, or give separate experiments with --run"
+        )
 
 
 def _time_axes(pieces: Sequence[Piece]) -> list[TimeAxis]:
@@ -143,27 +148,3 @@ def _moments(axis: TimeAxis, spacing: float, stamp: str | None, piece: Piece) ->
         )
     at_end = stamp == "end" or (stamp is None and axis.writer == "icon")
     return axis.stamps - at_end * at_edge * min(spacing, 1) / 2, in_doubt
-
-
-def _begins_with_initial_state(times: Timeline) -> bool:
-    """Nothing in ICON's output tells a run's first record from a mean.
-
-    To lose one mean does less harm than to take the initial state for one. So the first record is kept only if it
-    is alone, or if the record then is whole calendar months of days, or whole calendar years of months.
-    """
-    ends = np.array([times.index[0], times.index[-1] + 1])
-    if times.step == "month":
-        return len(times) > 1 and bool((ends % 12).any())
-    return len(times) > 1 and bool((ends != month_starts(months_of(ends, times.calendar), times.calendar)).any())
-
-
-def _require_true_calendar(stamps: Floats, calendar: str, piece: Piece) -> None:
-    """ICON calls every calendar Gregorian. The others show in the dates that they skip."""
-    days = np.unique(np.floor(stamps))
-    for date in to_dates(days[:-1][np.diff(days) == 2] + 1, calendar):
-        if date.day == 31 or (date.month, date.day) == (2, 29):
-            likely = "360_day" if date.day == 31 else "noleap"
-            raise MlozError(
-                f"{piece} skips {date.strftime('%Y-%m-%d')}, and ICON calls every calendar Gregorian; "
-                f"name the true one with --calendar ({likely}, say)"
-            )

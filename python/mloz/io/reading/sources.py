@@ -163,6 +163,3 @@ def _expand(path: Path) -> list[Path]:
 
 def _is_zarr(path: Path) -> bool:
     return (path / "zarr.json").is_file() or (path / ".zgroup").is_file()
-
-
-Source = InputFile  # until surface/ has moved to the new name
