@@ -42,7 +42,7 @@ def largest_departure(coefficients):
     """K: how far three coupled years without weather take the temperature from its climate."""
     world = World(1, 1)
     days = days_of(world.calendar, 2000, 1)
-    run = simulate(world, days, Rrtmg(world), Mloz(world, coefficients, coefficients, 0), unchanged, seed=None)
+    run = simulate(world, days, Rrtmg(world), Mloz(world, coefficients), unchanged, seed=None)
     return np.abs(np.mean([temperature for temperature, _ in run], axis=0) - world.mean_temperature).max()
 
 

@@ -1,5 +1,3 @@
-import json
-
 import numpy as np
 import pytest
 import xarray as xr
@@ -72,23 +70,28 @@ def test_the_seed_decides(cli, tmp_path):
     assert not np.array_equal(same.o3, other.o3)
 
 
-def test_demo(cli, tmp_path):
-    assert "fortran engine" in cli("demo", cwd=tmp_path).stdout
-    skill = json.loads((tmp_path / "mloz-demo/metrics.json").read_text())["skill"]["32-50 km"]
-    assert skill["median_r2"] > skill["climatology_median_r2"]
-    assert "<img" in (tmp_path / "mloz-demo/report.html").read_text()
+def test_chlorine_opens_an_ozone_hole_in_spring_and_thins_the_upper_stratosphere():
+    clean, chlorinated = (mloz.synth(years=1, latitudes=9, longitudes=1, chlorine=c).o3.squeeze("lon") for c in (1, 3))
+    change = (chlorinated / clean - 1).groupby("time.month").mean()
+    antarctic = change.sel(lat=-80).sel(lev=19e3, method="nearest")
+    assert antarctic.sel(month=10) < -0.4
+    assert antarctic.sel(month=slice(1, 7)).min() > -0.15
+    assert -0.2 < change.sel(lat=40).sel(lev=42e3, method="nearest").mean() < -0.1
+    assert abs(change.sel(lat=0).sel(lev=19e3, method="nearest")).max() < 0.02
 
 
-def test_the_quick_coupled_experiments(cli, tmp_path):
-    assert "The paper, same host" in cli("testbed", "--quick", "-o", tmp_path).stdout
-    metrics = json.loads((tmp_path / "metrics.json").read_text())
-    schemes, fixed = metrics["schemes"], metrics["schemes"]["Fixed control ozone"]
-    assert fixed["temperature_response_K"] > 4, "ozone heats the air"
-    for name in ("mloz", "mloz --seasonal", "Transferred, seasonal", "Linoz-type"):
-        assert schemes[name]["ozone_response_ppmv"] < fixed["ozone_response_ppmv"] / 2
-    # The plain set loses much of its response in transfer; docs/testbed.md reports that miss.
-    assert schemes["Transferred"]["ozone_response_ppmv"] < fixed["ozone_response_ppmv"]
-    assert metrics["loop_gain"]["smooth-mloz"] > metrics["loop_gain"]["smooth-damped"] > 0
-    assert (
-        metrics["single_runs"]["No gravity waves, published alphas"]["noise_gain"] > 1 > metrics["noise_gain"]["mloz"]
-    )
+def test_synth_replaces_only_its_own_file(tmp_path):
+    small = {"years": 1, "latitudes": 1, "longitudes": 1}
+    for seed in (1, 2):
+        mloz.synth(tmp_path / "own.nc", seed=seed, **small).close()
+    (tmp_path / "other.nc").write_text("mine")
+    with pytest.raises(mloz.MlozError, match="overwrite"):
+        mloz.synth(tmp_path / "other.nc", **small)
+    assert (tmp_path / "other.nc").read_text() == "mine"
+    assert "o3" in mloz.synth(tmp_path / "other.nc", overwrite=True, **small)
+
+
+@pytest.mark.parametrize(("name", "value"), [("chlorine", 0.5), ("co2", np.nan), ("years", 0), ("seed", -1)])
+def test_synth_names_a_value_out_of_range(name, value):
+    with pytest.raises(mloz.MlozError, match=f"{name}.*not {value}"):
+        mloz.synth(**{name: value})

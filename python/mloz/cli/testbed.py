@@ -18,7 +18,9 @@ def synth(
     levels: Annotated[str, Option(metavar="um|icon", help="UM L85 or ICON L130.")] = "um",
     calendar: Annotated[str, Option(metavar="NAME", help="360_day, noleap or standard.")] = "360_day",
     co2: Annotated[float, Option("--co2", help="A multiple of the control's CO2.")] = 1.0,
+    chlorine: Annotated[float, Option(help="A multiple of the control's chlorine, from 1 to 4.")] = 1.0,
     seed: int = 0,
+    overwrite: options.Overwrite = False,
 ) -> None:
     """Write daily temperature and ozone from the test atmosphere."""
     from mloz.testbed.synth import synth
@@ -32,30 +34,36 @@ def synth(
             levels=levels,
             calendar=calendar,
             co2=co2,
+            chlorine=chlorine,
             seed=seed,
+            overwrite=overwrite,
             progress=progress,
         )
     out.print(f"Wrote {output}")
 
 
-def demo(output: options.OutputFolder = Path("mloz-demo")) -> None:
+def demo(output: options.OutputFolder = Path("mloz-demo"), overwrite: options.Overwrite = False) -> None:
     """Simulate, train, predict held-out years and report, in under a minute."""
     from mloz.testbed.demo import demo
 
-    print_metrics(demo(output, out.print), output)
+    print_metrics(demo(output, out.print, overwrite), output)
 
 
 def testbed(
     output: options.OutputFolder,
     quick: Annotated[bool, Option("--quick", help="A few years on three columns: a check, not a result.")] = False,
     workers: Annotated[int | None, Option(metavar="N", help="The default is the number of cores.")] = None,
+    overwrite: options.Overwrite = False,
 ) -> None:
-    """Run the paper's coupled experiments on the test atmosphere."""
+    """Run the coupled experiments on the test atmosphere."""
     from mloz.report import PAGE
-    from mloz.testbed.experiments.summary import error_table, testbed
+    from mloz.testbed.experiments.summary import testbed
+    from mloz.testbed.experiments.tables import tables
 
     with progress_bar("Running experiments") as progress:
-        metrics = testbed(output, quick=quick, workers=workers, progress=progress)
-    table = error_table(metrics)
-    print_table(table.headings, table.rows)
+        metrics = testbed(output, quick=quick, workers=workers, overwrite=overwrite, progress=progress)
+    for title, table in tables(metrics["trials"]).items():
+        out.print(title)
+        print_table(table.headings, table.rows)
+        out.print()
     out.print(f"Wrote {output / PAGE}")

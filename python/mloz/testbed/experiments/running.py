@@ -1,12 +1,11 @@
-"""Running the coupled experiments into a folder."""
+"""Running the trials, and the full chemistry, sets and calibration that they need."""
 
-import warnings
-from collections.abc import Callable
+from collections.abc import Callable, Iterable
 from concurrent.futures import ProcessPoolExecutor
 from dataclasses import dataclass
 from functools import partial
 from multiprocessing import get_context
-from pathlib import Path
+from typing import Any
 
 import numpy as np
 from threadpoolctl import threadpool_limits
@@ -14,133 +13,105 @@ from threadpoolctl import threadpool_limits
 from mloz.arrays import Floats
 from mloz.coefficients import load
 from mloz.geometry.timeline import Timeline
-from mloz.geometry.vertical import interpolate
-from mloz.io.reading import Archive, Reader
 from mloz.runtime.progress import Progress
+from mloz.stability.verdict import Verdict, check
 from mloz.testbed.atmosphere.rrtmg import Rrtmg
 from mloz.testbed.atmosphere.simulation import FIRST_YEAR, FullChemistry, OzoneScheme, RunawayError, days_of, simulate
 from mloz.testbed.atmosphere.world import World
-from mloz.testbed.experiments import design
-from mloz.testbed.experiments.design import Experiment, Scale
-from mloz.testbed.experiments.schemes import Linearised, Mloz, Prescribed
-from mloz.testbed.synth import record
-from mloz.training import train
-from mloz.transferring import transfer
+from mloz.testbed.experiments import scores, sets
+from mloz.testbed.experiments.climates import HOST2_CONTROL, Climate
+from mloz.testbed.experiments.design import CONTROL_SET, Recipe, Trial
+from mloz.testbed.experiments.folder import CALIBRATION_RUN, Folder, read, reference_run, training_run
+from mloz.testbed.experiments.schemes import Linearised, Mloz
 
 
 @dataclass(frozen=True)
-class Folder:
-    path: Path
-    scale: Scale
+class Outcome:
+    """What a trial gives besides its monthly means."""
 
-    def monthly(self, run: str) -> Path:
-        return self.path / "runs" / f"{run}.monthly.nc"
-
-    def daily(self, run: str) -> Path:
-        return self.path / "runs" / f"{run}.daily.nc"
-
-    def coefficients(self, name: str) -> Path:
-        return self.path / "coefficients" / f"{name}.nc"
-
-    def read(self, run: str) -> tuple[Floats, Floats]:
-        """Temperature and ozone, (year, month, level, column)."""
-        archive, fields = Archive(self.monthly(run)), []
-        for field in (archive.temperature(), archive.ozone()):
-            with Reader(field) as reader:
-                values = reader.read()
-            fields.append(values.reshape(-1, 12, *values.shape[1:]).astype(float))
-        return fields[0], fields[1]
-
-    def on_levels_of(self, world: World, field: Floats) -> Floats:
-        """A field of the first host, (..., level, column), interpolated linearly in height."""
-        return interpolate(field, self.scale.world().height, world.height, axis=-2, hold_ends=True)
+    daily_rmse: float | None  # ppmv
+    ran_away_on_day: int | None
+    """Counted from the start of the spin-up."""
+    verdict: Verdict | None
+    """Of `mloz check` on its set."""
 
 
-def run_all(folder: Folder, workers: int, progress: Progress) -> dict[str, int]:
-    """Returns the runs that ran away, each with the day on which it did."""
-    runaways = {}
+def run_all(folder: Folder, trials: list[Trial], workers: int, progress: Progress) -> dict[Trial, Outcome]:
     for part in ("runs", "coefficients"):
-        (folder.path / part).mkdir(parents=True, exist_ok=True)
-    stages: list[tuple[list[Experiment], Callable[[Folder], None] | None]] = [
-        (design.REFERENCES, _train_sets),
-        (design.SECOND_HOST_REFERENCES, _transfer_sets),
-        (design.FREE_RUNS, None),
+        (folder.path / part).mkdir(exist_ok=True)
+    trained = _with_controls(trials)
+    transferred = _with_controls(trial for trial in trials if trial.climate.second_host)
+    for_training = dict.fromkeys(climate for recipe in trained for climate in recipe.climates)
+    references = dict.fromkeys(trial.climate for trial in trials)
+    # The jobs of a stage are independent, and need only what earlier stages wrote.
+    stages: list[list[Callable[[], Any]]] = [
+        [partial(run_chemistry, folder, climate, True) for climate in for_training]
+        + [partial(run_chemistry, folder, climate, False) for climate in references],
+        [partial(sets.train_set, folder, recipe) for recipe in trained],
+        [partial(run_calibration, folder)],
+        [partial(sets.transfer_set, folder, recipe) for recipe in transferred],
+        [partial(run_trial, folder, trial) for trial in trials],
     ]
-    total, done = sum(len(experiments) for experiments, _ in stages), 0
+    results = []
     # Processes, because RRTMG keeps its state in Fortran modules.
     with ProcessPoolExecutor(workers, get_context("spawn")) as pool:
-        for experiments, afterwards in stages:
-            for name, day in (pool.map if workers > 1 else map)(partial(run_experiment, folder), experiments):
-                if day is not None:
-                    runaways[name] = day
-                done += 1
-                progress(done / total)
-            if afterwards:
-                afterwards(folder)
-    return runaways
+        for jobs in stages:
+            for result in (pool.map if workers > 1 else map)(_on_one_thread, jobs):
+                results.append(result)
+                progress(len(results) / sum(map(len, stages)))
+    return dict(zip(trials, results[-len(trials) :], strict=True))
 
 
-def run_experiment(folder: Folder, experiment: Experiment) -> tuple[str, int | None]:
-    """Returns its name, and the day on which it ran away, if it did."""
-    scale, second = folder.scale, experiment.second_host
-    world = scale.world(second, experiment.smooth)
-    days = days_of(world.calendar, FIRST_YEAR, scale.second_host_years if second else scale.years)
-    scheme = _scheme(folder, experiment, world, days)
-    # The arrays are tiny, and threads would only wait for each other.
+def run_chemistry(folder: Folder, climate: Climate, for_training: bool) -> None:
+    world, years = climate.world(folder.scale), folder.scale.training_years if for_training else folder.scale.years
+    chemistry = FullChemistry(world, lambda year: climate.chlorine(year / years))
+    name = training_run(climate) if for_training else reference_run(climate)
+    folder.save(name, world, *_simulate(world, climate, years, chemistry, for_training), keep_days=True)
+
+
+def run_calibration(folder: Folder) -> None:
+    """The second host's control, with the first host's ozone prescribed."""
+    world, control = HOST2_CONTROL.world(folder.scale), load(folder.coefficients(CONTROL_SET))
+    prescribed = Mloz(world, control, mode="climatology")
+    days, fields = _simulate(world, HOST2_CONTROL, folder.scale.calibration_years, prescribed, for_training=True)
+    folder.save(CALIBRATION_RUN, world, days, fields, keep_days=True)
+
+
+def run_trial(folder: Folder, trial: Trial) -> Outcome:
+    climate, world = trial.climate, trial.climate.world(folder.scale)
+    verdict = check(folder.coefficients(trial.recipe, climate.second_host)) if trial.ozone == "mloz" else None
+    try:
+        days, fields = _simulate(world, climate, folder.scale.years, _scheme(folder, trial, world), for_training=False)
+    except RunawayError as runaway:
+        return Outcome(None, int(runaway.args[0]), verdict)
+    folder.save(trial.name, world, days, fields, keep_days=False)
+    _, chemistry = read(folder.daily(reference_run(climate)))
+    return Outcome(scores.daily_rmse(world, fields[:, 1], chemistry), None, verdict)
+
+
+def _scheme(folder: Folder, trial: Trial, world: World) -> OzoneScheme:
+    if trial.ozone == "linoz":
+        temperature, ozone = folder.read_months(training_run(trial.recipe.climates[0]))
+        return Linearised(world, temperature.mean(axis=0), ozone.mean(axis=0))
+    own, control = (sets.set_for(folder, recipe, trial.climate) for recipe in (trial.recipe, trial.recipe.control))
+    mode = "coupled" if trial.ozone == "mloz" else "climatology"
+    return Mloz(world, own, mode, spin_up_set=None if trial.climate.second_host else control)
+
+
+def _simulate(
+    world: World, climate: Climate, years: int, scheme: OzoneScheme, for_training: bool
+) -> tuple[Timeline, Floats]:
+    """The days, and their (day, 2, level, column) temperature and ozone."""
+    days, seed = days_of(world.calendar, FIRST_YEAR, years), climate.seed(for_training)
+    steps = simulate(world, days, Rrtmg(world), scheme, climate.co2, seed, ocean_lags=not climate.second_host)
+    return days, np.fromiter(steps, np.dtype((np.float32, (2, *world.height.shape))), len(days))
+
+
+def _with_controls(trials: Iterable[Trial]) -> list[Recipe]:
+    return list(dict.fromkeys(recipe for trial in trials for recipe in (trial.recipe.control, trial.recipe)))
+
+
+def _on_one_thread(job: Callable[[], Any]) -> Any:
+    """The arrays are tiny, and threads would only wait for each other."""
     with threadpool_limits(1):
-        steps = simulate(world, days, Rrtmg(world), scheme, experiment.co2, experiment.seed, ocean_lags=not second)
-        try:
-            fields = np.fromiter(steps, np.dtype((np.float32, (2, *world.height.shape))), len(days))
-        except RunawayError as runaway:
-            if experiment.is_reference:
-                raise
-            folder.monthly(experiment.name).unlink(missing_ok=True)
-            return experiment.name, int(runaway.args[0])
-    title = f"The mloz test atmosphere: {experiment.name}"
-    if experiment.keeps_days:
-        record(world, days, iter(fields), folder.daily(experiment.name), title).close()
-    months, starts = np.unique(days.months, return_index=True)
-    means = (month.mean(axis=0, dtype=float) for month in np.split(fields, starts[1:]))
-    record(world, Timeline(world.calendar, "month", months), means, folder.monthly(experiment.name), title).close()
-    return experiment.name, None
-
-
-def _scheme(folder: Folder, experiment: Experiment, world: World, days: Timeline) -> OzoneScheme:
-    if experiment.ozone == "chemistry":
-        return FullChemistry(world)
-    if experiment.ozone == "mloz":
-        # The first host is spun up in the control climate, from which a forced run branches.
-        first = experiment.source if experiment.second_host else experiment.source.replace("4xco2", "control")
-        spin_up_set, main_set = (load(folder.coefficients(name)) for name in (first, experiment.source))
-        return Mloz(world, spin_up_set, main_set, branch_day=int(days.index[0]))
-    temperature, ozone = (
-        years[-folder.scale.compared_years :].mean(axis=0) for years in folder.read(experiment.source)
-    )
-    if experiment.ozone == "linoz":
-        return Linearised(world, temperature, ozone)
-    return Prescribed(folder.on_levels_of(world, ozone))
-
-
-def _train_sets(folder: Folder) -> None:
-    period = f":{FIRST_YEAR + folder.scale.training_years - 1}"
-    runs = {climate: folder.daily(f"chemistry-{climate}") for climate in design.CLIMATES}
-    for variant, seasonal in design.VARIANTS.items():
-        for climate, run in runs.items():
-            train(run, folder.coefficients(f"{variant}-{climate}"), period=period, seasonal=seasonal)
-        pooled = folder.coefficients(f"{variant}-pooled")
-        train(output=pooled, runs=list(runs.values()), climatology_run=1, period=period, seasonal=seasonal)
-    for climate, run in runs.items():
-        train(run, folder.coefficients(f"damped-{climate}"), period=period, alphas=design.DAMPED_ALPHAS)
-    for name, alphas in (("smooth-mloz", None), ("smooth-damped", design.DAMPED_ALPHAS)):
-        train(folder.daily("chemistry-smooth"), folder.coefficients(name), period=period, alphas=alphas)
-
-
-def _transfer_sets(folder: Folder) -> None:
-    host = folder.daily("host2-prescribed-control")
-    for name, (variant, recalibrate) in design.TRANSFERS.items():
-        control, forced = (folder.coefficients(f"{variant}-{climate}") for climate in design.CLIMATES)
-        moved = [folder.coefficients(f"host2-{name}-{climate}") for climate in design.CLIMATES]
-        # A quick run's host is short on purpose.
-        with warnings.catch_warnings(action="ignore", category=UserWarning):
-            transfer(control, host, moved[0], is_control=True, recalibrate=recalibrate)
-            transfer(forced, host, moved[1], control=control, recalibrate=recalibrate)
+        return job()

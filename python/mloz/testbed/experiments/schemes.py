@@ -22,14 +22,6 @@ def _on_day(monthly: Floats, day: Day) -> Floats:
     return np.tensordot(day.month_weights, monthly, 1)
 
 
-class Prescribed:
-    def __init__(self, monthly_ozone: Floats) -> None:
-        self._monthly = monthly_ozone
-
-    def advance(self, ozone: Floats, temperature: Floats, flow: Flow, day: Day) -> Floats:
-        return _on_day(self._monthly, day)
-
-
 class Linearised:
     """Like Linoz: the net production, linear in ozone, temperature and overhead column about a climatology."""
 
@@ -61,18 +53,21 @@ class Linearised:
 
 
 class Mloz:
-    """mo_mloz, stepped as a host would step it. On `branch_day` it restarts with the second set."""
+    """mo_mloz, stepped as a host would step it. With a `spin_up_set`, it branches from that on the first day."""
 
-    def __init__(self, world: World, first: Coefficients, second: Coefficients, branch_day: int) -> None:
-        host = Host(world.height, "height", world.calendar, "mol/mol", lon=world.grid.lon, lat=world.grid.lat)
-        self._stepper, self._next = stepper(first, host), stepper(second, host)
-        self._calendar, self._branch_day = world.calendar, branch_day
+    def __init__(
+        self, world: World, coefficients: Coefficients, mode: str = "coupled", spin_up_set: Coefficients | None = None
+    ) -> None:
+        host = Host(world.height, "height", world.calendar, "mol/mol", mode=mode)
+        self._stepper = stepper(spin_up_set or coefficients, host)
+        self._branch = stepper(coefficients, host) if spin_up_set else None
+        self._calendar = world.calendar
 
     def advance(self, ozone: Floats, temperature: Floats, flow: Flow, day: Day) -> Floats:
         start, end = cftime.num2date([day.number, day.number + 1], DAY_UNITS, self._calendar)
-        if day.number == self._branch_day:
-            self._next.set_restart(*self._stepper.get_restart(), branch=True)
-            self._stepper = self._next
+        if day.number == 0 and self._branch:
+            self._branch.set_restart(*self._stepper.get_restart(), branch=True)
+            self._stepper = self._branch
         self._stepper.step(start, 0, temperature)
         today = self._stepper.ozone()
         self._stepper.step(end, _DAY_SECONDS, temperature)

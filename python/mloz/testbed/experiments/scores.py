@@ -1,99 +1,101 @@
-"""The paper's measures of error, for each scheme in the coupled experiments."""
+"""How far a run's ozone and temperature lie from those of full chemistry."""
 
 from dataclasses import dataclass
+from typing import Self
 
 import numpy as np
 
-from mloz.arrays import Floats
+from mloz.arrays import Floats, Mask
 from mloz.evaluation.dobson import PPMV, dobson_per_ppmv
+from mloz.geometry.vertical import interpolate
 from mloz.testbed.atmosphere.world import World
-from mloz.testbed.experiments.running import Folder
+from mloz.testbed.experiments.folder import Folder
 
-_TOP = 50.0  # km
+_TOP = 50.0  # km, the highest level that sets predict
+_SPRING = {"south": (0, slice(8, 11)), "north": (-1, slice(2, 5))}  # the column nearest the pole, and its months
 
 
 @dataclass(frozen=True)
-class Errors:
-    """A run against the first host's full chemistry, in the run's own world. Fields are (level, column)."""
+class Means:
+    """A run's means over the compared years. Fields are (level, column)."""
 
     world: World
     ozone: Floats  # ppmv
-    reference: Floats  # ppmv
-    temperature: Floats
-    yearly_column: Floats  # (year,) DU, the global mean
+    temperature: Floats  # K
+    columns: Floats  # (year, month, column) DU, for the whole run
 
     @classmethod
-    def of(cls, folder: Folder, run: str, reference: str) -> "Errors":
-        second = run.startswith("host2")
-        world, last = folder.scale.world(second), slice(-folder.scale.compared_years, None)
-        temperature, ozone = (field.mean(axis=1) for field in folder.read(run))
-        truth = folder.on_levels_of(world, folder.read(reference)[1][last].mean(axis=(0, 1)))
-        # The second host starts in equilibrium, so all of its years count.
-        years = slice(None) if second else last
-        yearly = (PPMV * ozone * _dobson(world)).sum(axis=1) @ world.grid.weights()
-        return cls(world, PPMV * ozone[years].mean(axis=0), PPMV * truth, temperature[years].mean(axis=0), yearly)
+    def of(cls, folder: Folder, run: str, world: World) -> Self:
+        temperature, ozone = folder.read_months(run)
+        columns = (PPMV * ozone * dobson_per_ppmv(world.levels, world.mean_temperature)).sum(axis=2)
+        last = slice(-folder.scale.compared_years, None)
+        return cls(world, PPMV * ozone[last].mean(axis=(0, 1)), temperature[last].mean(axis=(0, 1)), columns)
+
+    def ozone_in(self, world: World) -> Floats:
+        """On another host's levels."""
+        return interpolate(self.ozone, self.world.height, world.height, axis=-2, hold_ends=True)
 
     @property
-    def bias(self) -> Floats:
-        return 100 * (self.ozone / self.reference - 1)
+    def global_column(self) -> Floats:
+        """(year,) DU"""
+        return np.asarray(self.columns.mean(axis=1) @ self.world.grid.weights())
 
-    def largest_stratospheric_bias(self) -> float:
-        return _largest(self.bias, self.world, above=self.world.tropopause)
-
-    def largest_column_bias(self) -> float:
-        own, truth = ((field * _dobson(self.world)).sum(axis=0) for field in (self.ozone, self.reference))
-        return float(np.abs(100 * (own / truth - 1)).max())
-
-    def drift(self) -> tuple[float, float]:
-        """The trend of the global column in DU per decade, and its standard error."""
-        decades = np.arange(len(self.yearly_column)) / 10
-        if len(decades) < 4:
-            return np.nan, np.nan
-        line, covariance = np.polyfit(decades, self.yearly_column, 1, cov=True)
-        return float(line[0]), float(np.sqrt(covariance[0, 0]))
+    def spring_column(self, pole: str) -> Floats:
+        """(year,) DU"""
+        column, months = _SPRING[pole]
+        return np.asarray(self.columns[:, months, column].mean(axis=1))
 
 
-@dataclass(frozen=True)
-class Scheme:
-    """One source of ozone in both climates. The responses are errors: its own minus the reference's."""
-
-    control: Errors
-    forced: Errors
-    ozone_response: Floats
-    temperature_response: Floats
-    warming: Floats
-    """Its own temperature response."""
-
-    @classmethod
-    def of(cls, folder: Folder, control_run: str, forced_run: str) -> "Scheme":
-        control = Errors.of(folder, control_run, "chemistry-control")
-        forced = Errors.of(folder, forced_run, "chemistry-4xco2")
-        # The second host's temperature is judged against its own runs with the first host's ozone prescribed.
-        stem = "host2-prescribed" if control_run.startswith("host2") else "chemistry"
-        before, after = (Errors.of(folder, f"{stem}-{c}", f"chemistry-{c}").temperature for c in ("control", "4xco2"))
-        warming = forced.temperature - control.temperature
-        ozone_error = (forced.ozone - control.ozone) - (forced.reference - control.reference)
-        return cls(control, forced, ozone_error, warming - (after - before), warming)
-
-    def largest_warming_difference(self, other: "Scheme") -> float:
-        return _largest(self.warming - other.warming, self.control.world)
-
-    def figures(self) -> dict[str, float]:
-        world = self.control.world
-        return {
-            "control_percent": self.control.largest_stratospheric_bias(),
-            "forced_percent": self.forced.largest_stratospheric_bias(),
-            "column_percent": max(self.control.largest_column_bias(), self.forced.largest_column_bias()),
-            "ozone_response_ppmv": _largest(self.ozone_response, world),
-            "temperature_response_K": _largest(self.temperature_response, world),
-            "drift_du_per_decade": self.control.drift()[0],
-            "drift_standard_error": self.control.drift()[1],
-        }
+def daily_rmse(world: World, ozone: Floats, reference: Floats) -> float:
+    """ppmv, over all days and stratospheric points of (day, level, column) fields in mol/mol."""
+    return float(PPMV * np.sqrt(np.square(ozone - reference).mean(axis=0, dtype=float)[_stratosphere(world)].mean()))
 
 
-def _dobson(world: World) -> Floats:
-    return dobson_per_ppmv(world.levels, world.mean_temperature)
+def bias(run: Means, reference: Means) -> Floats:
+    """(level, column) %"""
+    return 100 * (run.ozone / reference.ozone_in(run.world) - 1)
 
 
-def _largest(field: Floats, world: World, above: Floats | float = 0.0) -> float:
-    return float(np.abs(field[(world.km > above) & (world.km <= _TOP)]).max())
+def time_mean_errors(run: Means, reference: Means) -> dict[str, float]:
+    error, world = np.abs(bias(run, reference)), run.world
+    dobson = dobson_per_ppmv(world.levels, world.mean_temperature)
+    column_ratio = (dobson * run.ozone).sum(axis=0) / (dobson * reference.ozone_in(world)).sum(axis=0)
+    return {
+        "worst_percent": float(error[_stratosphere(world)].max()),
+        "ninth_decile_percent": float(np.percentile(error[_stratosphere(world)], 90)),
+        "above_50_km_percent": float(error[world.km > _TOP].max()),
+        "column_percent": float(100 * np.abs(column_ratio - 1).max()),
+    }
+
+
+def drift(run: Means, reference: Means) -> float:
+    """DU per decade: the trend of the error in the global column."""
+    error = run.global_column - reference.global_column
+    return float(np.polyfit(np.arange(len(error)) / 10, error, 1)[0])
+
+
+def ozone_response_error(runs: tuple[Means, Means], references: tuple[Means, Means]) -> Floats:
+    """(level, column) ppmv. Each pair is a control and a forced run."""
+    before, after = (each.ozone_in(runs[0].world) for each in references)
+    return (runs[1].ozone - runs[0].ozone) - (after - before)
+
+
+def warming(runs: tuple[Means, Means]) -> Floats:
+    """(level, column) K"""
+    return runs[1].temperature - runs[0].temperature
+
+
+def largest(field: Floats, world: World) -> float:
+    """In size, up to 50 km."""
+    return float(np.abs(field[world.km <= _TOP]).max())
+
+
+def spring_change(run: Means, pole: str) -> float:
+    """DU, from the first fifth of the run to the last."""
+    series = run.spring_column(pole)
+    years = max(1, len(series) // 5)
+    return float(series[-years:].mean() - series[:years].mean())
+
+
+def _stratosphere(world: World) -> Mask:
+    return (world.km > world.tropopause) & (world.km <= _TOP)
