@@ -6,8 +6,7 @@ from dataclasses import dataclass, field
 from pathlib import Path
 from typing import Any
 
-from mloz.errors import MlozError
-from mloz.io.output import PathLike, check_output, claim_folder
+from mloz.io.output import PathLike, claim_folder
 from mloz.report.page import FIGURES, Section, write_json, write_page
 
 PAGE, METRICS = "report.html", "metrics.json"
@@ -18,17 +17,6 @@ def claim_report(
 ) -> AbstractContextManager[Path]:
     """`claim_folder` for the files of a report, and for any `more` that the command writes beside them."""
     return claim_folder(folder, command, [PAGE, METRICS, f"{FIGURES}/mloz-*.svg", *more], inputs, overwrite=overwrite)
-
-
-def check_folder(folder: PathLike, inputs: list[Path]) -> Path:
-    """Refuse, before any work is done, a folder that cannot take a report."""
-    path = Path(folder)
-    if path.exists() and not path.is_dir():
-        raise MlozError(f"the output {path} is a file; name a folder")
-    if path.exists():
-        for name in (PAGE, METRICS):
-            check_output(path / name, inputs)
-    return path
 
 
 @dataclass
