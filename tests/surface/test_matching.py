@@ -56,6 +56,16 @@ def test_numbered_levels_give_the_lowest():
         np.testing.assert_allclose(matched([field(), numbered]).samples.reference, lowest)
 
 
+def test_falling_sigma_that_is_marked_upward_never_gives_the_top_level():
+    """GEOS-Chem writes its levels so."""
+    levels = xr.concat([field(30.0 + k, name="obs") for k in range(3)], "lev")
+    sigma = levels.assign_coords(lev=("lev", [0.99, 0.97, 0.96], {"positive": "up", "units": "level"}))
+    try:
+        assert (matched([field(), sigma]).samples.reference == 30).all()
+    except mloz.MlozError as refusal:
+        assert "lev" in str(refusal)
+
+
 def test_a_gridded_month_with_few_days_is_a_gap():
     days = pd.date_range("2018-01-01", "2018-02-05")
     assert set(matched([field(times=days), field(30, name="obs")]).samples.month) == {12 * 2018}

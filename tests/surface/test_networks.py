@@ -215,3 +215,23 @@ def test_lone_days_beside_a_daily_station_are_not_monthly_means():
 
 def test_overlapping_downloads_count_once():
     np.testing.assert_allclose(reference(plain(), plain()[:300]), MEANS)
+
+
+@pytest.mark.parametrize("seed", range(12))
+def test_one_record_in_random_forms(tmp_path, seed):
+    random = np.random.default_rng(seed)
+
+    def any_of(*choices):
+        return choices[random.integers(len(choices))]
+
+    for number, rows in enumerate(np.array_split(random.permutation(len(HOURS)), random.integers(1, 4))):
+        units, factor = any_of(("ppb", 1), ("Parts per million", 1e-3), ("nmol/mol", 1), ("mol mol-1", 1e-9))
+        dates = HOURS[rows].strftime(any_of("%Y-%m-%d %H:%M", "%d/%m/%Y %H:%M", "%m/%d/%Y %I:%M:%S %p"))
+        columns = {any_of("lat", "SITE_LATITUDE"): 45.5, any_of("lon", "Longitude (°E)"): any_of(-5.25, 354.75)}
+        columns[any_of("date", "datetimeLocal", "Start")] = dates
+        values = PPB[rows] * factor
+        columns |= any_of({f"obs [{units}]": values}, {"OBS": values, any_of("unit", "obs_units"): units})
+        table = pd.DataFrame(columns).iloc[:, random.permutation(len(columns))]
+        marks = any_of({"sep": ","}, {"sep": "\t"}, {"sep": ";", "decimal": ","})
+        table.to_csv(tmp_path / f"{number}.{any_of('csv', 'txt', 'csv.gz', 'csv.zip')}", **marks)
+    np.testing.assert_allclose(reference(tmp_path), MEANS)

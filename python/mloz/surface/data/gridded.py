@@ -28,6 +28,7 @@ from mloz.surface.data.samples import (
 from mloz.surface.data.spellings import key
 from mloz.surface.data.units import conversion, ozone_factor, stated_units
 
+_READ_VALUES = 1 << 18  # of each field at a time, since a read has a fixed cost
 _NOT_PREDICTORS = ("cell_area", "areacella", *RESULTS)
 Screen: TypeAlias = Callable[[Floats], Floats]
 
@@ -133,8 +134,9 @@ class Gridded:
             if field.static:
                 yield from repeat(reader.read()[0, 0], len(months))
             elif field.times.step == "month":
-                for slab in reader.slabs(np.searchsorted(field.times.months, months)):
-                    yield from map(screen, slab[:, 0])
+                rows, at_once = np.searchsorted(field.times.months, months), max(1, _READ_VALUES // len(self.grid))
+                for start in range(0, len(rows), at_once):
+                    yield from map(screen, reader.read(rows[start : start + at_once])[:, 0])
             else:
                 for month in months:
                     first, stop = per_day * np.searchsorted(field.times.months, [month, month + 1])
