@@ -1,8 +1,10 @@
-"""Time and memory as the record grows, the full N96 grid, and transfer to 81,920 cells.
+"""Time and memory as the record and the grid grow.
 
-N96 takes 18 MB a day. It runs for as many whole years as fit in 70% of the free disk, up to 40.
+MLOZ_FULL_SIZE=1 adds transfer to 81,920 cells, and training on the full N96 grid. That takes 18 MB a day, and runs for
+as many whole years as fit in 70% of the free disk, up to 40.
 """
 
+import os
 import shutil
 from collections.abc import Mapping
 from pathlib import Path
@@ -21,11 +23,13 @@ def measure(folder: Path) -> tuple[list[Row], Mapping[str, float]]:
         case = f"{rows * row_length:,} columns, L85, {days:,} days"
         return Row(f"`mloz train --workers 2 --memory {memory}`", case, seconds, "reading", reading, peak)
 
-    rows = [train(16, 32, 1440, "400MB"), train(16, 32, 14400, "400MB"), train(160, 32, 1440, "400MB")]
+    rows = [train(8, 32, 720, "400MB"), train(8, 32, 7200, "400MB"), train(80, 32, 720, "400MB")]
     figures = {
         "ten_times_the_days": rows[1].seconds / rows[0].seconds,
         "ten_times_the_columns": rows[2].seconds / rows[0].seconds,
     }
+    if not os.environ.get("MLOZ_FULL_SIZE"):
+        return rows, figures
 
     made_up.random_set(made_up.lattice(144, 192), l85, output)
     made_up.write_record(run, made_up.cells(81920), made_up.heights(130), range(360), ozone=False)

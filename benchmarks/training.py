@@ -1,7 +1,6 @@
 """`mloz train`, file to file, beside scikit-learn merely fitting the same columns. One core unless stated."""
 
 from collections.abc import Mapping
-from concurrent.futures import ThreadPoolExecutor
 from pathlib import Path
 
 import netCDF4
@@ -12,7 +11,6 @@ from sklearn.preprocessing import StandardScaler
 from threadpoolctl import threadpool_limits
 
 import made_up
-import mloz
 from harness import Row, benchmark, best_seconds, read_bytes, run_mloz
 from mloz.arrays import Floats
 from mloz.geometry.grid import Grid
@@ -40,10 +38,11 @@ def ridge_cv_seconds(paths: list[Path]) -> float:
 
 
 def published_seconds(paths: list[Path]) -> float:
+    """Every level costs the same too, so it searches four."""
     x, y = first_column(paths)
     search = GridSearchCV(Ridge(fit_intercept=False), {"alpha": PUBLISHED_ALPHAS}, cv=3)
     with threadpool_limits(1):
-        return best_seconds(lambda: [search.fit(x, level) for level in y.T], repeats=1)
+        return y.shape[1] / 4 * best_seconds(lambda: [search.fit(x, level) for level in y.T[:4]], repeats=1)
 
 
 def measure(folder: Path) -> tuple[list[Row], Mapping[str, float]]:
@@ -52,49 +51,36 @@ def measure(folder: Path) -> tuple[list[Row], Mapping[str, float]]:
     def record(grid: Grid, levels: Floats = l76, days: int = DAYS, **options: object) -> list[Path]:
         return [made_up.write_record(folder / "run.nc", grid, levels, range(days), **options)]
 
-    def command(paths: list[Path], *options: str, workers: int = 1) -> tuple[float, int]:
-        return min(run_mloz("train", *paths, "-o", output, "--workers", workers, *options, threads=1) for _ in range(2))
+    def command(paths: list[Path], *options: str, workers: int = 1, repeats: int = 1) -> tuple[float, int]:
+        arguments = ("train", *paths, "-o", output, "--workers", workers, *options)
+        return min(run_mloz(*arguments, threads=1) for _ in range(repeats))
 
-    def add(what: str, case: str, result: tuple[float, int | None], peer: str, peer_seconds: float) -> float:
+    def add(what: str, case: str, result: tuple[float, int], peer: str, peer_seconds: float) -> float:
         rows.append(Row(what, case, result[0], peer, peer_seconds, result[1]))
         return peer_seconds / result[0]
 
-    def against_ridge_cv(case: str, grid: Grid, paths: list[Path]) -> float:
-        peer, result = len(grid) * ridge_cv_seconds(paths), command(paths)
-        call = best_seconds(lambda: mloz.train(paths, output, workers=1), repeats=1)
-        add("`mloz.train`", case, (call, None), "`RidgeCV` fit", peer)
-        return add("`mloz train`", case, result, "`RidgeCV` fit", peer)
+    def against_ridge_cv(case: str, grid: Grid, paths: list[Path], repeats: int = 1) -> float:
+        peer = len(grid) * ridge_cv_seconds(paths)
+        return add("`mloz train`", case, command(paths, repeats=repeats), "`RidgeCV` fit", peer)
 
     grid, case = made_up.lattice(16, 32), "512 columns, L76, 14,400 days"
     paths = record(grid)
-    figures = {"train_vs_ridgecv": against_ridge_cv(case, grid, paths)}
-    plain = (rows[-1].seconds, rows[-1].peak_bytes)
-    figures["train_vs_published"] = add("`mloz train`", case, plain, "published method", 512 * published_seconds(paths))
-    figures["two_workers"] = add("`--workers 2`", case, command(paths, workers=2), "one worker", plain[0])
-    with ThreadPoolExecutor(2) as pool:
-        pair = max(
-            pool.map(lambda name: run_mloz("train", *paths, "-o", folder / name, "--workers", 1, threads=1), "ab")
-        )
-    figures["two_separate_runs"] = add("Two separate runs at once", case, pair, "one after the other", 2 * plain[0])
-    figures["seasonal_cost"] = 1 / add("`--seasonal`", case, command(paths, "--seasonal"), "plain", plain[0])
-    gappy = command(record(grid, gaps="shared"))
-    figures["shared_gaps_cost"] = 1 / add("10% gaps, shared by the levels", case, gappy, "plain", plain[0])
+    figures = {"train_vs_ridgecv": against_ridge_cv(case, grid, paths, repeats=2)}
+    default = (rows[-1].seconds, rows[-1].peak_bytes)
+    published = len(grid) * published_seconds(paths)
+    figures["train_vs_published"] = add("`mloz train`", case, default, "published method", published)
+    figures["two_workers"] = add("`--workers 2`", case, command(paths, workers=2), "one worker", default[0])
+    paper = command(paths, "--scheme", "paper")
+    figures["paper_scheme_cost"] = 1 / add("`--scheme paper`", case, paper, "the default", default[0])
 
-    grid, case = made_up.lattice(4, 8), "32 columns, L76, 14,400 days"
-    complete, gappy = command(record(grid)), command(record(grid, gaps="by level"))
-    figures["level_gaps_cost"] = 1 / add("10% gaps, differing by level", case, gappy, "plain", complete[0])
-
-    paths, case = record(made_up.lattice(16, 16), compressed=True), "256 columns, L76, 14,400 days, zlib"
-    unpacking = best_seconds(lambda: read_bytes(paths, ["ta", "o3"]), repeats=2)
+    paths, case = record(made_up.lattice(8, 16), days=3600, compressed=True), "128 columns, L76, 3,600 days, zlib"
+    unpacking = best_seconds(lambda: read_bytes(paths, ["ta", "o3"]), repeats=1)
     figures["compressed_cost"] = 1 / add("`mloz train`", case, command(paths), "decompressing once", unpacking)
-    figures["compressed_cost_two_workers"] = 1 / add(
-        "`--workers 2`", case, command(paths, workers=2), "decompressing once", unpacking
-    )
 
     grid = made_up.cells(251)
-    for count in (47, 137):
-        paths = record(grid, made_up.heights(count))
-        figures[f"train_vs_ridgecv_l{count}"] = against_ridge_cv(f"251 cells, L{count}, 14,400 days", grid, paths)
+    figures["train_vs_ridgecv_l47"] = against_ridge_cv(
+        "251 cells, L47, 14,400 days", grid, record(grid, made_up.heights(47))
+    )
     paths = [
         made_up.write_record(folder / f"{day:05d}.nc", grid, l76, range(day, day + 30)) for day in range(0, DAYS, 30)
     ]
