@@ -1,10 +1,15 @@
 """What a set learns about where it may be used."""
 
 import numpy as np
+import pandas as pd
 import pytest
+from hypothesis import given
+from hypothesis import strategies as st
 
 import mloz
 from builders import monthly_means, record
+from mloz.coefficients.summary import noise_gain
+from mloz.storage import Status
 
 
 @pytest.fixture(scope="module")
@@ -64,3 +69,23 @@ def test_mlozs_own_predictions_are_no_truth(tmp_path):
     mloz.train(data).predict(data, tmp_path / "predicted.nc", period="2000-08:").close()
     with pytest.raises(mloz.MlozError, match=r"predicted\.nc was predicted by mloz"):
         mloz.train(tmp_path)
+
+
+@given(seed=st.integers(0, 10_000), scheme=st.sampled_from(["stable", "paper"]), forced=st.booleans())
+def test_any_gaps_and_constant_levels_give_a_sound_set(seed, scheme, forced):
+    random = np.random.default_rng(seed)
+    runs = [record(days=int(days), lat=[0.0], seed=seed + days) for days in (760, *random.integers(13, 400, seed % 2))]
+    for field in (field.values for run in runs for field in (run.ta, run.o3)):
+        field[:, random.integers(8), 0, 0] = field[0, 0, 0, 0]
+        for _ in range(4):
+            steps = slice(*np.sort(random.integers(-300, 1000, 2).clip(0)), random.integers(1, 4))
+            field[steps, slice(*np.sort(random.integers(0, 9, 2))), 0, random.integers(1, 3)] = np.nan
+    tables = [pd.DataFrame({"year": [2000, 2003], "co2": [number, 3]}) for number in range(len(runs))]
+    options = {"forcing": tables} if forced and scheme == "stable" else {"seasonal": forced}
+    cv = ("kfold", "timeseries")[seed // 2 % 2]
+    with np.errstate(divide="raise", invalid="raise"):
+        trained = mloz.train(runs=runs, climatology_run=1, scheme=scheme, cv=cv, workers=1, **options)
+    columns = trained.columns()  # which refuses missing and impossible values
+    assert (columns.status[0, columns.targets] == Status.REGRESSION).all()
+    assert (columns.ozone_lowest <= columns.ozone_highest).all()
+    assert scheme == "paper" or noise_gain(trained) <= 0.25

@@ -97,6 +97,8 @@ def _cells(table: ForcingInput, label: str) -> pd.DataFrame:
     if len(rows) < 2:
         raise MlozError(f"{label} needs a row of headings, a column of dates, and a column for each series")
     cells = rows[1:].set_axis(rows.iloc[0], axis=1)
+    if list(cells.columns).count("") > 1:
+        raise MlozError(f"{label} has columns without a heading; it takes one row of headings, each filled in")
     if (repeated := cells.columns.str.casefold().duplicated()).any():
         raise MlozError(f"{label} has two columns headed {cells.columns[repeated][0]!r}")
     return cells

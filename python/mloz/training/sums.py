@@ -132,7 +132,7 @@ class Sums:
 
     def _add_to_groups(self, segment: int, x: Floats, xx: Floats, missing: Mask, first: int) -> None:
         """For a batch's columns whose levels have, or have had, different gaps. Call it before `self.xx` grows."""
-        for column, has_gaps in enumerate(missing.any(axis=(1, 2)).tolist(), first):
+        for column, has_gaps in enumerate(np.atleast_1d(missing.any(axis=(1, 2))), first):
             known = len(self.groups[column].xx) if column in self.groups else 0
             if has_gaps and not known:
                 self.groups[column] = LevelGroups(np.zeros(missing.shape[2], int), [self.xx[:, column].copy()])

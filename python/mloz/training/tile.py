@@ -112,8 +112,9 @@ def _train(
         done += 1
         progress(_SUMMING_SHARE * done / len(blocks))
         if workspace and workspace.is_due(time.monotonic() - last_saved, plain_bytes + sums.group_bytes()):
-            state = {"month_total": monthly.total, "month_count": monthly.count, "done": np.array(done)}
-            workspace.save_sums(places, sums.to_arrays() | state)
+            state = sums.to_arrays()
+            state.update(month_total=monthly.total, month_count=monthly.count, done=np.array(done))
+            workspace.save_sums(places, state)
             last_saved = time.monotonic()
 
     result = climatology_only(job, monthly)
