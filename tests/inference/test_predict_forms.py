@@ -111,7 +111,7 @@ def test_a_forcing_file_is_linear_in_log_pressure_and_has_no_holes(data, cli, tm
     expected = np.apply_along_axis(lambda o3: np.interp(-np.log(wanted), -np.log(source.lev), o3), 1, means)
     np.testing.assert_allclose(result, expected, rtol=1e-5)
     assert (result.plev.values.tolist(), result.plev.units) == ((100 * wanted).tolist(), "Pa")
-    for levels, reason in (([10, 0.1], "has 0.1 hPa, but there is ozone only from"), ("10km", "takes pressures")):
+    for levels, reason in (([10, 0.1], "has 0.1 hPa, but there is ozone only from"), ("10km", "takes"), ([], "takes")):
         with pytest.raises(MlozError, match=reason):
             trained.predict(source, pressure_levels=levels)
 

@@ -40,9 +40,9 @@ _WEATHER = {
 }
 
 
-def year_windows(times: Timeline) -> list[slice]:
-    """The rows of each twelve months, counted from the first."""
-    return runs_of((times.months - times.months[0]) // 12)
+def year_windows(times: Timeline, years: int = 1) -> list[slice]:
+    """The rows of each run of so many years, counted from the first month."""
+    return runs_of((times.months - times.months[0]) // (12 * years))
 
 
 def runs_of(labels: np.ndarray) -> list[slice]:

@@ -23,9 +23,8 @@ def ensemble_axes(archive: Archive) -> dict[str, xr.Variable]:
         # Stations have text labels too, but also positions.
         has_only_text = len(along) == 1 and isinstance(labels.values[0], str)
         if size > 1 and (is_named or has_only_text):
-            axes[str(dim)] = xr.Variable(
-                dim, labels.values, {key: labels.attrs[key] for key in _KEPT if key in labels.attrs}
-            )
+            described = {key: labels.attrs[key] for key in _KEPT if key in labels.attrs}
+            axes[str(dim)] = xr.Variable(dim, labels.values, described)
     return axes
 
 

@@ -1,6 +1,6 @@
 """Predictions as a Dask array, whose graph continues that of the temperature.
 
-Each task runs the ordinary pipeline on a year of one band of columns, from slabs that Dask has brought it.
+Each task runs the ordinary pipeline on whole years of one band of columns, from slabs that Dask has brought it.
 """
 
 from dataclasses import replace
@@ -19,6 +19,7 @@ from mloz.runtime.progress import silent
 from mloz.storage import StoredSet
 
 _TASK_VALUES = 16 << 20  # 64 MB of temperature
+_TASK_YEARS = {"day": 1, "month": 30}  # about 360 steps, over which loading the coefficients costs little
 
 
 def is_lazy(temperature: Field) -> bool:
@@ -36,7 +37,8 @@ def lazy_ozone(pipeline: Pipeline, memory: int) -> Any:
     assert axes.levels is not None
     grid = temperature.grid
     # Means need whole months of ozone, which is dated a day after its temperature.
-    windows = year_windows(pipeline.runner.times if pipeline.averages else temperature.times)
+    times = pipeline.runner.times if pipeline.averages else temperature.times
+    windows = year_windows(times, _TASK_YEARS[times.step])
     row_values = max(rows.stop - rows.start for rows in windows) * len(temperature.levels) * grid.row_length
     bands = even_bands(len(grid), grid.row_length, max(1, _TASK_VALUES // row_values))
     # One copy of the set serves all tasks. A set that is in a file travels as its path.

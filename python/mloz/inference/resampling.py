@@ -1,6 +1,7 @@
 """Predictions as monthly means and on chosen pressure levels, as models with prescribed ozone read them."""
 
 from collections.abc import Iterator, Sequence
+from contextlib import suppress
 from typing import NamedTuple
 
 import numpy as np
@@ -79,12 +80,10 @@ def _least_days(months: Timeline) -> Floats:
 def parse_pressures(levels: str | Sequence[str | float]) -> Floats:
     """In Pa, from the bottom up. A bare number is in hPa."""
     texts = levels.split(",") if isinstance(levels, str) else np.atleast_1d(np.asarray(levels, object))
-    try:
-        return np.unique([parse_position(text, "pressure", "--pressure-levels") for text in texts])[::-1]
-    except MlozError as error:
-        raise MlozError(
-            f"--pressure-levels takes pressures up to 1100 hPa, such as 1000,100,10 or 5000Pa,100Pa, not {levels!r}"
-        ) from error
+    with suppress(MlozError):
+        if pressures := [parse_position(text, "pressure", "--pressure-levels") for text in texts]:
+            return np.unique(pressures)[::-1]
+    raise MlozError(f"--pressure-levels takes pressures up to 1100 hPa, such as 100,10,1 or 5000Pa, not {levels!r}")
 
 
 class PressureLevels:
