@@ -246,3 +246,15 @@ def test_blocks_stay_as_they_were_read(tmp_path):
     with Reader(Archive(tmp_path).temperature()) as reader:
         blocks = [block for _, block in reader.blocks(10)]
     np.testing.assert_array_equal(np.concatenate(blocks), DATA.ta.values.reshape(90, 8, 6))
+
+
+def test_two_fields_open_each_file_once_and_leave_none_open(tmp_path, monkeypatch):
+    for start in range(0, 90, 9):
+        saved(DATA.isel(time=slice(start, start + 9)), tmp_path / f"{start}.nc")
+    archive, opened, open_file = Archive(tmp_path), [], netCDF4.Dataset
+    fields = archive.temperature(), archive.ozone()
+    monkeypatch.setattr(netCDF4, "Dataset", lambda path: opened.append(open_file(path)) or opened[-1])
+    with Reader(fields[0]) as temperature, Reader(fields[1]) as ozone:
+        blocks = [second for _, (_, second) in zip(temperature.blocks(40), ozone.blocks(40), strict=True)]
+    np.testing.assert_array_equal(np.concatenate(blocks), DATA.o3.values.reshape(90, 8, 6))
+    assert [file.isopen() for file in opened] == [False] * 10

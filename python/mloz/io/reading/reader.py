@@ -1,5 +1,6 @@
 """Reading a field's numbers, forward in time, so that each chunk is decompressed once."""
 
+from collections import deque
 from collections.abc import Iterator
 from contextlib import ExitStack
 from itertools import islice, pairwise
@@ -15,23 +16,25 @@ from mloz.io.reading.sources import NETCDF_LOCK
 
 SCRATCH_VALUES = 1 << 20
 """A read that needs sorting out afterwards takes about this many values at a time."""
+_OPEN_FILES = 6  # the months that a block of days spans; the reader of another field in them then finds them open
 
 
 class Reader:
-    """Holds one file open, and the last slab that it read."""
+    """Holds its last few files open, and the last slab that it read."""
 
     def __init__(self, field: Field) -> None:
         self._field = field
-        self._open_file = ExitStack()
+        self._open_files: deque[ExitStack] = deque()
         self._array: Any = None
         self._windows: dict[Piece, _Window] = {}
-        """Those on the open file: one, or one for each lead time of a forecast."""
+        """Those on the latest file: one, or one for each lead time of a forecast."""
 
     def __enter__(self) -> Self:
         return self
 
     def __exit__(self, *exception: object) -> None:
-        self._open_file.close()
+        while self._open_files:
+            self._open_files.pop().close()
 
     def read(self, rows: slice | Ints = slice(None)) -> Floats:
         """(time, level, column) float32, NaN where missing. It may be a view of the user's data: do not write to it."""
@@ -79,9 +82,11 @@ class Reader:
     def _window_on(self, piece: Piece) -> "_Window":
         if piece not in self._windows:
             if not any(other.source is piece.source for other in self._windows):
-                self._open_file.close()
+                if len(self._open_files) == _OPEN_FILES:
+                    self._open_files.popleft().close()
+                self._open_files.append(ExitStack())
                 self._windows.clear()
-                self._array = self._open_file.enter_context(piece.source.array(piece.name))
+                self._array = self._open_files[-1].enter_context(piece.source.array(piece.name))
             self._windows[piece] = _Window(piece, self._array, self._field)
         return self._windows[piece]
 

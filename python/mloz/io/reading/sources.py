@@ -23,6 +23,7 @@ Inputs: TypeAlias = Input | Sequence[Input]
 NETCDF_LOCK = RLock()
 """netCDF-C is not thread-safe, and a user's executor may run several tiles in one process."""
 
+_OPEN_FILES: dict["InputFile", tuple[netCDF4.Dataset, int]] = {}  # each with its number of readers
 _SUFFIXES = {".nc", ".nc3", ".nc4", ".cdf", ".netcdf"}
 _LOCKED = "; it is damaged or still being written, or its file system needs HDF5_USE_FILE_LOCKING=FALSE"
 _PRELOADED_VALUES = 1 << 16
@@ -83,18 +84,30 @@ class InputFile:
             with self.open() as dataset:
                 yield dataset.variables[name]
             return
-        with NETCDF_LOCK:
-            file = netCDF4.Dataset(self.origin)
-            variable = file[f"{self.group}/{name}"]
-            variable.set_auto_maskandscale(False)
-            if file.data_model.startswith("NETCDF4"):
-                # Reads follow the chunks, so a cache would only add a copy and hold memory.
-                variable.set_var_chunk_cache(size=0)
-        try:
+        with self._shared_file() as file:
+            with NETCDF_LOCK:
+                variable = file[f"{self.group}/{name}"]
+                variable.set_auto_maskandscale(False)
+                if file.data_model.startswith("NETCDF4"):
+                    # Reads follow the chunks, so a cache would only add a copy and hold memory.
+                    variable.set_var_chunk_cache(size=0)
             yield variable
+
+    @contextmanager
+    def _shared_file(self) -> Iterator[netCDF4.Dataset]:
+        """Open until its last reader is done. netCDF-C takes as long to open a file as to read some megabytes."""
+        with NETCDF_LOCK:
+            file, readers = _OPEN_FILES.get(self) or (netCDF4.Dataset(str(self.origin)), 0)
+            _OPEN_FILES[self] = file, readers + 1
+        try:
+            yield file
         finally:
             with NETCDF_LOCK:
-                file.close()
+                readers = _OPEN_FILES.pop(self)[1] - 1
+                if readers:
+                    _OPEN_FILES[self] = file, readers
+                else:
+                    file.close()
 
 
 def open_metadata(sources: Sequence[InputFile], parent: xr.Dataset | None = None) -> dict[InputFile, xr.Dataset]:
