@@ -123,7 +123,12 @@ def test_levels_are_matched_by_their_numbers():
     assert_reads_as_data(xconv, positions=HEIGHTS + OROG, grid=heights.isel(k=slice(1, None)))
     for unfit, cause in ((heights.isel(k=slice(8)), "lacks the level 8"), (heights.drop_vars("k"), "10 levels for 8")):
         with pytest.raises(mloz.MlozError, match=cause):
-            temperature_of(NUMBERED, grid=unfit)
+            temperature_of(NUMBERED.assign(pres=deep(1e5 * SIGMA, "Pa")), grid=unfit)
+
+
+def test_one_column_cut_from_levels_that_follow_the_ground():
+    data = on_axis(HEIGHTS, units="m", long_name="hybrid model level").assign(altitude=deep(HEIGHTS + OROG, "m"))
+    np.testing.assert_allclose(temperature_of(data.isel(lat=1, lon=2)).levels.positions, HEIGHTS + OROG[5:])
 
 
 def test_heights_on_other_levels_are_not_taken_for_the_data_s():

@@ -2,7 +2,6 @@
 
 from collections.abc import Iterator, Sequence
 from dataclasses import replace
-from itertools import product
 
 import numpy as np
 import xarray as xr
@@ -83,15 +82,16 @@ class Placer:
     def _search(
         self, field: Field, axis: VerticalAxis, catalogues: Sequence[Catalogue], kind: Vertical | None, must_fit: bool
     ) -> Levels | None:
-        """The first field of positions that fits. With `must_fit`, it is an error to find only ones that do not."""
-        failures = []
-        for catalogue, name, vertical in self._candidates(axis, catalogues, kind):
-            try:
-                return self._from_field(field, axis, catalogue, name, vertical)
-            except MlozError as failure:
-                failures.append(failure)
-        if failures and must_fit:
-            raise failures[0]
+        """The first field of positions that fits. With `must_fit`, files that hold only others are an error."""
+        for catalogue in catalogues:
+            failures = []
+            for name, vertical in self._candidates(axis, len(field.grid), catalogue, kind):
+                try:
+                    return self._from_field(field, axis, catalogue, name, vertical)
+                except MlozError as failure:
+                    failures.append(failure)
+            if failures and must_fit:
+                raise failures[0]
         return None
 
     def _from_axis(self, field: Field, axis: VerticalAxis) -> Levels:
@@ -117,20 +117,21 @@ class Placer:
         return Levels(axis.vertical, np.broadcast_to(positions, (len(field.grid), len(axis))))
 
     def _candidates(
-        self, axis: VerticalAxis, catalogues: Sequence[Catalogue], kind: Vertical | None
-    ) -> Iterator[tuple[Catalogue, str, Vertical]]:
+        self, axis: VerticalAxis, columns: int, catalogue: Catalogue, kind: Vertical | None
+    ) -> Iterator[tuple[str, Vertical]]:
         """Variables with the name, units and shape of a field of positions, best first."""
-        for catalogue, (vertical, names) in product(catalogues, spellings.LEVEL_FIELDS):
+        for vertical, names in spellings.LEVEL_FIELDS:
             for name in catalogue.called(names) if kind in (None, vertical) else []:
                 variable = catalogue.variables[name]
                 units = text(variable, "units")
                 if variable.ndim > 1:
                     has_levels = axis.dim in variable.dims or not catalogue.is_flat(name)
                 else:
-                    has_levels = catalogue is not self._data and variable.dims not in ((), (name,))
+                    # Beside data of many columns, one profile is only a reference.
+                    has_levels = variable.dims not in ((), (name,)) and (catalogue is not self._data or columns == 1)
                 # A short name such as `z` or `p` needs units to vouch for it.
                 if has_levels and (units or len(name) > 1) and _si_factor(units, vertical):
-                    yield catalogue, name, vertical
+                    yield name, vertical
 
     def _from_field(
         self, field: Field, axis: VerticalAxis, catalogue: Catalogue, name: str, vertical: Vertical
