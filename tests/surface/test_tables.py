@@ -103,6 +103,8 @@ def test_another_encoding_is_asked_for_and_kept(trained, tmp_path, encoding):
         surface.correct(trained.model, path)
     assert surface.correct(trained.model, path, tmp_path / "out.csv", encoding=encoding).data.equals(expected)
     assert surface.correct(trained.model, tmp_path / "out.csv", encoding=encoding).data.equals(expected)
+    surface.correct(trained.model, FRAME, tmp_path / "out.csv")
+    assert "Rémy" in (tmp_path / "out.csv").read_text("utf-8")
 
 
 def test_workbooks_and_several_files_give_the_same_result(trained, tmp_path):

@@ -114,9 +114,8 @@ def correct(
     target = None if output is None else _of_right_kind(Path(output), as_table=bool(runs[0].tables))
     present = open_output(learned, runs[0], options)
     if isinstance(present, StationTable):
-        encoding = options.encoding or "utf-8"
-        with claim_file(target, _COMMAND, paths, overwrite=overwrite, is_own=lambda f: is_corrected_table(f, encoding)):
-            return _correct_table(learned, present, target, encoding)
+        with claim_file(target, _COMMAND, paths, overwrite=overwrite, is_own=is_corrected_table):
+            return _correct_table(learned, present, target)
     with ExitStack() as claims:
         claims.enter_context(claim_file(target, _COMMAND, paths, overwrite=overwrite))
         if future is None:
@@ -190,9 +189,9 @@ class _Corrector:
         ]
 
 
-def _correct_table(model: BiasModel, table: StationTable, output: Path | None, encoding: str) -> Correction:
+def _correct_table(model: BiasModel, table: StationTable, output: Path | None) -> Correction:
     """Rows that are not selected stay in the table, with no results."""
-    corrector, blocks = _Corrector(model), []
+    corrector, blocks, encoding = _Corrector(model), [], table.options.encoding or "utf-8"
     with ExitStack() as stack:
         if output:
             partial = stack.enter_context(replacing(output))

@@ -83,4 +83,4 @@ def category_codes(labels: np.ndarray, categories: tuple[str, ...]) -> Floats:
     inverse, distinct = pd.factorize(labels)
     place = {key(category): code for code, category in enumerate(categories)}
     codes = np.array([place.get(label, -1) if label else np.nan for label in distinct.tolist()], np.float32)
-    return codes.take(inverse)
+    return np.asarray(codes[inverse])

@@ -36,13 +36,11 @@ class TableWriter:
         self._writer.writerows(zip(*columns, strict=True))
 
 
-def is_corrected_table(path: Path, encoding: str) -> bool:
-    with path.open(encoding=encoding, errors="replace") as file:
-        try:
-            header = file.readline(1 << 16)
-        except UnicodeError:  # UTF-16 without its byte-order mark
-            return False
-    return any(header.rstrip().endswith(delimiter.join(RESULTS)) for delimiter in ",;\t|")
+def is_corrected_table(path: Path) -> bool:
+    """By the end of its header. The names are ASCII, which UTF-16 only pads with zeros."""
+    with path.open("rb") as file:
+        header = file.readline(1 << 16).replace(b"\0", b"").rstrip()
+    return any(header.endswith(delimiter.join(RESULTS).encode()) for delimiter in ",;\t|")
 
 
 def _as_text(cells: list[str]) -> list[str]:

@@ -147,6 +147,12 @@ class BiasModel:
             The NetCDF file.
         overwrite
             Whether to replace a file that is not a surface model.
+
+        Examples
+        --------
+        >>> import pandas as pd
+        >>> rows = pd.DataFrame({"o3 (ppb)": np.linspace(30, 60, 80), "obs (ppb)": np.linspace(25, 45, 80)})
+        >>> mloz.surface.train(rows, model="o3", reference="obs").model.save("bias.nc")
         """
         with claim_file(path, "surface train", overwrite=overwrite):
             self.write(path)
