@@ -17,6 +17,11 @@ def test_interpolation_equals_numpys_in_each_column(levels, seed, hold_ends):
         np.testing.assert_allclose(result[time, :, column], expected, atol=1e-3)
 
 
+def test_positions_may_change_in_time_where_the_values_do_not():
+    own = np.array([[[0.0], [2]], [[0], [4]]])
+    assert interpolate(np.array([[0.0], [8]]), own, np.ones(1), axis=-2).tolist() == [[[4]], [[2]]]
+
+
 def test_a_matching_level_keeps_its_value_beside_a_gap():
     result = interpolate(np.array([np.nan, 2, np.nan, 4]), np.arange(4.0), np.array([1 - 1e-7, 1, 1.5, 3 + 1e-7]))
     np.testing.assert_array_equal(result, [2, 2, np.nan, 4])

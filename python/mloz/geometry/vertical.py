@@ -2,7 +2,7 @@
 
 import numpy as np
 
-from mloz.arrays import Floats, Ints
+from mloz.arrays import Floats
 from mloz.constants import DRY_AIR_GAS_CONSTANT, GRAVITY, SEA_LEVEL_PRESSURE
 
 _SAME_POSITION = 1e-4  # as a share of the distance between two levels
@@ -18,8 +18,8 @@ def interpolate(values: Floats, own: Floats, wanted: Floats, *, axis: int = -1, 
     values
         Given at `own` along `axis`.
     own, wanted
-        Positions; `own` rises. For levels, use `levels.upward`. Each has one dimension, or has the last dimensions
-        of `values` where the positions differ between columns.
+        Positions; `own` rises. For levels, use `levels.upward`. An array of one dimension lies along `axis`, and
+        the others broadcast against each other.
     axis
         Counted from the end: -2 for (time, level, column) with positions (level, column).
     hold_ends
@@ -30,26 +30,26 @@ def interpolate(values: Floats, own: Floats, wanted: Floats, *, axis: int = -1, 
     >>> interpolate(np.array([10.0, 20.0]), np.array([0.0, 1.0]), np.array([0.25, 2.0])).tolist()
     [12.5, nan]
     """
-    values, own, wanted = (np.moveaxis(each, axis, -1) if each.ndim > 1 else each for each in (values, own, wanted))
-    below = np.zeros(np.broadcast_shapes((*own.shape[:-1], 1), wanted.shape), int)
-    for level in range(1, own.shape[-1] - 1):
-        below += own[..., level, None] <= wanted
-    above = np.minimum(below + 1, own.shape[-1] - 1)
-    lower, upper = _take(own, below), _take(own, above)
+    dimensions = max(values.ndim, own.ndim, wanted.ndim)
+    values, own, wanted = (_axis_first(each, axis, dimensions) for each in (values, own, wanted))
+    below = np.zeros(np.broadcast_shapes(own.shape[1:], wanted.shape), np.min_scalar_type(len(own)))
+    for position in own[1:-1]:
+        below += position <= wanted
+    above = np.minimum(below + 1, len(own) - 1)
+    lower, upper = np.take_along_axis(own, below, 0), np.take_along_axis(own, above, 0)
     share = (wanted - lower) / np.where(upper > lower, upper - lower, 1)
     beyond = (share < -_SAME_POSITION) | (share > (upper > lower) + _SAME_POSITION)
     below, above = np.where(share > 1 - _SAME_POSITION, above, below), np.where(share < _SAME_POSITION, below, above)
     weight = np.where(beyond & (not hold_ends), np.nan, share).astype(np.result_type(values, np.float32))
-    start = _take(values, below)
-    result = start + weight * (_take(values, above) - start)
-    return np.asarray(np.moveaxis(result, -1, axis))
+    start, end = np.take_along_axis(values, below, 0), np.take_along_axis(values, above, 0)
+    return np.asarray(np.moveaxis(start + weight * (end - start), 0, axis))
 
 
-def _take(values: Floats, levels: Ints) -> Floats:
-    """Along the last axis, with the others broadcast."""
-    dimensions = max(values.ndim, levels.ndim)
-    padded = values[(None,) * (dimensions - values.ndim)]
-    return np.take_along_axis(padded, levels[(None,) * (dimensions - levels.ndim)], axis=-1)
+def _axis_first(array: Floats, axis: int, dimensions: int) -> Floats:
+    """With so many dimensions, of which those that it lacks have length 1."""
+    if array.ndim == 1:
+        return array.reshape(-1, *[1] * (dimensions - 1))
+    return np.moveaxis(array[(None,) * (dimensions - array.ndim)], axis, 0)
 
 
 def hydrostatic_pressure(height: Floats, temperature: Floats | float) -> Floats:
