@@ -17,7 +17,7 @@ from mloz.io.reading import Archive, Field, Inputs, Reader, ReadKeywords, ReadOp
 from mloz.runtime.keywords import public
 
 TOLERANCE = 1e-3
-"""Of a level's largest ozone. ICON's NWP physics holds a pressure that differs a little from its output."""
+"""Of a level's largest ozone. The paper's scheme amplifies the rounding of single-precision output."""
 _MOST_COLUMNS = 2000
 _DAY = 86400.0
 _PRESSURE_NAMES = ("pres", "pfull", "air_pressure")
