@@ -1,0 +1,115 @@
+"""No command destroys what it did not write, and each can be run again."""
+
+import shutil
+from pathlib import Path
+
+import pandas as pd
+import pytest
+import typer
+import xarray as xr
+
+import mloz
+from builders import record
+from mloz import MlozError
+from mloz.cli import app
+from mloz.io.authorship import file_author, read_manifest
+from mloz.io.output import claim_file, claim_folder
+from surface_world import surface_world
+
+FIXTURES = Path(__file__).parents[1] / "fixtures" / "version1"
+# Each way to write something, and a file that it writes, where the output is a folder.
+RUNS = {
+    "train run.nc": None,
+    "predict set.nc run.nc": None,
+    "transfer set.nc run.nc": None,
+    "scenario forced.nc forcing.csv": None,
+    "import published --sample run.nc --units kg/kg": None,
+    "export set.nc --climatology": None,
+    "export set.nc --units kg/kg": "coefs.nc",
+    "generate set.nc --host icon": "Makefile",
+    "evaluate set.nc run.nc": "metrics.json",
+    "evaluate run.nc --against run.nc": "report.html",
+    "synth --years 1 --latitudes 1 --longitudes 1": None,
+    "surface train surface.nc --model o3 --reference reference --widths 4": None,
+    "surface correct bias.nc surface.nc": None,
+    "surface explain bias.nc surface.nc --sets 2": "report.html",
+    "demo": "report.html",
+    "testbed --quick": "report.html",
+}
+TOO_SLOW_TO_FINISH = ("demo", "testbed", "surface explain")
+
+
+def run(line, *more):
+    app([*line.split(), *map(str, more)], standalone_mode=False)
+
+
+@pytest.fixture(scope="module")
+def inputs(tmp_path_factory):
+    folder = tmp_path_factory.mktemp("inputs")
+    data = record(720, lon=(0.0, 180.0))
+    data.to_netcdf(folder / "run.nc")
+    mloz.export_published(mloz.train(data, folder / "set.nc", scheme="paper"), folder / "published", units="kg/kg")
+    months = pd.period_range("2000-01", periods=25, freq="M").astype(str)
+    pd.DataFrame({"date": months, "co2": range(25)}).to_csv(folder / "forcing.csv", index=False)
+    mloz.train(data, folder / "forced.nc", forcing=folder / "forcing.csv")
+    surface_world(4, 6, 3).drop_vars("truth").to_netcdf(folder / "surface.nc")
+    mloz.surface.train(folder / "surface.nc", folder / "bias.nc", model="o3", reference="reference", widths=[4])
+    return folder
+
+
+def test_every_command_that_writes_is_listed():
+    def writers(group, prefix=""):
+        for name, command in group.commands.items():
+            if hasattr(command, "commands"):
+                yield from writers(command, f"{name} ")
+            elif any("-o" in parameter.opts for parameter in command.params):
+                yield prefix + name
+
+    found = list(writers(typer.main.get_command(app)))
+    assert "surface train" in found
+    assert [name for name in found if not any(line.startswith(name) for line in RUNS)] == []
+
+
+@pytest.mark.parametrize("line", RUNS)
+def test_a_command_keeps_what_it_did_not_write(line, inputs, tmp_path, monkeypatch, capsys):
+    monkeypatch.chdir(inputs)
+    output = tmp_path / ("out" if RUNS[line] else "out.nc")
+    precious = output / RUNS[line] if RUNS[line] else output
+    precious.parent.mkdir(exist_ok=True)
+    precious.write_text("mine")
+    with pytest.raises(MlozError) as refusal:
+        run(line, "-o", output)
+    assert "--overwrite" in refusal.value.for_shell
+    other_run = (
+        claim_folder(output, "other", [], overwrite=True) if RUNS[line] else claim_file(output, "other", overwrite=True)
+    )
+    with other_run, pytest.raises(MlozError, match="another run"):
+        run(line, "-o", output, "--overwrite")
+    assert [path for path in tmp_path.rglob("*") if path.is_file()] == [precious]
+    assert precious.read_text() == "mine"
+    assert "%" not in capsys.readouterr().err, "the work had begun"
+
+    if not line.startswith(TOO_SLOW_TO_FINISH):
+        run(line, "-o", output, "--overwrite")
+        assert precious.read_bytes() != b"mine"
+        run(line, "-o", output)
+
+
+def test_saving_a_set_replaces_only_a_set(inputs, tmp_path):
+    trained = mloz.load(inputs / "set.nc")
+    trained.save(shutil.copy(FIXTURES / "plain.nc", tmp_path))
+    with pytest.raises(MlozError, match="`overwrite=True`"):
+        trained.save(shutil.copy(inputs / "run.nc", tmp_path))
+    assert "ta" in xr.load_dataset(tmp_path / "run.nc")
+
+
+def test_the_first_releases_output_is_recognised(tmp_path):
+    attributes = {"source": "mloz 0.1.0", "title": "Ozone predicted from temperature with c.nc"}
+    xr.Dataset(attrs=attributes).to_netcdf(tmp_path / "o3.nc")
+    assert (file_author(tmp_path / "o3.nc"), file_author(FIXTURES / "plain.nc")) == ("predict", "train")
+    (tmp_path / "report.html").write_text("<html><title>One run against another</title>")
+    (tmp_path / "metrics.json").write_text("{}")
+    assert {name: entry.command for name, entry in read_manifest(tmp_path).items()} == {
+        "report.html": "evaluate",
+        "metrics.json": "evaluate",
+    }
