@@ -35,7 +35,7 @@ def lazy_ozone(pipeline: Pipeline, memory: int) -> Any:
 
     temperature, axes, coefficients = pipeline.temperature, pipeline.axes, pipeline.runner.coefficients
     assert axes.levels is not None
-    grid = temperature.grid
+    grid, levels = temperature.grid, len(axes.levels)
     # Means need whole months of ozone, which is dated a day after its temperature.
     times = pipeline.runner.times if pipeline.averages else temperature.times
     windows = year_windows(times, _TASK_YEARS[times.step])
@@ -49,7 +49,7 @@ def lazy_ozone(pipeline: Pipeline, memory: int) -> Any:
         steps = len(np.unique(pipeline.runner.times.months[rows])) if pipeline.averages else len(part.times)
         job = dask.delayed((part, pipeline.choices, memory), traverse=False)
         ozone = dask.delayed(_predict_part)(shared, job, slabs)
-        return dask.array.from_delayed(ozone, (steps, len(axes.levels), len(part.grid)), np.float32)
+        return dask.array.from_delayed(ozone, (steps, levels, len(part.grid)), np.float32)
 
     ozone = dask.array.block([[[task(rows, columns) for columns in bands]] for rows in windows])
     return ozone.reshape(*ozone.shape[:2], *grid.sizes.values())

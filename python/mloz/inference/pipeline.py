@@ -69,4 +69,4 @@ class Pipeline:
         check = (4 * runner.terms.temperature.shape[1] + 64) * len(runner.predictors)
         month = 4 * runner.steps * depth if self.averages else 0
         scratch = 8 * (2 * depth + 10 * len(self.new_levels.levels)) if self.new_levels else 0
-        return check + month + scratch * (1 if self.averages else runner.steps)
+        return int(check + month + scratch * (1 if self.averages else runner.steps))

@@ -98,7 +98,8 @@ class FieldWriter:
                 file.createDimension(str(dim), size)
             for label, coordinate in self._dataset.variables.items():
                 is_text = coordinate.dtype.kind in "OU"
-                variable = file.createVariable(str(label), str if is_text else coordinate.dtype, coordinate.dims)
+                kind: Any = str if is_text else coordinate.dtype
+                variable = file.createVariable(str(label), kind, tuple(map(str, coordinate.dims)))
                 variable.setncatts(coordinate.attrs)
                 variable[...] = coordinate.values.astype(object) if is_text else coordinate.values
             for name, attributes in self._variables.items():
