@@ -77,6 +77,7 @@ def test_a_folder_keeps_edits_and_strangers_and_drops_its_own_stale_files(tmp_pa
     ):
         with pytest.raises(MlozError, match=reason):
             write_folder(tmp_path, names, command)
+    write_folder(tmp_path, [])
     assert (tmp_path / "a").read_text() == "old"
     write_folder(tmp_path, ["a"])
     assert {path.name: path.read_text() for path in tmp_path.glob("[!.]*")} == {

@@ -101,8 +101,9 @@ def claim_folder(
                 manifest |= {name: Entry(command, checksum(folder / name)) for name in written}
                 if written:
                     _write_manifest(folder, manifest)
-            earlier = {name: entry for name, entry in manifest.items() if entry.command == command}
-            _remove_unedited(folder, {name: earlier[name] for name in earlier.keys() - written}, inputs)
+            if written:  # a claim that only checks the folder leaves the older run whole
+                earlier = {name: entry for name, entry in manifest.items() if entry.command == command}
+                _remove_unedited(folder, {name: earlier[name] for name in earlier.keys() - written}, inputs)
     finally:
         if is_new:
             with suppress(OSError):  # unless it is empty
