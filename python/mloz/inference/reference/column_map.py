@@ -82,7 +82,7 @@ class ReferenceMap:
             anomaly = anomaly[:, np.clip(np.arange(len(used)), reached[0], reached[-1])]
         anomaly[:, ~used] = 0
 
-        ozone, lowest, highest = sum(share * self._usual_ozone(s, terms) for s, share in self._shares(c))
+        ozone, lowest, highest = np.sum([share * self._usual_ozone(s, terms) for s, share in self._shares(c)], axis=0)
         fitted = data.status[source, data.targets] == Status.REGRESSION
         ozone[:, data.targets] += fitted * data.ozone_scale[source] * (anomaly @ data.coefficient[source].T)
         bounded, outliers = ((ozone < lowest) | (ozone > highest)).sum(), (np.abs(anomaly) > _OUTLIER_ANOMALY).sum()

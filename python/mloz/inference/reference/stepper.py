@@ -147,7 +147,8 @@ class ReferenceStepper(Stepper):
     ) -> None:
         if (temperature_sum is None) != (columns is None):
             raise MlozError("temperature_sum and columns must be given together")
-        restored, sums = self._columns.copy(), self._sum
+        restored: Floats = self._columns.copy()
+        sums: Floats = self._sum
         restored[2] = _HELD
         if temperature_sum is not None and columns is not None:
             restored, sums = self._checked_state(self._checked(temperature_sum), np.array(columns, float), branch)
