@@ -70,7 +70,7 @@ def test_the_linear_warming_is_what_the_radiation_settles_at(tropical):
     for _ in range(250):  # days
         temperature = temperature + heating(temperature, state.ozone + more) - balance
     levels = np.searchsorted(state.km, column.temperature_levels[0] / 1000)
-    linear = np.einsum("mpt,tm->pm", loop.warming_per_ozone(column), more[levels])
+    linear = np.einsum("mpt,tm->pm", loop.warming_per_ozone(column)[1:], more[levels])
     assert linear.max() > 0.3
     np.testing.assert_allclose(linear, (temperature - state.temperature)[levels], atol=0.05 * linear.max())
 
@@ -90,7 +90,9 @@ def test_one_bad_column_among_many_is_found_and_fails_the_command(cli, tmp_path,
     changed(tropical, many, lon=np.arange(200.0), ozone_scale=scale, status=status).save(tmp_path / "set.nc")
     result = cli("check", tmp_path / "set.nc", fails=True)
     assert result.returncode == 3
-    assert f"{3 * verdict.loop_gain:.2f} in column 138 " in result.stdout
+    first = result.stdout.split("Worst columns:\n")[1].splitlines()[0]
+    assert first.startswith(f"  {3 * verdict.loop_gain:.2f} (")
+    assert "in column 138 " in first
     assert "1 of 200 columns" in result.stdout
 
 

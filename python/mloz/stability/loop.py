@@ -3,6 +3,9 @@
 With A = d(heating)/d(temperature) and B = d(heating)/d(ozone), a lasting ozone anomaly δχ warms the column by
 W δχ, where W = -A⁻¹ B. The set answers a temperature anomaly δT with the ozone S δT. So the loop is L = W S, and
 its gain is the largest real part among the eigenvalues of L.
+
+The lower stratosphere takes months to warm, so a lasting anomaly feels the whole year's A and B. Each season's own
+say whether an anomaly grows while that season lasts. Arrays over periods hold the year, and then `MONTHS`.
 """
 
 from functools import partial
@@ -16,7 +19,7 @@ from mloz.stability.radiation import CONVECTION_RATE, ClearSky, jacobian
 from mloz.storage import ColumnSet, Status, StoredSet
 
 _KELVIN_STEP, _OZONE_STEP = 1.0, 0.05  # K, and a share: large enough to clear the steps in RRTMG's tables
-_BAND_DEGREES, _GROUND_KM = 2.5, 2.0
+_BAND_DEGREES, _GROUND_KM = 1.0, 2.0
 
 
 def radiation_groups(coefficients: StoredSet) -> list[Ints]:
@@ -36,11 +39,14 @@ def radiation_groups(coefficients: StoredSet) -> list[Ints]:
 
 
 def warming_per_ozone(column: ColumnSet) -> Floats:
-    """W about the mean state of a set of one column: (month, predictor, target), in K per mol/mol."""
+    """W about the mean state of a set of one column: (period, predictor, target), in K per mol/mol."""
     state = mean_state(column)
     sky = ClearSky(state.pressure, np.repeat(column.lat, len(MONTHS)), state.troposphere)
-    per_kelvin, per_ozone = _heating_per_kelvin(sky, state), _heating_per_ozone(sky, state)
-    warming = -np.linalg.solve(per_kelvin.T, per_ozone.T)  # (month, warmed level, changed level)
+    per_kelvin, per_ozone = (
+        np.concatenate([months.mean(axis=0, keepdims=True), months])
+        for months in (_heating_per_kelvin(sky, state).T, _heating_per_ozone(sky, state).T)
+    )
+    warming = -np.linalg.solve(per_kelvin, per_ozone)  # (period, warmed level, changed level)
 
     # From the set's ozone levels to those that radiate, and from these to its temperature levels.
     ozone_km = kilometres(column.ozone_levels[0], column.vertical)
@@ -77,11 +83,11 @@ def ozone_per_kelvin(columns: ColumnSet) -> Floats:
 
 
 def loop_gains(warming: Floats, columns: ColumnSet) -> Floats:
-    """(column, month), for columns that share the W `warming`."""
+    """(column, period), for columns that share the W `warming`."""
     return np.array([np.linalg.eigvals(warming @ slopes).real.max(axis=-1) for slopes in ozone_per_kelvin(columns)])
 
 
 def leading_predictor(warming: Floats, column: ColumnSet) -> int:
-    """The temperature level at which the mode with the largest gain is strongest, for one month's W."""
+    """The temperature level at which the mode with the largest gain is strongest, for one period's W."""
     gains, modes = np.linalg.eig(warming @ ozone_per_kelvin(column)[0])
     return int(np.abs(modes[:, gains.real.argmax()]).argmax())

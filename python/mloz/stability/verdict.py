@@ -20,6 +20,9 @@ from mloz.storage import StoredSet
 
 LOOP_GAIN_LIMIT = 0.8
 """Here feedback magnifies any mismatch between set and host five times. docs/check.md has the evidence."""
+SEASONAL_GAIN_LIMIT = 1.0
+"""From here up, an anomaly grows for as long as the season lasts."""
+_LIMITS = np.array([LOOP_GAIN_LIMIT, *[SEASONAL_GAIN_LIMIT] * len(MONTHS)])
 _LISTED_COLUMNS = 5
 
 
@@ -29,7 +32,9 @@ class WorstColumn(NamedTuple):
     lat: float
     lon: float
     loop_gain: float
+    seasonal_gain: float
     month: str
+    """Of the largest seasonal gain."""
     level: str
     """Where the anomaly that feeds back is largest, such as "17.2 km"."""
 
@@ -39,8 +44,11 @@ class Verdict:
     """What `check` found. It prints as the command's report."""
 
     column_gains: Floats
-    """(column,) the loop gain of each of the set's columns, in its worst season."""
+    """(column,) each column's loop gain over the year."""
+    column_seasonal_gains: Floats
+    """(column,) the same in its worst season."""
     worst: list[WorstColumn]
+    """Those nearest to a limit, or furthest beyond it."""
     noise_gain: float
 
     @property
@@ -49,15 +57,21 @@ class Verdict:
         return float(self.column_gains.max())
 
     @property
+    def seasonal_gain(self) -> float:
+        """The largest in any column and season."""
+        return float(self.column_seasonal_gains.max())
+
+    @property
     def problems(self) -> list[str]:
         """Why the set is unsafe. Empty if it is safe."""
-        problems = []
-        if over := int((self.column_gains >= LOOP_GAIN_LIMIT).sum()):
+        problems, columns = [], len(self.column_gains)
+        if over := (self.column_gains >= LOOP_GAIN_LIMIT).sum():
             outcome = "can run away" if self.loop_gain >= 1 else "will magnify any mismatch with the host"
-            where = f"{over:,} of {len(self.column_gains):,} columns"
-            problems.append(f"The loop gain is over its limit in {where}, where ozone {outcome}.")
+            problems.append(f"The loop gain is too large in {over:,} of {columns:,} columns, where ozone {outcome}.")
+        if over := (self.column_seasonal_gains >= SEASONAL_GAIN_LIMIT).sum():
+            problems.append(f"In {over:,} of {columns:,} columns, anomalies will grow during part of the year.")
         if self.noise_gain > NOISE_GAIN_LIMIT:
-            problems.append("The noise gain is over its limit, so a host's fine structure will scatter the ozone.")
+            problems.append("The noise gain is too large, so a host's fine structure will scatter the ozone.")
         return problems
 
     @property
@@ -67,15 +81,17 @@ class Verdict:
     def __repr__(self) -> str:
         lines = [
             f"Loop gain: {self.loop_gain:.2f} (limit {LOOP_GAIN_LIMIT}); median {np.median(self.column_gains):.2f}",
+            f"  in the worst season: {self.seasonal_gain:.2f} (limit {SEASONAL_GAIN_LIMIT:g})",
             f"Noise gain: {self.noise_gain:.2f} (limit {NOISE_GAIN_LIMIT})",
             "Worst columns:",
         ]
         for each in self.worst:
             place = f"{latitude_label(each.lat)} {longitude_label(each.lon)}"
-            lines.append(f"  {each.loop_gain:.2f} in column {each.column + 1} at {place}, {each.level}, {each.month}")
+            gains = f"{each.loop_gain:.2f} ({each.seasonal_gain:.2f} in {each.month})"
+            lines.append(f"  {gains} in column {each.column + 1} at {place}, {each.level}")
         if self.safe:
             return "\n".join([*lines, "Safe to couple."])
-        remedy = "Train with the stable scheme, or else with larger alphas, and transfer by the mean alone."
+        remedy = "Use the stable scheme and the default transfer. If you did, train on more years or larger alphas."
         return "\n".join([*lines, "Not safe to couple.", *self.problems, remedy])
 
 
@@ -84,7 +100,7 @@ def check(coefficients: StoredSet | PathLike, *, progress: Progress = silent) ->
     """Say whether a set is safe to couple to a model's radiation. It needs the `check` extra.
 
     The loop gain is the share of a lasting temperature anomaly that comes back through the predicted ozone and its
-    heating. It is computed with RRTMG about the set's own mean state, for every column in four seasons.
+    heating. It is computed with RRTMG about the set's own mean state, for every column, over the year and by season.
 
     Parameters
     ----------
@@ -96,7 +112,7 @@ def check(coefficients: StoredSet | PathLike, *, progress: Progress = silent) ->
     Returns
     -------
     Verdict
-        With `safe`, `problems`, `loop_gain`, `column_gains`, `worst` and `noise_gain`.
+        With `safe`, `problems`, `loop_gain`, `seasonal_gain`, `column_gains`, `worst` and `noise_gain`.
 
     Examples
     --------
@@ -107,7 +123,7 @@ def check(coefficients: StoredSet | PathLike, *, progress: Progress = silent) ->
     stored = StoredSet.given(coefficients)
     if unseen := stored.header.unseen_months:
         raise MlozError(f"{stored} has never seen {calendar.month_name[unseen[0]]}, so no host can run it")
-    gains = np.zeros((len(stored), len(MONTHS)))
+    gains = np.zeros((len(stored), len(_LIMITS)))
     warming_of: dict[int, Floats] = {}
     groups = loop.radiation_groups(stored)
     for done, group in enumerate(groups, start=1):
@@ -116,14 +132,15 @@ def check(coefficients: StoredSet | PathLike, *, progress: Progress = silent) ->
         for places, columns in stored.parts(group):
             gains[group[places]] = loop.loop_gains(warming, columns)
         progress(done / len(groups))
-    column_gains = gains.max(axis=1)
-    worst = sorted(warming_of, key=lambda column: -column_gains[column])[:_LISTED_COLUMNS]
+    share_of_limit = (gains / _LIMITS).max(axis=1)
+    worst = sorted(warming_of, key=lambda column: -share_of_limit[column])[:_LISTED_COLUMNS]
     described = [_describe(stored, column, gains[column], warming_of[column]) for column in worst]
-    return Verdict(column_gains, described, noise_gain(stored))
+    return Verdict(gains[:, 0], gains[:, 1:].max(axis=1), described, noise_gain(stored))
 
 
 def _describe(stored: StoredSet, column: int, gains: Floats, warming: Floats) -> WorstColumn:
-    own, season = stored.columns(np.array([column])), int(gains.argmax())
-    position = own.temperature_levels[0, loop.leading_predictor(warming[season], own)]
-    month, level = calendar.month_name[MONTHS.index[season] + 1], position_label(position, stored.vertical)
-    return WorstColumn(column, float(own.lat[0]), float(own.lon[0]), float(gains[season]), month, level)
+    own, period = stored.columns(np.array([column])), int((gains / _LIMITS).argmax())
+    position = own.temperature_levels[0, loop.leading_predictor(warming[period], own)]
+    month = calendar.month_name[MONTHS.index[gains[1:].argmax()] + 1]
+    lat, lon, yearly, seasonal = map(float, (own.lat[0], own.lon[0], gains[0], gains[1:].max()))
+    return WorstColumn(column, lat, lon, yearly, seasonal, month, position_label(position, stored.vertical))

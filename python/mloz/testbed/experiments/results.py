@@ -11,6 +11,7 @@ from mloz.testbed.experiments.running import Outcome
 from mloz.testbed.experiments.scores import Means
 
 CHEMISTRY = "Full chemistry"
+_VERDICT = ("loop_gain", "seasonal_gain", "noise_gain", "safe")
 
 
 class Results:
@@ -34,7 +35,7 @@ class Results:
         for trial, outcome in self._outcomes.items():
             figures: dict[str, Any] = {"ran_away_on_day": outcome.ran_away_on_day}
             if verdict := outcome.verdict:
-                figures |= {"loop_gain": verdict.loop_gain, "noise_gain": verdict.noise_gain, "safe": verdict.safe}
+                figures |= {name: getattr(verdict, name) for name in _VERDICT}
             if not outcome.ran_away_on_day:
                 figures |= {"daily_rmse_ppmv": outcome.daily_rmse} | self._errors(trial.label, trial.climate)
             metrics.setdefault(trial.climate.name, {})[trial.label] = figures
@@ -52,6 +53,9 @@ class Results:
             errors["ozone_response_ppmv"] = scores.largest(scores.ozone_response_error(runs, references), run.world)
             warming_error = scores.warming(runs) - scores.warming(references)
             errors["temperature_response_K"] = scores.largest(warming_error, run.world)
+            if climate.second_host and (sources := self.pair(CHEMISTRY)):
+                source_error = scores.ozone_response_error(runs, sources)
+                errors["response_against_source_ppmv"] = scores.largest(source_error, run.world)
         if climate == RECOVERY:
             for pole in ("south", "north"):
                 errors[f"{pole}_spring_change_du"] = scores.spring_change(run, pole)

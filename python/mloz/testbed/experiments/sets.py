@@ -1,5 +1,7 @@
 """Making the experiments' coefficient sets, by the calls that a user would make."""
 
+import warnings
+
 import numpy as np
 import pandas as pd
 
@@ -30,14 +32,16 @@ def train_set(folder: Folder, recipe: Recipe) -> None:
 def transfer_set(folder: Folder, recipe: Recipe) -> None:
     """The paper's scheme is also transferred as in the paper, which takes daily output."""
     as_in_paper = recipe.scheme == "paper"
-    transfer(
-        folder.coefficients(recipe),
-        folder.daily(CALIBRATION_RUN) if as_in_paper else folder.monthly(CALIBRATION_RUN),
-        folder.coefficients(recipe, second_host=True),
-        control=folder.coefficients(recipe.control),
-        recalibrate="both" if as_in_paper else "mean",
-        overwrite=True,
-    )
+    # `transfer` warns against the paper's way, and these trials show why.
+    with warnings.catch_warnings(action="ignore" if as_in_paper else "default", category=UserWarning):
+        transfer(
+            folder.coefficients(recipe),
+            folder.daily(CALIBRATION_RUN) if as_in_paper else folder.monthly(CALIBRATION_RUN),
+            folder.coefficients(recipe, second_host=True),
+            control=folder.coefficients(recipe.control),
+            recalibrate="both" if as_in_paper else "mean",
+            overwrite=True,
+        )
 
 
 def set_for(folder: Folder, recipe: Recipe, climate: Climate) -> Coefficients:

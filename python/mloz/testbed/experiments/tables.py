@@ -13,6 +13,7 @@ _COLUMNS = {
     "ninth_decile_percent": ("9 in 10 (%)", 1),
     "above_50_km_percent": ("Above 50 km (%)", 1),
     "worst_against_source_percent": ("Worst against the source (%)", 1),
+    "response_against_source_ppmv": ("Response against the source (ppmv)", 2),
     "column_percent": ("Column (%)", 1),
     "drift_du_per_decade": ("Drift (DU/decade)", 2),
     "ozone_response_ppmv": ("Ozone response (ppmv)", 2),
@@ -22,6 +23,7 @@ _COLUMNS = {
     "north_spring_change_du": ("North (DU)", 1),
     "north_spring_change_in_chemistry_du": ("in chemistry", 1),
     "loop_gain": ("Loop gain", 2),
+    "seasonal_gain": ("in a season", 2),
     "noise_gain": ("Noise gain", 2),
 }
 _MEAN = ["worst_percent", "ninth_decile_percent"]
@@ -44,7 +46,7 @@ _QUESTIONS = [
     _Question(
         "Transferred to the second host",
         [climates.HOST2_CONTROL, climates.HOST2_QUADRUPLED],
-        [*_MEAN, "worst_against_source_percent", *_RESPONSE],
+        [*_MEAN, *_RESPONSE, "worst_against_source_percent", "response_against_source_ppmv"],
     ),
     _Question("One set for any CO2", [climates.DOUBLED, climates.RISING], [*_MEAN, "above_50_km_percent"]),
     _Question(
@@ -61,7 +63,7 @@ def tables(trials: dict[str, dict[str, dict[str, Any]]]) -> dict[str, Table]:
 
 
 def _table(question: _Question, trials: dict[str, dict[str, dict[str, Any]]]) -> Table:
-    names, rows = [*question.metrics, "loop_gain", "noise_gain"], []
+    names, rows = [*question.metrics, "loop_gain", "seasonal_gain", "noise_gain"], []
     for climate in question.climates:
         for label, figures in trials.get(climate.name, {}).items():
             cells = [number(figures[name], _COLUMNS[name][1]) if name in figures else "" for name in names]
