@@ -141,7 +141,8 @@ def test_a_second_run_to_one_output_is_refused(archive, tmp_path, small_tiles):
         with pytest.raises(mloz.MlozError, match="another run"):
             mloz.train(archive[0], tmp_path / "c.nc")
 
-    assert_same_bits(mloz.train(archive[0], tmp_path / "c.nc", progress=second_run), archive[1])
+    # One worker, since netCDF-C would crash if the second run opened its files while a thread of the first read.
+    assert_same_bits(mloz.train(archive[0], tmp_path / "c.nc", workers=1, progress=second_run), archive[1])
 
 
 @pytest.mark.parametrize("options", [{"scheme": "paper", "seasonal": True}, {"forcing": RISING}])

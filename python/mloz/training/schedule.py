@@ -22,6 +22,7 @@ THREADS_PER_READER = 4
 # A narrow tile draws most of each file through HDF5's and the disk's read-ahead, so few tiles are best.
 _PREFERRED_COLUMNS = 32768
 _SOLVING_BYTES = 6_000_000  # in each thread, for one stack of problems
+_THREAD_BYTES = 12_000_000  # for each further thread: the allocator gives it a pool of its own, with its own gaps
 _POOL_COLUMNS = 2048  # processes report progress only by the tile, and share what the disk reads ahead
 
 
@@ -40,11 +41,11 @@ def plan(job: Job, columns: Ints, workers: int, memory: int, remote: bool) -> Sc
         # Processes that shared a compressed chunk would each decompress it; threads share the work instead.
         chunks = len(chunk_groups(job.fields, columns) or columns)
         processes = max(1, min(-(-workers // THREADS_PER_READER), chunks, memory // (3 * PROCESS_BYTES)))
-        threads = workers // processes
+        threads = max(1, min(workers // processes, (memory // processes - PROCESS_BYTES) // (3 * _THREAD_BYTES)))
     positions = sum(field.levels.positions.nbytes for field in job.fields)
     batch = 16 * BATCH_COLUMNS * (BLOCK_STEPS + job.input_count) * (job.input_count + job.summed_count)
     batch = max(batch, _SOLVING_BYTES)
-    fixed = 2 * positions + threads * batch + BATCH_COLUMNS * block_bytes(job, threads)
+    fixed = 2 * positions + threads * batch + (threads - 1) * _THREAD_BYTES + BATCH_COLUMNS * block_bytes(job, threads)
     share = memory if remote or processes == 1 else (memory - PROCESS_BYTES - positions) // processes
     per_column = column_bytes(job, threads)
     most = columns_that_fit(share, per_column, fixed)

@@ -37,8 +37,8 @@ class Resources:
 
 
 def block_bytes(job: Job, threads: int) -> int:
-    """For one column. With threads, one block is read while the other is summed."""
-    return 4 * BLOCK_STEPS * (job.predictor_count + len(job.main.ozone.levels)) * min(threads, 2)
+    """For one column. With threads, one block is read while another is summed, and freed ones leave a gap."""
+    return 4 * BLOCK_STEPS * (job.predictor_count + len(job.main.ozone.levels)) * (3 if threads > 1 else 1)
 
 
 def column_bytes(job: Job, threads: int) -> int:
