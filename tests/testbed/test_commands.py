@@ -42,9 +42,10 @@ def test_the_quick_coupled_experiments(cli, tmp_path):
     control, forced, smooth = trials["control"], trials["4xco2"], trials["control-fine0"]
     fixed = forced[design.FIXED]
     assert fixed["temperature_response_K"] > 4, "ozone heats the air"
-    for run in (forced[design.DEFAULT], forced[design.LINOZ], trials["host2-4xco2"][design.MONTHLY]):
+    for run in (forced[design.DEFAULT], forced[design.LINOZ], trials["host2-4xco2"][design.DEFAULT]):
         assert run["ozone_response_ppmv"] < fixed["ozone_response_ppmv"] / 2
-    assert control[design.DEFAULT]["daily_rmse_ppmv"] < control[design.PAPER]["daily_rmse_ppmv"]
+    for label in (design.DEFAULT, design.MONTHLY):
+        assert control[label]["daily_rmse_ppmv"] < control[design.PAPER]["daily_rmse_ppmv"]
     assert trials["2xco2"][design.DEFAULT]["above_50_km_percent"] < 6
     told, untold = (trials["recovery"][label]["daily_rmse_ppmv"] for label in (design.DEFAULT, design.NO_FORCING))
     assert told < untold

@@ -72,7 +72,7 @@ def _merge(levels: Floats, more: Floats, apart: float) -> Floats:
 
 
 def _typical(profile: dict[int, int] | dict[int, float], km: Floats) -> Floats:
-    return np.interp(km, list(profile), list(profile.values()))
+    return np.asarray(np.interp(km, list(profile), list(profile.values())))
 
 
 def _tropopause(km: Floats, temperature: Floats) -> Floats:

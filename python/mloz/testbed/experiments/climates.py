@@ -60,4 +60,4 @@ class Climate:
 CONTROL, DOUBLED, QUADRUPLED, RISING = Climate(), Climate("2xco2"), Climate("4xco2"), Climate("ramp")
 DEPLETION, RECOVERY = Climate("depletion"), Climate("recovery")
 HOST2_CONTROL, HOST2_QUADRUPLED = Climate(second_host=True), Climate("4xco2", second_host=True)
-OTHER_FINE_STRUCTURE = [Climate(fine_structure=strength) for strength in (0, 0.25, 2)]
+SMOOTH, NEARLY_SMOOTH, ROUGH = (Climate(fine_structure=strength) for strength in (0, 0.25, 2))

@@ -43,49 +43,41 @@ class Trial:
 
 
 DEFAULT, MONTHLY, PAPER = "Default", "From monthly means", "The paper's scheme"
-LINOZ, FIXED, MISUSED = "Linoz-type", "Fixed control ozone", "Control set"
-NO_FORCING = "Without --forcing"
+LINOZ, FIXED, NO_FORCING = "Linoz-type", "Fixed control ozone", "Without --forcing"
 CONTROL_SET = Recipe((CONTROL,))
 
 
-def _three_schemes(climate: Climate) -> list[Trial]:
-    """The second host takes the first host's sets."""
+def _trained_in(climate: Climate, *labels: str) -> list[Trial]:
+    """Sets from the climate's own scenario. The second host takes the first host's."""
     recipe = Recipe((replace(climate, second_host=False),))
-    return [
-        Trial(DEFAULT, climate, recipe),
-        Trial(MONTHLY, climate, replace(recipe, monthly=True)),
-        Trial(PAPER, climate, replace(recipe, scheme="paper")),
-    ]
+    recipes = {DEFAULT: recipe, MONTHLY: replace(recipe, monthly=True), PAPER: replace(recipe, scheme="paper")}
+    return [Trial(label, climate, recipes[label]) for label in labels]
 
 
-def _forced(climate: Climate, recipe: Recipe) -> list[Trial]:
-    return [
-        Trial(DEFAULT, climate, recipe),
-        Trial(MONTHLY, climate, replace(recipe, monthly=True)),
-        Trial(NO_FORCING, climate, replace(recipe, forcing=None)),
-    ]
-
-
-_POOLED = Recipe((CONTROL, QUADRUPLED), forcing="co2")
+_POOLED, _DEPLETED = Recipe((CONTROL, QUADRUPLED)), Recipe((DEPLETION,))
 TRIALS = [
-    *(trial for climate in (CONTROL, QUADRUPLED) for trial in _three_schemes(climate)),
+    *_trained_in(CONTROL, DEFAULT, MONTHLY, PAPER),
+    *_trained_in(QUADRUPLED, DEFAULT),
     *(Trial(LINOZ, climate, CONTROL_SET, "linoz") for climate in (CONTROL, QUADRUPLED)),
     *(Trial(FIXED, climate, CONTROL_SET, "climatology") for climate in (CONTROL, QUADRUPLED)),
-    Trial(MISUSED, QUADRUPLED, CONTROL_SET),
-    *(trial for climate in climates.OTHER_FINE_STRUCTURE for trial in _three_schemes(climate)),
-    *_three_schemes(climates.HOST2_CONTROL),
-    *_three_schemes(climates.HOST2_QUADRUPLED),
-    *_forced(climates.DOUBLED, _POOLED),
-    *_forced(climates.RISING, _POOLED),
-    *_forced(climates.RECOVERY, Recipe((DEPLETION,), forcing="chlorine")),
+    *_trained_in(climates.SMOOTH, DEFAULT, MONTHLY, PAPER),
+    *_trained_in(climates.NEARLY_SMOOTH, DEFAULT, MONTHLY, PAPER),
+    *_trained_in(climates.ROUGH, DEFAULT, MONTHLY),
+    *_trained_in(climates.HOST2_CONTROL, DEFAULT, PAPER),
+    *_trained_in(climates.HOST2_QUADRUPLED, DEFAULT),
+    Trial(DEFAULT, climates.DOUBLED, replace(_POOLED, forcing="co2")),
+    Trial(NO_FORCING, climates.DOUBLED, _POOLED),
+    Trial(DEFAULT, climates.RISING, replace(_POOLED, forcing="co2")),
+    Trial(DEFAULT, climates.RECOVERY, replace(_DEPLETED, forcing="chlorine")),
+    Trial(NO_FORCING, climates.RECOVERY, _DEPLETED),
 ]
 
 _QUICK_LABELS = {
-    CONTROL: (DEFAULT, PAPER, LINOZ, FIXED),
+    CONTROL: (DEFAULT, MONTHLY, PAPER, LINOZ, FIXED),
     QUADRUPLED: (DEFAULT, LINOZ, FIXED),
-    Climate(fine_structure=0): (DEFAULT, PAPER),
-    climates.HOST2_CONTROL: (MONTHLY,),
-    climates.HOST2_QUADRUPLED: (MONTHLY,),
+    climates.SMOOTH: (DEFAULT, PAPER),
+    climates.HOST2_CONTROL: (DEFAULT,),
+    climates.HOST2_QUADRUPLED: (DEFAULT,),
     climates.DOUBLED: (DEFAULT,),
     climates.RECOVERY: (DEFAULT, NO_FORCING),
 }

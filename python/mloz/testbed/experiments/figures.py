@@ -13,12 +13,12 @@ _COLOUR = dict(zip(_LABELS, COLOURS, strict=False))
 
 
 def error_sections(results: Results) -> Figure:
-    """For each scheme: its bias in the control and under 4xCO2, and the error of its response."""
-    wanted = [(design.DEFAULT, False), (design.MONTHLY, False), (design.PAPER, False), (design.DEFAULT, True)]
+    """Against the first host's chemistry: the bias in the control and under 4xCO2, and the error of the response."""
+    wanted = [(design.DEFAULT, False), (design.LINOZ, False), (design.DEFAULT, True)]
     rows = [
         (f"{label}{', transferred' if second_host else ''}", runs, references)
         for label, second_host in wanted
-        if (runs := results.pair(label, second_host)) and (references := results.pair(CHEMISTRY, second_host))
+        if (runs := results.pair(label, second_host)) and (references := results.pair(CHEMISTRY))
     ]
     figure, axes = panels(len(rows), 3, height=2.7)
     for row, (name, runs, references) in enumerate(rows):
@@ -48,13 +48,14 @@ def feedback(results: Results) -> Figure:
             warming = scores.warming(runs)[shown][:, tropical].mean(axis=1)
             profile.plot(warming, world.sea_heights[shown] / 1000, color=colour, linewidth=width, label=label)
         if means := results.means.get((label, CONTROL)):
-            control.plot(np.arange(len(means.columns)) + 1, means.global_column, color=colour, linewidth=width)
+            years = np.arange(len(means.columns)) + 1
+            control.plot(years, means.global_column, color=colour, linewidth=width, label=label)
         if means := results.means.get((label, RECOVERY)):
             years = np.arange(len(means.columns)) + 1
             recovery.plot(years, means.spring_column("south"), color=colour, linewidth=width, label=label)
     profile.set(title="Tropical temperature response to 4xCO2", xlabel="K", ylabel="Height (km)")
     control.set(title="Global column ozone in the control", xlabel="Year", ylabel="DU")
     recovery.set(title="Antarctic spring, as chlorine falls", xlabel="Year", ylabel="DU")
-    for panel in (profile, recovery):
+    for panel in (profile, control, recovery):
         panel.legend(frameon=False, fontsize=9)
     return figure

@@ -45,8 +45,10 @@ def run_all(folder: Folder, trials: list[Trial], workers: int, progress: Progres
     references = dict.fromkeys(trial.climate for trial in trials)
     # The jobs of a stage are independent, and need only what earlier stages wrote.
     stages: list[list[Callable[[], Any]]] = [
-        [partial(run_chemistry, folder, climate, True) for climate in for_training]
-        + [partial(run_chemistry, folder, climate, False) for climate in references],
+        [
+            *(partial(run_chemistry, folder, climate, for_training=True) for climate in for_training),
+            *(partial(run_chemistry, folder, climate, for_training=False) for climate in references),
+        ],
         [partial(sets.train_set, folder, recipe) for recipe in trained],
         [partial(run_calibration, folder)],
         [partial(sets.transfer_set, folder, recipe) for recipe in transferred],

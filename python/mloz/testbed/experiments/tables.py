@@ -42,7 +42,9 @@ _QUESTIONS = [
         [climates.CONTROL, climates.QUADRUPLED],
         ["daily_rmse_ppmv", *_MEAN, "column_percent", "drift_du_per_decade", *_RESPONSE],
     ),
-    _Question("Other fine structure", climates.OTHER_FINE_STRUCTURE, ["daily_rmse_ppmv", *_MEAN]),
+    _Question(
+        "Other fine structure", [climates.SMOOTH, climates.NEARLY_SMOOTH, climates.ROUGH], ["daily_rmse_ppmv", *_MEAN]
+    ),
     _Question(
         "Transferred to the second host",
         [climates.HOST2_CONTROL, climates.HOST2_QUADRUPLED],
