@@ -56,6 +56,6 @@ def feedback(results: Results) -> Figure:
     profile.set(title="Tropical temperature response to 4xCO2", xlabel="K", ylabel="Height (km)")
     control.set(title="Global column ozone in the control", xlabel="Year", ylabel="DU")
     recovery.set(title="Antarctic spring, as chlorine falls", xlabel="Year", ylabel="DU")
-    for panel in (profile, control, recovery):
-        panel.legend(frameon=False, fontsize=9)
+    lines = {str(line.get_label()): line for panel in (control, recovery) for line in panel.get_lines()}
+    figure.legend(lines.values(), lines.keys(), loc="outside lower center", ncols=len(lines), frameon=False)
     return figure
