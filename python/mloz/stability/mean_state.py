@@ -80,4 +80,4 @@ def _tropopause(km: Floats, temperature: Floats) -> Floats:
     heights = np.arange(7, 18.01, 0.1)
     below, above = (interpolate(temperature.T, km, heights + offset) for offset in (-1, 1))
     stable = (below - above) / 2 < 2
-    return np.where(stable.any(axis=1), heights[stable.argmax(axis=1)], heights[-1])
+    return np.asarray(np.where(stable.any(axis=1), heights[stable.argmax(axis=1)], heights[-1]))
