@@ -53,7 +53,7 @@ def _first_month(header: Header) -> tuple[int, int]:
     if not scenario:
         return 2001, 3
     months = scenario.start + np.arange(len(scenario.values))
-    year, month = divmod(int(min(months, key=lambda month: calendar.isleap(month // 12))), 12)
+    year, month = divmod(int(min(months, key=lambda month: calendar.isleap(int(month) // 12))), 12)
     return year, month + 1
 
 

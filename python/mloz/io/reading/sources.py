@@ -117,7 +117,7 @@ def open_metadata(sources: Sequence[InputFile], parent: xr.Dataset | None = None
     """
     opened = {}
     for source in sources:
-        with source.open() as dataset:
+        with NETCDF_LOCK, source.open() as dataset:
             for variable in dataset.variables.values():
                 if (variable.ndim <= 1 or variable.shape[1:] == (2,)) and variable.size <= _PRELOADED_VALUES:
                     variable.load()
