@@ -1,6 +1,7 @@
 # Every target sets up what it needs through ci/setup.sh.
 export PATH := $(CURDIR)/.venv/bin:$(CURDIR)/.tools/bin:$(PATH)
 BIN := .venv/bin
+PACKAGES = $(shell $(BIN)/python -c 'import sysconfig; print(sysconfig.get_path("purelib"))')
 
 .PHONY: demo test lint test-install bench
 
@@ -12,17 +13,18 @@ test: lint
 	$(BIN)/mloz --version
 	$(BIN)/pytest -n 2
 
+# import-linter cannot see through the editable install's import hook, which -S leaves out.
 lint: .venv/.ready-dev
 	$(BIN)/ruff check .
 	$(BIN)/ruff format --check .
 	$(BIN)/mypy
-	$(BIN)/lint-imports --no-cache
+	PYTHONPATH=python:$(PACKAGES) $(BIN)/python -S $(BIN)/lint-imports --no-cache
 	$(BIN)/fortitude check
 
 test-install: .venv/.ready-dev
 	bash ci/test_install.sh
 
-# Run it on a machine that is otherwise idle. The last benchmark fills 70% of the free disk in TMPDIR.
+# Run it on a machine that is otherwise idle. With MLOZ_FULL_SIZE=1, the last one fills 70% of the free disk in TMPDIR.
 bench: .venv/.ready-bench
 	for name in inference training commands surface_bias methods transfer_accuracy scaling; do \
 	  printf '\n## %s\n\n' $$name; PYTHONPATH=examples $(BIN)/python benchmarks/$$name.py || exit 1; \
