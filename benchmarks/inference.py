@@ -93,7 +93,8 @@ def one_prediction(case: Case, driver: Path) -> tuple[list[Row], dict[str, float
     found, two = case.run(driver, "predict", 32), case.run(driver, "predict", 32, threads=2)
     peers = {"published layout": found["published"], "NumPy's products": case.numpy_products()}
     rows = [Row("One prediction", case.name, found["predict"], *peer) for peer in peers.items()]
-    rows.append(Row("One prediction", case.name, found["predict"], "reading the weights", found["streaming"]))
+    if not case.regrid:
+        rows.append(Row("One prediction", case.name, found["predict"], "reading the weights", found["streaming"]))
     rows.append(Row("One prediction, two threads", case.name, two["predict"], "published layout", two["published"]))
     gains = (seconds / found["predict"] for seconds in peers.values())
     return rows, dict(zip(("predict_vs_published", "predict_vs_numpy"), gains, strict=True))
