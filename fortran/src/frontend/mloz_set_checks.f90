@@ -100,59 +100,44 @@ contains
     integer(i8), intent(in) :: length
     integer(i4), intent(in) :: place
     real(dp), pointer, contiguous :: doubles(:, :)
-    integer(i4) :: least, most, largest_magnitude
-    integer(i8) :: unused
+    integer(i4), allocatable :: words(:)
 
     if (entry%bytes == 8) then
       call c_f_pointer(entry%address, doubles, [length, int(place, i8)])
       is_sound = all(lies_within(doubles(:, place), entry%lowest, entry%highest))
       return
     end if
-    call scan_words(entry, length, place, least, most, largest_magnitude, unused)
+    call read_words(entry, length, place, words)
     if (entry%bytes == 4) then
       ! The bits of magnitudes are ordered as they are, with NaN on top.
-      is_sound = largest_magnitude <= transfer(real(entry%highest, sp), 0_i4)
+      is_sound = maxval(iand(words, huge(0_i4))) <= transfer(real(entry%highest, sp), 0_i4)
     else
-      is_sound = real(least, dp) >= entry%lowest .and. real(most, dp) <= entry%highest
+      is_sound = real(minval(words), dp) >= entry%lowest .and. real(maxval(words), dp) <= entry%highest
     end if
   end function is_sound
 
-  !> Over a run of values, taken as integers w(i) of at most four bytes. `weighted` is the sum of i w(i).
-  subroutine scan_words(entry, length, place, least, most, largest_magnitude, weighted)
+  !> The `place`-th run of `length` values, taken as integers of at most four bytes.
+  subroutine read_words(entry, length, place, words)
     type(table_entry), intent(in) :: entry
     integer(i8), intent(in) :: length
     integer(i4), intent(in) :: place
-    integer(i4), intent(out) :: least, most, largest_magnitude
-    integer(i8), intent(out) :: weighted
+    integer(i4), allocatable, intent(out) :: words(:)
     integer(i1), pointer, contiguous :: bytes(:, :)
     integer(i2), pointer, contiguous :: shorts(:, :)
-    integer(i4), pointer, contiguous :: words(:, :)
+    integer(i4), pointer, contiguous :: longs(:, :)
 
     select case (entry%bytes)
     case (1)
       call c_f_pointer(entry%address, bytes, [length, int(place, i8)])
-      call scan_run(int(bytes(:, place), i4))
+      words = int(bytes(:, place), i4)
     case (2)
       call c_f_pointer(entry%address, shorts, [length, int(place, i8)])
-      call scan_run(int(shorts(:, place), i4))
+      words = int(shorts(:, place), i4)
     case default
-      call c_f_pointer(entry%address, words, [length*entry%bytes/4, int(place, i8)])
-      call scan_run(words(:, place))
+      call c_f_pointer(entry%address, longs, [length*entry%bytes/4, int(place, i8)])
+      words = longs(:, place)
     end select
-  contains
-    subroutine scan_run(w)
-      integer(i4), contiguous, intent(in) :: w(:)
-      integer(i4) :: i
-
-      least = minval(w)
-      most = maxval(w)
-      largest_magnitude = maxval(iand(w, huge(0_i4)))
-      weighted = 0
-      do i = 1, size(w, kind=i4)
-        weighted = weighted + int(i, i8)*int(w(i), i8)
-      end do
-    end subroutine scan_run
-  end subroutine scan_words
+  end subroutine read_words
 
   !> A whole number below 2**53 that depends on each of the column's arrays.
   real(dp) function fingerprint(set, table, place)
@@ -161,14 +146,18 @@ contains
     integer(i4), intent(in) :: place
     integer(i8), parameter :: short_prime = 16777213_i8, long_prime = 268435399_i8
     integer(i8) :: short, long, weighted
-    integer(i4) :: i, unused(3)
+    integer(i4), allocatable :: words(:)
+    integer(i4) :: i, k
 
     long = 0
     do i = 1, table%count
       associate (entry => table%entries(i))
         if (.not. entry%exists .or. entry%dimensions(entry%rank) /= column) cycle
-        call scan_words(entry, values_in(table, entry, entry%rank - 1_i4), place, unused(1), unused(2), unused(3), &
-                        weighted)
+        call read_words(entry, values_in(table, entry, entry%rank - 1_i4), place, words)
+        weighted = 0
+        do k = 1, size(words, kind=i4)
+          weighted = weighted + int(k, i8)*int(words(k), i8)
+        end do
         long = modulo(long + modulo(weighted, long_prime), long_prime)
       end associate
     end do

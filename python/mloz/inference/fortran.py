@@ -25,11 +25,11 @@ def _hand_over(engine: Any, coefficients: StoredSet, columns: Ints) -> None:
     """The library lists the arrays that it knows, so this need not."""
     header, arrays = coefficients.header, coefficients.engine_arrays(columns)
     scenario_start = -1
-    if header.forcings and (scenario := header.forcings.scenario):
-        scenario_start = scenario.start
-        arrays["scenario"] = np.asarray(scenario.values, float)
     if header.forcings:
         arrays["forcing_reference"] = np.asarray(header.forcings.reference, float)
+        if scenario := header.forcings.scenario:
+            scenario_start = scenario.start
+            arrays["scenario"] = np.asarray(scenario.values, float)
     unseen = " ".join(map(str, header.unseen_months))
     first_target = coefficients.targets.start
     _facade.describe_set(
