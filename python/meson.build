@@ -24,10 +24,15 @@ if has_fortran
     check: true,
   ).stdout().strip().split('\n')
   fortran_object = import('fs').copyfile(numpy_folders[1] / 'fortranobject.c')
-  # A wheel must run on any processor, so AVX2 gets a build of its own, which is chosen on import.
+  # A wheel must run on any processor, so wider vectors get builds of their own, and one is chosen on import.
   builds = {'_wrapped': []}
-  if host_machine.cpu_family() == 'x86_64' and not get_option('native') and fortran.has_argument('-mavx2')
-    builds += {'_wrapped_avx2': ['-mavx2']}
+  wider = {'_wrapped_avx2': ['-mavx2'], '_wrapped_avx512': ['-mavx512f', '-mavx512vl', '-mavx512dq', '-mavx512bw']}
+  if host_machine.cpu_family() == 'x86_64' and not get_option('native')
+    foreach name, instructions : wider
+      if fortran.has_multi_arguments(instructions)
+        builds += {name: instructions}
+      endif
+    endforeach
   endif
   foreach name, instructions : builds
     # It links the core alone: a second copy of HDF5 in the process would clash with netCDF4's.

@@ -2,6 +2,7 @@
 !> That matches the day's mean temperature, and keeps the tides out of the ozone.
 module mloz_pressure
   use mloz_base, only: i4, dp, day_seconds
+  use mloz_calendar, only: mloz_ends_day => ends_day
   use mo_mloz, only: mloz_state, mloz_time, mloz_status, mloz_set_levels
   implicit none
   private
@@ -41,12 +42,5 @@ contains
       !$omp end critical (mloz_pressure_failure)
     end do
   end subroutine mloz_follow_pressure
-
-  !> Whether the step reaches midnight, which may be given as 00:00 or 24:00. Times count to the millisecond.
-  pure logical function mloz_ends_day(time, dt)
-    type(mloz_time), intent(in) :: time
-    real(dp), intent(in) :: dt
-    mloz_ends_day = time%seconds < dt - 0.0005_dp .or. time%seconds > day_seconds - 0.0005_dp
-  end function mloz_ends_day
 
 end module mloz_pressure

@@ -26,12 +26,13 @@ from mloz.runtime.memory import PROCESS_BYTES
     columns=st.integers(1, 30),
     levels=st.integers(3, 90),
     seasonal=st.booleans(),
+    stable=st.booleans(),
     host=st.booleans(),
     seed=st.integers(0, 9),
 )
-def test_engines_agree(columns, levels, seasonal, host, seed):
+def test_engines_agree(columns, levels, seasonal, stable, host, seed):
     random, heights = np.random.default_rng(seed), made_up.heights(levels)
-    coefficients = made_up.random_set(made_up.cells(columns), heights, seasonal=seasonal, seed=seed)
+    coefficients = made_up.random_set(made_up.cells(columns), heights, seasonal=seasonal, stable=stable, seed=seed)
     own = (
         np.sort(random.uniform(0, 900, (columns, 100)) + np.linspace(0, 95e3, 100))
         if host
@@ -48,21 +49,22 @@ def test_engines_agree(columns, levels, seasonal, host, seed):
 
 
 @pytest.mark.skipif(platform.machine() != "x86_64", reason="other processors have one build")
-def test_the_avx2_build_gives_the_same_bits_as_the_plain_one(shell, tmp_path):
+@pytest.mark.parametrize("stable", [False, True])
+def test_the_avx_builds_give_the_same_bits_as_the_plain_one(shell, tmp_path, stable):
     grid = made_up.cells(21)
-    source = made_up.random_set(grid, made_up.heights(60), seasonal=True)
+    source = made_up.random_set(grid, made_up.heights(60), seasonal=True, stable=stable)
     host = made_up.write_record(tmp_path / "host.nc", grid, made_up.heights(71), range(360))
     mloz.transfer(source, host, tmp_path / "c.nc", is_control=True)
     script = """import sys, zlib, mloz
 print(zlib.crc32(mloz.load("c.nc").predict("host.nc").o3.values), sys.modules["mloz._wrapped"].__file__)"""
-    quick, plain = (
+    widest, avx2, plain = (
         shell(sys.executable, "-c", script, cwd=tmp_path, env={"NPY_DISABLE_CPU_FEATURES": disabled}).split()
-        for disabled in ("", "X86_V3 X86_V4 AVX512_ICL AVX512_SPR")
+        for disabled in ("", "X86_V4 AVX512_ICL AVX512_SPR", "X86_V3 X86_V4 AVX512_ICL AVX512_SPR")
     )
-    assert "_wrapped_avx2" not in plain[1]
-    if quick[1] == plain[1]:
+    assert "_wrapped_avx" not in plain[1] and "_wrapped_avx512" not in avx2[1]
+    if widest[1] == plain[1]:
         pytest.skip("this processor has no AVX2")
-    assert quick[0] == plain[0]
+    assert widest[0] == avx2[0] == plain[0]
 
 
 def test_ctrl_c_inside_the_kernel_is_an_ordinary_interrupt(tmp_path):

@@ -3,7 +3,7 @@ module mloz_calendar
   use mloz_base, only: i4, dp, day_seconds, mloz_status, bad_argument, fail, text, lies_within
   implicit none
   private
-  public :: mloz_time, season, calendar_named, normalise, day_number, season_of, harmonics_at
+  public :: mloz_time, season, calendar_named, normalise, ends_day, day_number, season_of, harmonics_at
 
   integer(i4), parameter :: gregorian = 1, days_365 = 2, days_360 = 3
   integer(i4), parameter :: days_before(13) = int([0, 31, 59, 90, 120, 151, 181, 212, 243, 273, 304, 334, 365], i4)
@@ -66,13 +66,29 @@ contains
                 //text(time%day)//", second "//text(time%seconds)//" is not on the calendar")
       return
     end if
-    time%seconds = aint(time%seconds*1000.0_dp + 0.5_dp)/1000.0_dp
+    time%seconds = to_the_millisecond(time%seconds)
     if (time%seconds < day_seconds) return
     time = mloz_time(time%year, time%month, time%day + 1_i4, 0.0_dp)
     if (time%day > month_length(calendar, time%year, time%month)) then
       time = mloz_time(time%year + time%month/12_i4, mod(time%month, 12_i4) + 1_i4, 1_i4, 0.0_dp)
     end if
   end subroutine normalise
+
+  pure real(dp) function to_the_millisecond(seconds)
+    real(dp), intent(in) :: seconds
+    to_the_millisecond = aint(seconds*1000.0_dp + 0.5_dp)/1000.0_dp
+  end function to_the_millisecond
+
+  !> Whether a step of `dt` seconds that ends at `time` reaches midnight, which may be given as 00:00 or 24:00.
+  pure logical function ends_day(time, dt)
+    type(mloz_time), intent(in) :: time
+    real(dp), intent(in) :: dt
+    real(dp) :: seconds
+
+    seconds = to_the_millisecond(time%seconds)
+    if (seconds >= day_seconds) seconds = 0.0_dp
+    ends_day = seconds < dt - 0.0005_dp  ! less what the rounding may have taken
+  end function ends_day
 
   !> Days since 1 January of year 0.
   pure integer(i4) function day_number(calendar, time)

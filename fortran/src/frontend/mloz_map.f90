@@ -7,6 +7,7 @@ module mloz_map
   use mloz_device, only: move
   use mloz_levels, only: level_tables, allocate_tables, move_tables
   use mloz_matrices, only: matrices, allocate_matrices, load_matrix, move_matrices
+  use mloz_profiles, only: mean_ozone, lowest_ozone, highest_ozone
   use mloz_set, only: mloz_arrays, regression, never_observed
   use mloz_set_checks, only: check_column
   implicit none
@@ -22,9 +23,10 @@ module mloz_map
     type(matrices) :: weights, temperature_harmonics, ozone_harmonics, forcing_effect
     real(dp), allocatable :: temperature_mean(:, :)
     real(sp), allocatable :: inverse_scale(:, :)  !< 0 for a level that is no predictor
-    real(sp), allocatable :: ozone_mean(:, :), bounds(:, :, :)
+    !> (target, 3, source) the mean and the bounds, which are 0 without a regression. They share an array because each
+    !> one that a strip reads costs a wait for the memory.
+    real(sp), allocatable :: typical_ozone(:, :, :)
     real(sp), allocatable :: climatology(:, :, :)  !< but this is (level, source, month), since a day reads two months
-    integer(i1), allocatable :: fitted(:, :)  !< 1 for a target with a regression
     real(dp), allocatable :: temperature_levels(:, :), ozone_levels(:, :)  !< freed once they are not needed
 
     type(level_tables) :: tables
@@ -67,8 +69,8 @@ contains
       ! The forcings have units of their own, so their effects cannot share a scale.
       call allocate_matrices(map%forcing_effect, levels, map%forcing_terms, n, .false., stat)
       if (stat == 0) then
-        allocate (map%temperature_mean(predictors, n), map%inverse_scale(predictors, n), map%ozone_mean(targets, n), &
-                  map%bounds(targets, 2, n), map%climatology(levels, n, months), map%fitted(targets, n), &
+        allocate (map%temperature_mean(predictors, n), map%inverse_scale(predictors, n), &
+                  map%typical_ozone(targets, 3, n), map%climatology(levels, n, months), &
                   map%temperature_levels(predictors, n), map%ozone_levels(levels, n), stat=stat)
       end if
     end associate
@@ -84,6 +86,7 @@ contains
     type(mloz_status), intent(inout) :: status
     real(dp), parameter :: ones(max_levels) = 1.0_dp
     real(dp) :: factor(map%targets)
+    logical :: fitted(map%targets)
     integer(i4) :: k
 
     call check_column(table, place, name, status)
@@ -92,17 +95,20 @@ contains
     map%ozone_levels(:, source) = set%ozone_levels(:, place)
     map%temperature_mean(:, source) = set%temperature_mean(:, place)
     map%inverse_scale(:, source) = real(real(set%predictor_used(:, place), dp)/set%temperature_scale(:, place), sp)
-    map%ozone_mean(:, source) = real(set%ozone_mean(:, place), sp)
-    map%fitted(:, source) = merge(1_i1, 0_i1, &
-                                  set%status(map%first_target + 1:map%first_target + map%targets, place) == regression)
-    map%bounds(:, 1, source) = ozone_floor
-    map%bounds(:, 2, source) = 1.0e30_sp
-    if (associated(set%ozone_lowest)) then
-      map%bounds(:, 1, source) = max(set%ozone_lowest(:, place), ozone_floor)
-      map%bounds(:, 2, source) = max(set%ozone_highest(:, place), ozone_floor)
-    end if
+    fitted = set%status(map%first_target + 1:map%first_target + map%targets, place) == regression
+    associate (typical => map%typical_ozone(:, :, source))
+      typical(:, mean_ozone) = real(set%ozone_mean(:, place), sp)
+      typical(:, lowest_ozone) = ozone_floor
+      typical(:, highest_ozone) = 1.0e30_sp
+      if (associated(set%ozone_lowest)) then
+        typical(:, lowest_ozone) = max(set%ozone_lowest(:, place), ozone_floor)
+        typical(:, highest_ozone) = max(set%ozone_highest(:, place), ozone_floor)
+      end if
+      where (.not. fitted) typical(:, lowest_ozone) = 0.0_sp
+      where (.not. fitted) typical(:, highest_ozone) = 0.0_sp
+    end associate
 
-    factor = set%ozone_scale(:, place)*real(map%fitted(:, source), dp)
+    factor = merge(set%ozone_scale(:, place), 0.0_dp, fitted)
     if (associated(set%packed_coefficient)) then
       call load_matrix(map%weights, source, real(transpose(set%packed_coefficient(:, :, place)), sp), &
                        factor*real(set%coefficient_scale(:, place), dp))
@@ -148,10 +154,8 @@ contains
     call move_tables(map%tables, action)
     call move(action, c_loc(map%temperature_mean), size(map%temperature_mean, kind=i8), 8_i4)
     call move(action, c_loc(map%inverse_scale), size(map%inverse_scale, kind=i8), 4_i4)
-    call move(action, c_loc(map%ozone_mean), size(map%ozone_mean, kind=i8), 4_i4)
-    call move(action, c_loc(map%bounds), size(map%bounds, kind=i8), 4_i4)
+    call move(action, c_loc(map%typical_ozone), size(map%typical_ozone, kind=i8), 4_i4)
     call move(action, c_loc(map%climatology), size(map%climatology, kind=i8), 4_i4)
-    call move(action, c_loc(map%fitted), size(map%fitted, kind=i8), 1_i4)
     call move(action, c_loc(map%source), size(map%source, kind=i8), 4_i4)
     if (.not. allocated(map%corner)) return
     call move(action, c_loc(map%corner), size(map%corner, kind=i8), 4_i4)

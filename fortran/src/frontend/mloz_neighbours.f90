@@ -1,12 +1,13 @@
 !> For `regrid`: the set's columns that surround a place, and their shares. Positions are degrees.
 module mloz_neighbours
   use mloz_base, only: i4, dp, sort_order
+  use mloz_blending, only: corner_multiple
   implicit none
   private
   public :: set_grid, describe_grid, find_corners, most_corners
 
   !> Six of ICON's triangles meet in a point, so fewer corners would change abruptly there.
-  integer(i4), parameter :: most_corners = 8
+  integer(i4), parameter :: most_corners = 2*corner_multiple
   real(dp), parameter :: radian = atan(1.0_dp)/45.0_dp, same_place = 1.0e-3_dp
 
   type :: set_grid
@@ -33,7 +34,7 @@ contains
                 abs(lat(i) - lat(i - mod(i - 1_i4, length))) < same_place
     end do
     if (lattice) then
-      self%corners = merge(2_i4, 4_i4, length == 1)
+      self%corners = corner_multiple
       self%row_lat = lat(::length)
       self%row_lon = lon(:length)
       return

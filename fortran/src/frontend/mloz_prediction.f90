@@ -1,11 +1,12 @@
 !> The stateless map from temperature to ozone, as a chain of kernels over some columns of one strip.
 module mloz_prediction
   use mloz_base, only: i4, sp, dp, max_levels, max_harmonics, max_forcing_terms
+  use mloz_blending, only: blend_temperature, blend_ozone
   use mloz_levels, only: lane_of, to_predictors, to_host_levels
   use mloz_map, only: column_map
   use mloz_matrices, only: apply_matrices
-  use mloz_product, only: row_multiple
-  use mloz_profiles, only: usual_temperature, usual_ozone, blend_temperature, blend_ozone, standardise, add_response
+  use mloz_product, only: tile_rows
+  use mloz_profiles, only: usual_temperature, usual_ozone, standardise, add_response
   implicit none
   private
   public :: date_terms, strip_width, work_length, stack_length, double_fields, single_fields, given_field, ozone_field
@@ -18,7 +19,7 @@ module mloz_prediction
                             set_profile = 7, set_bounds = 8  ! bounds take two fields
   integer(i4), parameter :: single_fields = 9
   integer(i4), parameter :: widest_strip = 32  !< on a CPU
-  integer(i4), parameter :: stack_length = widest_strip/2*(max_levels + row_multiple)  !< 330 kB in all
+  integer(i4), parameter :: stack_length = widest_strip/2*(max_levels + tile_rows)  !< 330 kB in all
 
   !> Everything in a prediction that depends on the date alone. The terms are padded with zeros.
   type :: date_terms
@@ -41,7 +42,7 @@ contains
 
   pure integer(i4) function work_length(width, most_levels)
     integer(i4), intent(in) :: width, most_levels
-    work_length = width*(most_levels + row_multiple)
+    work_length = width*(most_levels + tile_rows)
   end function work_length
 
   !> How many of the `wanted` slots from `slot` on one call can take: they must lie in one strip, and their corners in
@@ -112,8 +113,7 @@ contains
     call apply_matrices(map%forcing_effect, items, 1_i4, source_of, terms%forcing, forced, map%on_device)
     call usual_ozone(map%levels, map%first_target, map%targets, map%ozone_harmonics%rows, map%forcing_effect%rows, &
                      map%sources, items, source_of, terms%month, terms%weight, regression, map%climatology, &
-                     map%fitted, &
-                     map%ozone_mean, map%bounds, annual_cycle, forced, ozone, ozone_bounds, map%on_device)
+                     map%typical_ozone, annual_cycle, forced, ozone, ozone_bounds, map%on_device)
   end subroutine usual_state
 
   !> With `regrid`: the usual state of all the columns' corners, and then of the columns.

@@ -3,7 +3,7 @@ module mloz_stepping
   use, intrinsic :: iso_c_binding, only: c_loc
   use mloz_base, only: i4, i8, dp, day_seconds, mloz_status, bad_argument, bad_temperature, fail, failed, text, &
                        lies_within
-  use mloz_calendar, only: mloz_time, normalise, day_number
+  use mloz_calendar, only: mloz_time, normalise, ends_day, day_number
   use mloz_device, only: move, to_device, to_host
   use mloz_domain, only: mloz_state, host_field, column_range, move_columns, move_fields
   use mloz_renewal, only: check_forcing, renew_ozone
@@ -38,8 +38,7 @@ contains
     if (failed(status)) return
     step%length = dt
     step%end_clock = real(day_number(self%calendar, step%end_time), dp)*day_seconds + step%end_time%seconds
-    ! Less half a millisecond, to which the time is rounded.
-    step%ends_day = step%end_time%seconds < dt - 0.0005_dp
+    step%ends_day = ends_day(time, dt)
   end subroutine describe_step
 
   subroutine step_domain(self, step, temperature, changed, status)

@@ -8,7 +8,8 @@ from typing import Any
 
 import numpy as np
 
-_AVX2_BUILD = "mloz._wrapped_avx2"
+# The quickest first, each with the names that NumPy's versions give to the instructions that it needs.
+_WIDER_BUILDS = {"mloz._wrapped_avx512": {"AVX512_SKX", "X86_V4"}, "mloz._wrapped_avx2": {"AVX2", "X86_V3"}}
 _WAIT_POLICY = "OMP_WAIT_POLICY"
 
 
@@ -26,7 +27,9 @@ def load_facade() -> Any:
 def _import_facade() -> Any:
     features = np.show_config(mode="dicts")["SIMD Extensions"]
     usable = {*features.get("baseline", ()), *features.get("found", ())}
-    if usable & {"AVX2", "X86_V3"} and find_spec(_AVX2_BUILD):
-        # f90wrap's Python imports the extension by this one name.
-        sys.modules["mloz._wrapped"] = import_module(_AVX2_BUILD)
+    for build, names in _WIDER_BUILDS.items():
+        if usable & names and find_spec(build):
+            # f90wrap's Python imports the extension by this one name.
+            sys.modules["mloz._wrapped"] = import_module(build)
+            break
     return import_module("mloz.inference.wrapped").mloz_facade
