@@ -28,6 +28,14 @@ def columns_that_fit(memory: int, column_bytes: int, fixed_bytes: int = 0) -> in
     return columns
 
 
+def reuse_freed_blocks() -> None:
+    """Before opening many files: netCDF-C takes and frees 8 MB for each, and fresh pages make that five times slower.
+
+    glibc reuses such blocks once it has seen a larger one freed. This one is never touched, so it costs nothing.
+    """
+    bytes(16 << 20)
+
+
 def return_freed_memory() -> None:
     """Between tiles: glibc would keep it in pools where the next tile may not find it, and so exceed the budget."""
     if sys.platform == "linux" and (trim := getattr(ctypes.CDLL(None), "malloc_trim", None)):

@@ -16,8 +16,8 @@ class MonthlyMeans:
         self.total = np.zeros((12, *shape))
         self.count = np.zeros((12, *shape), np.int32)
 
-    def add(self, months: Ints, values: Floats, columns: slice = slice(None)) -> None:
-        """`values` is (time, ...), for `columns` of the last axis. `months` are numbered `12 * year + month - 1`."""
+    def add(self, months: Ints, values: Floats, part: int | slice = slice(None)) -> None:
+        """`values` is (time, ...), for `part` of the first axis. `months` are numbered `12 * year + month - 1`."""
         for start, stop in pairwise([0, *(np.flatnonzero(np.diff(months)) + 1).tolist(), len(months)]):
             days = values[start:stop]
             total, count = days.sum(axis=0), stop - start
@@ -26,17 +26,22 @@ class MonthlyMeans:
                 # Clearing the bits of the gaps is several times faster than np.where.
                 total = (days.view(f"i{days.itemsize}") * present).view(days.dtype).sum(axis=0)
                 count = present.view(np.uint8).sum(axis=0, dtype=np.min_scalar_type(len(days)))
-            self.total[months[start] % 12, ..., columns] += total
-            self.count[months[start] % 12, ..., columns] += count
+            self.total[months[start] % 12, part] += total
+            self.count[months[start] % 12, part] += count
 
     def by_month(self) -> Floats:
         """(12, ...) from January, with NaN where a month has no value."""
         return ratio(self.total, self.count)
 
     def means(self) -> tuple[Floats, Mask]:
-        """For (level, column): (column, month, level) with empty months filled in, and (column, level): ever seen."""
-        means = (self.total / np.maximum(self.count, 1)).transpose(2, 0, 1)
-        seen = self.count.transpose(2, 0, 1) > 0
+        """(column, month, level) with empty months filled in, and (column, level): ever seen.
+
+        The shape is (level, column), or (batch, level, column of the batch).
+        """
+        total, count = (
+            np.moveaxis(each, (0, -2), (-2, -1)).reshape(-1, 12, each.shape[-2]) for each in (self.total, self.count)
+        )
+        means, seen = total / np.maximum(count, 1), count > 0
         months = np.arange(12)
         for column, level in np.argwhere(seen.any(axis=1) & ~seen.all(axis=1)):
             known = seen[column, :, level]

@@ -15,7 +15,6 @@ from mloz.training.ridge import Fit, Products, can_fit, cycle_and_scale, fit
 from mloz.training.sums import Sums
 
 _UNUSED_MEAN = 250.0  # K; any finite value serves where the coefficients are 0
-_STACKED_VALUES = 33_000
 
 
 class _Problem(NamedTuple):
@@ -63,18 +62,21 @@ def climatology_only(job: Job, monthly: MonthlyMeans) -> ColumnSet:
     )
 
 
-def stack_size(job: Job) -> int:
-    """How many problems to solve at once: as many as stay in the processor's cache."""
-    return max(1, _STACKED_VALUES // job.input_count**2)
+def stack_values(threads: int) -> int:
+    """In each matrix of the problems that are solved at once.
+
+    A small stack stays in the processor's cache. Threads take larger ones, or they would often wait for the GIL.
+    """
+    return 33_000 if threads == 1 else 100_000
 
 
-def fit_columns(job: Job, sums: Sums, result: ColumnSet, columns: Ints) -> None:
+def fit_columns(job: Job, sums: Sums, result: ColumnSet, stack_size: int, columns: Ints) -> None:
     """Fill in some columns of `result`."""
     columns = columns[sums.xx[:, columns, 0, 0].any(axis=0)]
     if len(columns) == 0:
         return
     cycles = dict(zip(columns.tolist(), _store_temperature_scaling(job, sums, result, columns), strict=True))
-    for is_trained, problems in _stacks(job, sums, columns):
+    for is_trained, problems in _stacks(job, sums, stack_size, columns):
         # Outside the trained levels, ozone follows the forcings alone.
         width = job.input_count if is_trained else job.basis_terms + job.forcing_terms
         column, levels = np.array([[each.column] for each in problems]), np.stack([each.levels for each in problems])
@@ -116,7 +118,7 @@ def _store_temperature_scaling(job: Job, sums: Sums, result: ColumnSet, columns:
     return cycle
 
 
-def _stacks(job: Job, sums: Sums, columns: Ints) -> Iterator[tuple[bool, list[_Problem]]]:
+def _stacks(job: Job, sums: Sums, stack_size: int, columns: Ints) -> Iterator[tuple[bool, list[_Problem]]]:
     """Problems of one shape, and whether their levels are trained ones."""
     alike: dict[tuple[bool, int], list[_Problem]] = defaultdict(list)
     for column in columns.tolist():
@@ -127,8 +129,8 @@ def _stacks(job: Job, sums: Sums, columns: Ints) -> Iterator[tuple[bool, list[_P
                 if len(chosen):
                     alike[is_trained, len(chosen)].append(_Problem(column, chosen, xx))
     for (is_trained, _), problems in alike.items():
-        for start in range(0, len(problems), stack_size(job)):
-            yield is_trained, problems[start : start + stack_size(job)]
+        for start in range(0, len(problems), stack_size):
+            yield is_trained, problems[start : start + stack_size]
 
 
 def _store_regression(

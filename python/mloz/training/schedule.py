@@ -11,6 +11,7 @@ from mloz.errors import MlozError
 from mloz.io.reading.tiles import chunk_groups, cut_tiles
 from mloz.runtime.memory import PROCESS_BYTES, columns_that_fit
 from mloz.runtime.progress import Progress
+from mloz.training.assemble import stack_values
 from mloz.training.batches import BATCH_COLUMNS
 from mloz.training.job import Job
 from mloz.training.runs import BLOCK_STEPS
@@ -21,7 +22,7 @@ THREADS_PER_READER = 4
 """One process reads for at most this many threads before reading holds them up."""
 # A narrow tile draws most of each file through HDF5's and the disk's read-ahead, so few tiles are best.
 _PREFERRED_COLUMNS = 32768
-_SOLVING_BYTES = 6_000_000  # in each thread, for one stack of problems
+_SOLVING_BYTES = 180  # in each thread, for each value in a stack of matrices
 _THREAD_BYTES = 12_000_000  # for each further thread: the allocator gives it a pool of its own, with its own gaps
 _POOL_COLUMNS = 2048  # processes report progress only by the tile, and share what the disk reads ahead
 
@@ -41,10 +42,11 @@ def plan(job: Job, columns: Ints, workers: int, memory: int, remote: bool) -> Sc
         # Processes that shared a compressed chunk would each decompress it; threads share the work instead.
         chunks = len(chunk_groups(job.fields, columns) or columns)
         processes = max(1, min(-(-workers // THREADS_PER_READER), chunks, memory // (3 * PROCESS_BYTES)))
-        threads = max(1, min(workers // processes, (memory // processes - PROCESS_BYTES) // (3 * _THREAD_BYTES)))
+        threads = max(1, min(workers // processes, (memory // processes - PROCESS_BYTES) // (4 * _THREAD_BYTES)))
     positions = sum(field.levels.positions.nbytes for field in job.fields)
-    batch = 16 * BATCH_COLUMNS * (BLOCK_STEPS + job.input_count) * (job.input_count + job.summed_count)
-    batch = max(batch, _SOLVING_BYTES)
+    value_bytes = 8 if job.settings.single_precision else 16  # with a temporary copy
+    batch = value_bytes * BATCH_COLUMNS * (BLOCK_STEPS + job.input_count) * (job.input_count + job.summed_count)
+    batch = max(batch, _SOLVING_BYTES * stack_values(threads))
     fixed = 2 * positions + threads * batch + (threads - 1) * _THREAD_BYTES + BATCH_COLUMNS * block_bytes(job, threads)
     share = memory if remote or processes == 1 else (memory - PROCESS_BYTES - positions) // processes
     per_column = column_bytes(job, threads)

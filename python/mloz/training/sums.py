@@ -115,7 +115,7 @@ class Sums:
         batch = slice(first, first + columns)
         x, y, xx, xy = self._work_arrays(len(temperature), columns)
         x[:, :, : self._time_terms] = block.time_terms
-        _copy_shifted(temperature[:, :, :columns], self.temperature_origin[batch], x[:, :, self._time_terms :])
+        _copy_shifted(temperature[:, :, :columns], self.temperature_origin[batch], x)
         _copy_shifted(ozone[:, :, :columns], self.ozone_origin[batch], y)
         if np.isnan(temperature.max()):
             self._drop_missing_temperature(x, y, batch)
@@ -180,11 +180,17 @@ class Sums:
 
 
 def _copy_shifted(values: Floats, origin: Floats, out: Floats) -> None:
-    """(time, level, column) less its origin (column, level), as (column, time, level). Sets any origin that is NaN."""
+    """(time, level, column) less its origin (column, level), as the last levels of `out` (column, time, level).
+
+    It sets any origin that is NaN.
+    """
     if (unset := np.isnan(origin)).any():
         origin[unset] = ((np.fmin.reduce(values) + np.fmax.reduce(values)) / 2).T[unset]
-    out[:] = values.transpose(2, 0, 1)
-    out -= origin[:, None]
+    first = out.shape[2] - values.shape[1]
+    out[:, :, first:] = values.transpose(2, 0, 1)
+    shift = np.zeros_like(out[:, :1])  # as wide as `out`, which NumPy then passes over in one piece
+    shift[:, 0, first:] = origin
+    out -= shift
 
 
 def _drop_missing_ozone(x: Floats, y: Floats, ozone: Floats) -> Mask | None:

@@ -17,8 +17,8 @@ from mloz.runtime.progress import Progress, silent
 from mloz.runtime.threads import read_ahead
 from mloz.statistics.monthly import MonthlyMeans
 from mloz.storage import ColumnSet
-from mloz.training.assemble import climatology_only, fit_columns, stack_size
-from mloz.training.batches import BATCH_COLUMNS, batch_count, in_batches
+from mloz.training.assemble import climatology_only, fit_columns, stack_values
+from mloz.training.batches import BATCH_COLUMNS, BlockReader, batch_count
 from mloz.training.bounds import ozone_bounds
 from mloz.training.job import Job
 from mloz.training.runs import BLOCK_STEPS, Block
@@ -37,8 +37,8 @@ class Resources:
 
 
 def block_bytes(job: Job, threads: int) -> int:
-    """For one column. With threads, one block is read while another is summed, and freed ones leave a gap."""
-    return 4 * BLOCK_STEPS * (job.predictor_count + len(job.main.ozone.levels)) * (3 if threads > 1 else 1)
+    """For one column. With threads, one block is read while another is summed."""
+    return 4 * BLOCK_STEPS * (job.predictor_count + len(job.main.ozone.levels)) * (2 if threads > 1 else 1)
 
 
 def column_bytes(job: Job, threads: int) -> int:
@@ -84,7 +84,7 @@ def _train(
 ) -> TrainedTile:
     plain_bytes = len(job) * column_bytes(job, resources.threads)
     sums = Sums(job, spare_bytes=resources.data_bytes - plain_bytes)
-    monthly = MonthlyMeans(len(job.main.ozone.levels), BATCH_COLUMNS * batch_count(len(job)))
+    monthly = MonthlyMeans(batch_count(len(job)), len(job.main.ozone.levels), BATCH_COLUMNS)
     blocks, done = job.blocks(), 0
     if workspace and (saved := workspace.load_sums(places)):
         sums.restore(saved)
@@ -97,15 +97,13 @@ def _train(
             months = job.main.ozone.times.months[block.ozone_rows] % 12
             # Neighbouring steps of one month are added at once, so bring each month's years together.
             rows = np.argsort(months, kind="stable") if job.main.times.step == "month" else slice(None)
-            monthly.add(months[rows], ozone[rows, batch], slice(first, first + BATCH_COLUMNS))
-        sums.note_extremes(ozone[:, batch, job.targets], first)
-        if len(temperature):
-            sums.add(block, temperature[:, batch], ozone[block.paired, batch, job.summed_levels], first)
+            monthly.add(months[rows], ozone[batch, rows], batch)
+        sums.note_extremes(ozone[batch, :, job.targets], first)
+        if len(block.temperature_rows):
+            sums.add(block, temperature[batch], ozone[batch, block.paired, job.summed_levels], first)
 
-    data = _read_blocks(job, blocks[done:])
-    for item in read_ahead(data) if resources.threads > 1 else data:
+    for item in _read_blocks(job, blocks[done:], ahead=resources.threads > 1):
         list(each(partial(add, *item), range(batch_count(len(job)))))
-        del item  # before the next is read
         if sums.outgrown:
             gappy_column = plain_bytes // len(job) + 2 * sums.group_bytes() // len(sums.groups)
             raise _OutgrownError(max(1, min(len(job) // 2, resources.data_bytes // gappy_column)))
@@ -118,22 +116,31 @@ def _train(
             last_saved = time.monotonic()
 
     result = climatology_only(job, monthly)
-    shares = np.array_split(np.arange(len(job)), -(-len(job) // stack_size(job)))
-    for number, _ in enumerate(each(partial(fit_columns, job, sums, result), shares)):
+    stack_size = max(1, stack_values(resources.threads) // job.input_count**2)
+    shares = np.array_split(np.arange(len(job)), -(-len(job) // stack_size))
+    for number, _ in enumerate(each(partial(fit_columns, job, sums, result, stack_size), shares)):
         progress(_SUMMING_SHARE + (1 - _SUMMING_SHARE) * (number + 1) / len(shares))
     least, most = sums.ozone_least[: len(job)], sums.ozone_most[: len(job)]
     lowest, highest = ozone_bounds(least, most, result.ozone_scale, [run.times for run in job.runs])
-    months_seen = sums.months_seen & monthly.count.any(axis=(1, 2))
+    months_seen = sums.months_seen & monthly.count.any(axis=(1, 2, 3))
     return TrainedTile(places, replace(result, ozone_lowest=lowest, ozone_highest=highest), months_seen)
 
 
-def _read_blocks(job: Job, blocks: list[Block]) -> Iterator[tuple[Block, Floats, Floats]]:
-    """Each with its temperature and its ozone."""
-    for number, run in enumerate(job.runs):
-        with Reader(run.temperature) as temperature, Reader(run.ozone) as ozone:
-            for block in (block for block in blocks if block.run == number):
-                yield (
-                    block,
-                    in_batches(run.temperature, temperature, block.temperature_rows),
-                    in_batches(run.ozone, ozone, block.ozone_rows),
-                )
+def _read_blocks(job: Job, blocks: list[Block], ahead: bool) -> Iterator[tuple[Block, Floats, Floats]]:
+    """Each with its temperature and its ozone, which the caller has until it asks for the next."""
+    temperatures, ozones = BlockReader(job.predictor_count, len(job)), BlockReader(len(job.main.ozone.levels), len(job))
+
+    def read() -> Iterator[tuple[Block, Floats, Floats]]:
+        for number, run in enumerate(job.runs):
+            with Reader(run.temperature) as temperature, Reader(run.ozone) as ozone:
+                for block in (block for block in blocks if block.run == number):
+                    yield (
+                        block,
+                        temperatures.read(temperature, block.temperature_rows),
+                        ozones.read(ozone, block.ozone_rows),
+                    )
+
+    for block, temperature, ozone in read_ahead(read()) if ahead else read():
+        yield block, temperature, ozone
+        temperatures.give_back(temperature)
+        ozones.give_back(ozone)

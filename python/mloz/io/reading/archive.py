@@ -17,6 +17,7 @@ from mloz.io.reading.placement import Placer
 from mloz.io.reading.reader import Reader
 from mloz.io.reading.sources import Inputs, find_sources, open_metadata
 from mloz.io.reading.units import Conversion, ozone_conversion, temperature_conversion
+from mloz.runtime.memory import reuse_freed_blocks
 
 _OZONE_LAYER = {"height": (20e3, 45e3), "pressure": (50e2, 2e2)}
 
@@ -32,6 +33,7 @@ class Archive:
         if not sources:
             raise MlozError("no input files were given")
         self.paths = [source.origin for source in (*sources, *grid_sources) if isinstance(source.origin, Path)]
+        reuse_freed_blocks()
         grids = open_metadata(grid_sources)
         self.catalogue = Catalogue(open_metadata(sources), grids, self.options, memory)
         # Heights in a grid file hold for any period.
