@@ -16,6 +16,7 @@ import mloz
 from harness import Row, benchmark, best_seconds
 from mloz.arrays import Floats
 from mloz.geometry.grid import Grid
+from mloz.geometry.levels import Vertical
 
 ROOT = Path(__file__).parents[1]
 FLAGS = os.environ.get("FFLAGS", "-O3 -march=native -fopenmp -ffp-contract=off").split()
@@ -45,11 +46,18 @@ class Case:
     """A set of the default scheme on `grid`, and a host on the same columns or, with `regrid`, on `host_grid`."""
 
     def __init__(
-        self, folder: Path, name: str, grid: Grid, trained: Floats, host: Floats, host_grid: Grid | None = None
+        self,
+        folder: Path,
+        name: str,
+        grid: Grid,
+        trained: Floats,
+        host: Floats,
+        host_grid: Grid | None = None,
+        vertical: Vertical = "height",
     ) -> None:
         self.name, self.grid_file, self.regrid = name, folder / "grid", host_grid is not None
         (folder / "set.nc").unlink(missing_ok=True)
-        self.coefficients = made_up.random_set(grid, trained, folder / "set.nc", stable=True)
+        self.coefficients = made_up.random_set(grid, trained, folder / "set.nc", stable=True, vertical=vertical)
         self.place_host(host_grid or grid, host)
         self.predictors = self.coefficients.dataset.sizes["predictor"]
         self.published_bytes = 8 * self.predictors**2 * len(grid)
@@ -57,7 +65,8 @@ class Case:
     def place_host(self, grid: Grid, heights: Floats) -> None:
         self.heights = np.tile(heights[:, None], len(grid))
         self.temperature = made_up.mean_temperature(self.heights)
-        made_up.write_grid(self.grid_file, 1, grid.lon, grid.lat, self.heights, self.temperature)
+        levels = made_up.positions(self.heights, self.coefficients.vertical)
+        made_up.write_grid(self.grid_file, 1, grid.lon, grid.lat, levels, self.temperature)
 
     def run(self, driver: Path, mode: str, length: int = 16, every: int = 1, threads: int = 1) -> dict[str, float]:
         """The least value of each figure that the driver prints."""
@@ -145,6 +154,16 @@ def model_days(case: Case, driver: Path) -> tuple[list[Row], dict[str, float]]:
     }
 
 
+def day_on_pressures(folder: Path, driver: Path) -> tuple[list[Row], dict[str, float]]:
+    """A set from public output, on 39 pressure levels, in a host whose levels move every midnight."""
+    grid, host = made_up.cells(20480), made_up.heights(90)
+    case = Case(folder, "20,480 cells, L90, moving pressures", grid, made_up.heights(39), host, vertical="pressure")
+    found = case.run(driver, "pressure", 32)
+    floor = found["summing"] + found["streaming"]
+    row = Row("A day, Fortran", case.name, found["fortran"], "streaming", floor)
+    return [row], {"day_floor_share_pressure": floor / found["fortran"]}
+
+
 def measure(folder: Path) -> tuple[list[Row], Mapping[str, float]]:
     driver, n96, l85 = build(folder), made_up.lattice(144, 192), made_up.heights(85)
     case = Case(folder, "N96 L85 on 210,000 columns of 5 km, L90", n96, l85, made_up.heights(90), patch(420, 500))
@@ -160,7 +179,8 @@ def measure(folder: Path) -> tuple[list[Row], Mapping[str, float]]:
         for more, found in (one_prediction(case, driver), model_days(case, driver)):
             rows += more
             figures |= {f"{figure}_{key}": value for figure, value in found.items()}
-    return rows, figures
+    more, found = day_on_pressures(folder, driver)
+    return rows + more, figures | found
 
 
 if __name__ == "__main__":

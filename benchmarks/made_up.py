@@ -31,6 +31,10 @@ def heights(count: int) -> Floats:
     return known.get(count, 20 + 75000 * np.linspace(0, 1, count) ** 1.8)
 
 
+def positions(height: Floats, vertical: Vertical) -> Floats:
+    return height if vertical == "height" else 1e5 * np.exp(-height / 7e3)
+
+
 def mean_temperature(height: Floats) -> Floats:
     return np.interp(height, [0, 15e3, 48e3, 85e3], [288, 205, 268, 190])
 
@@ -55,7 +59,7 @@ def random_columns(
     """
     terms = 12 if stable else 6 * seasonal
     random, n, trained = np.random.default_rng([seed, *places[:1]]), len(places), int((levels <= 50e3).sum())
-    positions = np.tile(levels if vertical == "height" else 1e5 * np.exp(-levels / 7e3), (n, 1))
+    own = np.tile(positions(levels, vertical), (n, 1))
     temperature, ozone = mean_temperature(levels[:trained]), mean_ozone(levels)
 
     def around(values: Floats | float, *shape: int) -> Floats:
@@ -70,8 +74,8 @@ def random_columns(
         first_target=0,
         lon=grid.lon[places],
         lat=grid.lat[places],
-        temperature_levels=positions[:, :trained],
-        ozone_levels=positions,
+        temperature_levels=own[:, :trained],
+        ozone_levels=own,
         coefficient=noise(trained, trained) * np.float32(3 / np.sqrt(trained)),
         predictor_used=np.ones((n, trained), np.int8),
         temperature_mean=temperature + noise(trained),

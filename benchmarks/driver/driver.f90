@@ -1,9 +1,11 @@
 !> Times mo_mloz beside its baselines, taking turns, and prints "name value" lines.
-!> Usage: driver predict|day|setup COEFFS.nc GRID BLOCK_LENGTH EVERY [regrid]. The rank owns every EVERY-th column.
+!> Usage: driver predict|day|pressure|setup COEFFS.nc GRID BLOCK_LENGTH EVERY [regrid].
+!> The rank owns every EVERY-th column. For `pressure`, the levels in GRID are pressures, and they move.
 program driver
   use, intrinsic :: iso_c_binding, only: c_bool, c_int, c_ptr, c_loc, c_double
   use, intrinsic :: iso_fortran_env, only: int32, int64, real64, output_unit
   use baselines, only: published_set, allocate_published, predict_published, add_field, read_memory
+  use mloz_pressure, only: mloz_follow_pressure
   use mo_mloz, only: mloz_state, mloz_options, mloz_time, mloz_status, mloz_init, mloz_step, mloz_get_ozone
   implicit none
   interface
@@ -33,7 +35,8 @@ program driver
   resident = from_proc("status", "VmRSS:")
   already_read = from_proc("io", "rchar:")
   call system_clock(started)
-  call mloz_init(state, path, mloz_options("360_day", "height", "kg/kg", regrid=command_argument_count() > 5), &
+  call mloz_init(state, path, mloz_options("360_day", merge("pressure", "height  ", mode == "pressure"), "kg/kg", &
+                                           moving_levels=mode == "pressure", regrid=command_argument_count() > 5), &
                  names, lon, lat, heights, status)
   call lap("setup")
   call require(status%code)
@@ -46,6 +49,7 @@ program driver
     allocate (words(int(state%map%sources, int64)*state%map%predictors*state%map%targets/2), source=1_int32)
     if (mode == "predict") call time_predictions()
     if (mode == "day") call time_days()
+    if (mode == "pressure") call time_days_on_pressures()
   end if
 
 contains
@@ -87,6 +91,34 @@ contains
       call lap("published")
     end do
   end subroutine time_days
+
+  !> As the ICON adapter steps a set on pressure levels. The floor adds up the pressures too.
+  subroutine time_days_on_pressures()
+    real(real64), allocatable :: mean(:, :, :), in_force(:, :, :), sums(:, :, :, :)
+    logical(c_bool) :: changed
+    type(mloz_time) :: now
+    integer :: step
+
+    mean = heights
+    in_force = heights
+    allocate (sums(length, levels, blocks, 2), source=0.0_real64)
+    do repeat = 1, 3
+      call stream_coefficients()
+      do step = 1, 72
+        call add_field(length*levels, length*levels, blocks, heights, sums(:, :, :, 1))
+        call add_field(length*levels, length*levels, blocks, temperature, sums(:, :, :, 2))
+      end do
+      call lap("summing")
+      do step = 1, 72
+        now = mloz_time(2000, 1, 1 + repeat, 1200.0_real64*step)
+        call mloz_follow_pressure(state, now, 1200.0_real64, heights, mean, in_force, status)
+        if (status%code == 0) call mloz_step(state, now, 1200.0_real64, temperature, changed, status)
+        if (changed .and. status%code == 0) call mloz_get_ozone(state, ozone, status)
+        call require(status%code)
+      end do
+      call lap("fortran")
+    end do
+  end subroutine time_days_on_pressures
 
   subroutine stream_coefficients()
     integer :: streams

@@ -1,7 +1,7 @@
 !> For hosts that give their levels as pressures: each midnight the levels move to the day's mean pressure.
 !> That matches the day's mean temperature, and keeps the tides out of the ozone.
 module mloz_pressure
-  use mloz_base, only: i4, dp, day_seconds
+  use mloz_base, only: i4, i8, dp, day_seconds
   use mloz_calendar, only: mloz_ends_day => ends_day
   use mo_mloz, only: mloz_state, mloz_time, mloz_status, mloz_set_levels
   implicit none
@@ -30,9 +30,12 @@ contains
     weight = dt/merge(day_seconds, time%seconds, mloz_ends_day(time, dt))
     !$omp parallel do private(own)
     do block = 1, size(pressure, 3, i4)
-      where (mean(:, :, block) > 0.0_dp)
-        mean(:, :, block) = (1.0_dp - weight)*mean(:, :, block) + weight*pressure(:, :, block)
-      end where
+      ! Most blocks are full, and a mask would halve the speed.
+      if (all(mean(:, 1, block) > 0.0_dp)) then
+        call update_mean(size(mean(:, :, block), kind=i8), weight, pressure(:, :, block), mean(:, :, block))
+      else
+        where (mean(:, :, block) > 0.0_dp) mean(:, :, block) = updated(mean(:, :, block), weight, pressure(:, :, block))
+      end if
       if (.not. mloz_ends_day(time, dt)) cycle
       in_force(:, :, block) = mean(:, :, block)
       call mloz_set_levels(state, in_force(:, :, block), block, 1_i4, size(pressure, 1, i4), own)
@@ -42,5 +45,23 @@ contains
       !$omp end critical (mloz_pressure_failure)
     end do
   end subroutine mloz_follow_pressure
+
+  elemental real(dp) function updated(mean, weight, pressure)
+    real(dp), intent(in) :: mean, weight, pressure
+    updated = (1.0_dp - weight)*mean + weight*pressure
+  end function updated
+
+  !> A whole block as one row, unrolled like the temperature's sum.
+  pure subroutine update_mean(length, weight, pressure, mean)
+    integer(i8), intent(in) :: length
+    real(dp), intent(in) :: weight, pressure(length)
+    real(dp), intent(inout) :: mean(length)
+    integer(i8) :: i
+
+    !GCC$ unroll 4
+    do i = 1, length
+      mean(i) = updated(mean(i), weight, pressure(i))
+    end do
+  end subroutine update_mean
 
 end module mloz_pressure
