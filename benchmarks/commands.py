@@ -76,6 +76,7 @@ def main_job(timer: Timer, grid: Grid, levels: int, days_in_file: int = DAYS, **
     temperature = partial(read, "ta")
     timer.both("predict", mloz.predict, [path, run], temperature)
     timer.both("predict", mloz.predict, [path, run], temperature, monthly=True, pressure_levels=PRESSURES)
+    timer.both("predict", mloz.predict, [path, run], temperature, pressure_levels=PRESSURES)
     timer.both("transfer", mloz.transfer, [path, run], temperature)
     timer.both("evaluate", mloz.evaluate, [path, run], partial(read, "ta", "o3"))
     timer.python("`mloz.score`", lambda: mloz.score(path, run), "read", partial(read, "ta", "o3"))
@@ -96,6 +97,18 @@ def main_job(timer: Timer, grid: Grid, levels: int, days_in_file: int = DAYS, **
         "each in turn",
         lambda: [mloz.predict(path, member) for _ in range(4)],
     )
+
+
+def check_and_verify(timer: Timer, grid: Grid) -> None:
+    """After `main_job`, on L85. The run to verify is a prediction for 90 days."""
+    path, temperature, ozone = (timer.folder / name for name in ("set.nc", "ta.nc", "o3.nc"))
+    (shared, peak), (alone, _) = (run_mloz("check", path, "--workers", workers) for workers in (2, 1))
+    timer.rows.append(Row("`mloz check`", timer.case, shared, "one worker", alone, peak))
+    made_up.write_record(temperature, grid, made_up.heights(85), range(90), ozone=False)
+    mloz.predict(path, temperature, ozone)
+    (seconds, peak), floor = run_mloz("verify", path, temperature, ozone), partial(read_bytes, [temperature, ozone])
+    timer.rows.append(Row("`mloz verify`, on 90 days", timer.case, seconds, "read", best_seconds(floor), peak))
+    timer.python("The same from Python", lambda: mloz.verify(path, [temperature, ozone]), "read", floor)
 
 
 def work_on_sets(timer: Timer) -> None:
@@ -140,6 +153,7 @@ def measure(folder: Path) -> tuple[list[Row], Mapping[str, float]]:
     small, large = Timer(folder, "48 columns, L85, 720 days"), Timer(folder, "1,536 columns, L85, 720 days")
     for timer, grid in ((small, made_up.lattice(12, 4)), (large, made_up.lattice(32, 48))):
         main_job(timer, grid, 85)
+        check_and_verify(timer, grid)
         work_on_sets(timer)
     cells = Timer(folder, "1,003 cells, L47, 24 zlib files, gaps")
     main_job(cells, made_up.cells(1003), 47, days_in_file=30, compressed=True, gaps="shared")

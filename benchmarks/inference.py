@@ -84,6 +84,22 @@ class Case:
         with threadpool_limits(1):
             return best_seconds(lambda: np.matmul(matrices, x, out=y), repeats=7)
 
+    def numpy_formula(self) -> float:
+        """The products with the annual cycles and bounds round them, all in float32. It interpolates nothing."""
+        random, shape = np.random.default_rng(0), (self.heights.shape[1], self.predictors)
+        matrices, terms = random.random((*shape, self.predictors), np.float32), random.random(13, np.float32)
+        temperature_cycle, ozone_cycle = random.random((2, len(terms), shape[0] * shape[1]), np.float32)
+        temperature, lowest, highest = random.random((3, *shape), np.float32)
+
+        def predict() -> None:
+            anomaly = temperature - (terms @ temperature_cycle).reshape(shape)
+            ozone = np.matmul(matrices, anomaly[:, :, None])[:, :, 0]
+            ozone += (terms @ ozone_cycle).reshape(shape)
+            np.minimum(np.maximum(ozone, lowest, out=ozone), highest, out=ozone)
+
+        with threadpool_limits(1):
+            return best_seconds(predict, repeats=7)
+
     def python_day(self) -> float:
         """Through the installed extension, whose flags are its build's."""
         host, steps = mloz.stepper(self.coefficients, mloz.Host(self.heights, "height", "standard", "kg/kg")), count(1)
@@ -102,6 +118,7 @@ def one_prediction(case: Case, driver: Path) -> tuple[list[Row], dict[str, float
     found, two = case.run(driver, "predict", 32), case.run(driver, "predict", 32, threads=2)
     peers = {"published layout": found["published"], "NumPy's products": case.numpy_products()}
     rows = [Row("One prediction", case.name, found["predict"], *peer) for peer in peers.items()]
+    rows.append(Row("One prediction", case.name, found["predict"], "NumPy's whole formula", case.numpy_formula()))
     if not case.regrid:
         rows.append(Row("One prediction", case.name, found["predict"], "reading the weights", found["streaming"]))
     rows.append(Row("One prediction, two threads", case.name, two["predict"], "published layout", two["published"]))

@@ -1,7 +1,7 @@
 """Time and memory as the record and the grid grow.
 
-MLOZ_FULL_SIZE=1 adds transfer to 81,920 cells, and training on the full N96 grid. That takes 18 MB a day, and runs for
-as many whole years as fit in 70% of the free disk, up to 40.
+MLOZ_FULL_SIZE=1 adds transfer to 81,920 cells, and training and checking on the full N96 grid. Its monthly files take
+18 MB a day, for as many whole years as fit in 70% of the free disk, up to 40.
 """
 
 import os
@@ -11,6 +11,7 @@ from pathlib import Path
 
 import made_up
 from harness import Row, benchmark, best_seconds, read_bytes, run_mloz
+from training import ridge_cv_seconds
 
 
 def measure(folder: Path) -> tuple[list[Row], Mapping[str, float]]:
@@ -31,7 +32,7 @@ def measure(folder: Path) -> tuple[list[Row], Mapping[str, float]]:
     if not os.environ.get("MLOZ_FULL_SIZE"):
         return rows, figures
 
-    made_up.random_set(made_up.lattice(144, 192), l85, output)
+    made_up.random_set(made_up.lattice(144, 192), l85, output, stable=True)
     made_up.write_record(run, made_up.cells(81920), made_up.heights(130), range(360), ozone=False)
     seconds, peak = run_mloz("transfer", output, run, "--is-control", "-o", folder / "moved.nc")
     reading = best_seconds(lambda: read_bytes([run], ["ta"]), repeats=1)
@@ -40,7 +41,17 @@ def measure(folder: Path) -> tuple[list[Row], Mapping[str, float]]:
         path.unlink()
 
     years = min(40, int(0.7 * shutil.disk_usage(folder).free / (27648 * 85 * 8 * 360)))
-    rows.append(train(144, 192, 360 * years, "16GB"))
+    grid, case = made_up.lattice(144, 192), f"N96 L85, {years} years in monthly files"
+    paths = [
+        made_up.write_record(folder / f"{day:05d}.nc", grid, l85, range(day, day + 30))
+        for day in range(0, 360 * years, 30)
+    ]
+    reading = best_seconds(lambda: read_bytes(paths, ["ta", "o3"]), repeats=1)
+    seconds, peak = run_mloz("train", *paths, "-o", output)
+    rows.append(Row("`mloz train`", case, seconds, "reading", reading, peak))
+    rows.append(Row("`mloz train`", case, seconds, "`RidgeCV` fit, on one core", len(grid) * ridge_cv_seconds(paths)))
+    (shared, peak), (alone, _) = (run_mloz("check", output, "--workers", workers) for workers in (2, 1))
+    rows.append(Row("`mloz check`", "N96 L85", shared, "one worker", alone, peak))
     return rows, figures
 
 

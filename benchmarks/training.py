@@ -11,6 +11,7 @@ from sklearn.preprocessing import StandardScaler
 from threadpoolctl import threadpool_limits
 
 import made_up
+import mloz
 from harness import Row, benchmark, best_seconds, read_bytes, run_mloz
 from mloz.arrays import Floats
 from mloz.geometry.grid import Grid
@@ -55,21 +56,28 @@ def measure(folder: Path) -> tuple[list[Row], Mapping[str, float]]:
         arguments = ("train", *paths, "-o", output, "--workers", workers, *options)
         return min(run_mloz(*arguments, threads=1) for _ in range(repeats))
 
+    def function(paths: list[Path], workers: int = 1) -> float:
+        """Like `RidgeCV`, it finds Python started."""
+        return best_seconds(lambda: mloz.train(paths, output, workers=workers), repeats=2)
+
     def add(what: str, case: str, result: tuple[float, int], peer: str, peer_seconds: float) -> float:
         rows.append(Row(what, case, result[0], peer, peer_seconds, result[1]))
         return peer_seconds / result[0]
 
-    def against_ridge_cv(case: str, grid: Grid, paths: list[Path], repeats: int = 1) -> float:
+    def against_ridge_cv(case: str, grid: Grid, paths: list[Path]) -> float:
         peer = len(grid) * ridge_cv_seconds(paths)
-        return add("`mloz train`", case, command(paths, repeats=repeats), "`RidgeCV` fit", peer)
+        gain = add("`mloz train`", case, command(paths, repeats=2), "`RidgeCV` fit", peer)
+        rows.append(Row("The same from Python", case, function(paths), "`RidgeCV` fit", peer))
+        return gain
 
     grid, case = made_up.lattice(16, 32), "512 columns, L76, 14,400 days"
     paths = record(grid)
-    figures = {"train_vs_ridgecv": against_ridge_cv(case, grid, paths, repeats=2)}
-    default = (rows[-1].seconds, rows[-1].peak_bytes)
+    figures = {"train_vs_ridgecv": against_ridge_cv(case, grid, paths)}
+    default, called = (rows[-2].seconds, rows[-2].peak_bytes), rows[-1].seconds
     published = len(grid) * published_seconds(paths)
     figures["train_vs_published"] = add("`mloz train`", case, default, "published method", published)
-    figures["two_workers"] = add("`--workers 2`", case, command(paths, workers=2), "one worker", default[0])
+    figures["two_workers"] = add("`--workers 2`", case, command(paths, workers=2, repeats=2), "one worker", default[0])
+    rows.append(Row("The same from Python", case, function(paths, workers=2), "one worker", called))
     paper = command(paths, "--scheme", "paper")
     figures["paper_scheme_cost"] = 1 / add("`--scheme paper`", case, paper, "the default", default[0])
 

@@ -27,6 +27,15 @@ def test_a_matching_level_keeps_its_value_beside_a_gap():
     np.testing.assert_array_equal(result, [2, 2, np.nan, 4])
 
 
+def test_single_precision_is_kept_and_is_enough_for_pressure():
+    random = np.random.default_rng(0)
+    height, temperature = np.linspace(20, 85e3, 85)[:, None], random.uniform(180, 300, (85, 50))
+    expected = 101325 * np.exp(-np.cumsum(9.80665 * np.diff(height, axis=0, prepend=0) / 287.04 / temperature, axis=0))
+    pressure = hydrostatic_pressure(height.astype("f4"), temperature.astype("f4"))
+    assert pressure.dtype == np.float32
+    np.testing.assert_allclose(pressure, expected, rtol=2e-5)
+
+
 def test_an_isothermal_atmosphere_falls_by_e_in_a_scale_height():
     pressure = hydrostatic_pressure(np.array([2000, 7317.5]), 250.0)
     assert pressure[1] == pytest.approx(101325 / np.e, rel=1e-4)

@@ -54,19 +54,19 @@ def coefficients(request, tmp_path_factory):
     return made_up.random_set(made_up.lattice(4, 3), made_up.heights(30), path, vertical=request.param)
 
 
-def test_a_run_agrees_even_across_a_gap(coefficients):
+def test_a_run_agrees_even_across_a_gap(coefficients, engine):
     run = icon_output(coefficients, coefficients.grid)
-    agreement = mloz.verify(coefficients, run, stamp="end")
+    agreement = mloz.verify(coefficients, run, stamp="end", engine=engine)
     assert agreement.days[-DAYS:] == ["2001-02-27", "2001-02-28", *(f"2001-03-0{day}" for day in range(1, 5))]
     assert agreement.differences[-DAYS:].max() < 1e-5
-    assert mloz.verify(coefficients, run.isel(time=[1, 2, 3, 5, 6]), stamp="end").agrees
+    assert mloz.verify(coefficients, run.isel(time=[1, 2, 3, 5, 6]), stamp="end", engine=engine).agrees
 
 
-def test_regrid_and_top(coefficients):
+def test_regrid_and_top(coefficients, engine):
     top = TOP if coefficients.vertical == "pressure" else 55e3
     run = icon_output(coefficients, made_up.cells(9), regrid=True, top=top).isel(time=slice(1, None))
-    assert mloz.verify(coefficients, run, stamp="end", regrid=True, top=top).agrees
-    assert not mloz.verify(coefficients, run, stamp="end", regrid=True).agrees
+    assert mloz.verify(coefficients, run, stamp="end", regrid=True, top=top, engine=engine).agrees
+    assert not mloz.verify(coefficients, run, stamp="end", regrid=True, engine=engine).agrees
 
 
 @pytest.mark.parametrize("fault", ["a day late", "mole fractions", "one value"])

@@ -96,6 +96,15 @@ def test_one_bad_column_among_many_is_found_and_fails_the_command(cli, tmp_path,
     assert "1 of 200 columns" in result.stdout
 
 
+def test_workers_give_each_group_its_own_radiation():
+    coefficients = mloz.train(record(days=720, lat=tuple(np.linspace(-80, 60, 8)), lon=(0.0,)), alphas=[1e4])
+    alone, shared = (mloz.check(coefficients, workers=workers).column_gains for workers in (1, 2))
+    assert len(np.unique(alone)) == 8
+    np.testing.assert_allclose(shared, alone, rtol=1e-9)
+    with pytest.raises(mloz.MlozError, match="at least 1"):
+        mloz.check(coefficients, workers=0)
+
+
 def test_a_safe_set_on_few_pressure_levels_with_gaps_passes_the_command(cli, tmp_path):
     data = on_pressure(record(days=720, lat=(-80.0, 10.0), lon=(0.0,)))
     data["ta"][:, 0, 0] = data["o3"][:, :2, 0] = np.nan

@@ -1,5 +1,7 @@
 """`mloz check`."""
 
+from typing import Annotated
+
 import typer
 
 from mloz.cli import options
@@ -8,12 +10,17 @@ from mloz.cli.console import out, progress_bar
 _UNSAFE = 3  # 1 is any other error, and 2 a mistyped command
 
 
-def check(coefficients: options.CoefficientFile) -> None:
+def check(
+    coefficients: options.CoefficientFile,
+    workers: Annotated[int | None, typer.Option(metavar="N", help="The default is the cores, up to 4.")] = None,
+) -> None:
     """Say whether a set is safe to couple to a model's radiation. Exits with 3 if it is not."""
+    from mloz.runtime.threads import available_cores
     from mloz.stability.verdict import check
 
+    workers = min(available_cores(), 4) if workers is None else workers
     with progress_bar("Checking") as progress:
-        verdict = check(coefficients, progress=progress)
+        verdict = check(coefficients, workers=workers, progress=progress)
     out.print(str(verdict))
     if not verdict.safe:
         raise typer.Exit(_UNSAFE)

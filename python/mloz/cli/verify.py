@@ -18,12 +18,13 @@ def verify(
     regrid: Annotated[bool, Option("--regrid", help="The run had regrid.")] = False,
     bottom: Annotated[float | None, Option(metavar="M|PA", help="The run's bottom.")] = None,
     top: Annotated[float | None, Option(metavar="M|PA", help="The run's top.")] = None,
+    engine: options.Engine = None,
     **reading: Any,
 ) -> None:
     """Compare the ozone of a host's run with an offline prediction. Exits with 3 if they differ."""
     from mloz.hosts.verification import verify
 
-    agreement = verify(coefficients, files, regrid=regrid, bottom=bottom, top=top, **reading)
+    agreement = verify(coefficients, files, regrid=regrid, bottom=bottom, top=top, engine=engine, **reading)
     out.print(str(agreement))
     if not agreement.agrees:
         raise typer.Exit(_DIFFERS)

@@ -11,7 +11,7 @@ from mloz.coefficients import Coefficients
 from mloz.errors import MlozError
 from mloz.geometry.timeline import to_dates
 from mloz.inference.factory import stepper
-from mloz.inference.interface import Host
+from mloz.inference.interface import Host, Stepper
 from mloz.io.output import PathLike
 from mloz.io.reading import Archive, Field, Inputs, Reader, ReadKeywords, ReadOptions, names
 from mloz.runtime.keywords import public
@@ -57,9 +57,10 @@ def verify(
     regrid: bool = False,
     bottom: float | None = None,
     top: float | None = None,
+    engine: str | None = None,
     **reading: Unpack[ReadKeywords],
 ) -> Agreement:
-    """Compare the ozone that a host wrote in a passive or coupled run with the NumPy engine's prediction.
+    """Compare the ozone that a host wrote in a passive or coupled run with an offline prediction.
 
     Parameters
     ----------
@@ -70,6 +71,9 @@ def verify(
         snapshot a day of mloz's ozone. A snapshot at midnight holds the ozone of the day that begins.
     regrid, bottom, top
         As the run had them; the limits are in m or Pa.
+    engine
+        "fortran" or "numpy". The default is Fortran, where it was built.
+        NumPy is far slower, but shares no code with the host.
     **reading
         How to read the files; see docs/files.md.
 
@@ -113,11 +117,10 @@ def verify(
         moving_levels=pressure is not None,
         regrid=regrid,
     )
+    predictions = _predictions(stepper(source, host, engine), host, temperature, pressure, rows)
     differences = [
         _difference(written, predicted)
-        for written, predicted in zip(
-            _each(ozone, ozone_rows), _predictions(source, host, temperature, pressure, rows), strict=True
-        )
+        for written, predicted in zip(_each(ozone, ozone_rows), predictions, strict=True)
     ]
     return Agreement([ozone.times.label(row) for row in ozone_rows], np.array(differences), len(chosen))
 
@@ -157,10 +160,10 @@ def _each(field: Field, rows: Ints) -> Iterator[Floats]:
 
 
 def _predictions(
-    source: Coefficients, host: Host, temperature: Field, pressure: Field | None, rows: Ints
+    model: Stepper, host: Host, temperature: Field, pressure: Field | None, rows: Ints
 ) -> Iterator[Floats]:
     """(level, column) for each row, NaN beyond the limits. Each day is one step of a host."""
-    model, days = stepper(source, host, engine="numpy"), temperature.times.index[rows]
+    days = temperature.times.index[rows]
     pressures = _each(pressure, rows) if pressure else iter([None] * len(rows))
     for n, (mean, levels) in enumerate(zip(_each(temperature, rows), pressures, strict=True)):
         if n > 0 and days[n] != days[n - 1] + 1:

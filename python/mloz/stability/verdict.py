@@ -13,6 +13,7 @@ from mloz.geometry.labels import latitude_label, longitude_label
 from mloz.geometry.levels import position_label
 from mloz.io.output import PathLike
 from mloz.runtime.keywords import public
+from mloz.runtime.processes import process_map
 from mloz.runtime.progress import Progress, silent
 from mloz.stability import loop
 from mloz.stability.mean_state import MONTHS
@@ -24,6 +25,7 @@ SEASONAL_GAIN_LIMIT = 1.0
 """From here up, an anomaly grows for as long as the season lasts."""
 _LIMITS = np.array([LOOP_GAIN_LIMIT, *[SEASONAL_GAIN_LIMIT] * len(MONTHS)])
 _LISTED_COLUMNS = 5
+_GROUPS_FOR_A_PROCESS = 4  # fewer do not repay starting it
 
 
 class WorstColumn(NamedTuple):
@@ -96,7 +98,7 @@ class Verdict:
 
 
 @public
-def check(coefficients: StoredSet | PathLike, *, progress: Progress = silent) -> Verdict:
+def check(coefficients: StoredSet | PathLike, *, workers: int = 1, progress: Progress = silent) -> Verdict:
     """Say whether a set is safe to couple to a model's radiation. It needs the `check` extra.
 
     The loop gain is the share of a lasting temperature anomaly that comes back through the predicted ozone and its
@@ -106,6 +108,8 @@ def check(coefficients: StoredSet | PathLike, *, progress: Progress = silent) ->
     ----------
     coefficients
         A set, or the path of its file. Check the set that the host will read, after any transfer.
+    workers
+        The processes that run RRTMG. With more than one, a script needs `if __name__ == "__main__":`.
     progress
         Called with the finished share of the work.
 
@@ -120,18 +124,21 @@ def check(coefficients: StoredSet | PathLike, *, progress: Progress = silent) ->
     >>> verdict.safe, verdict.loop_gain < 0.8
     (True, True)
     """
+    if workers < 1:
+        raise MlozError(f"--workers must be at least 1, not {workers}")
     stored = StoredSet.given(coefficients)
     if unseen := stored.header.unseen_months:
         raise MlozError(f"{stored} has never seen {calendar.month_name[unseen[0]]}, so no host can run it")
     gains = np.zeros((len(stored), len(_LIMITS)))
     warming_of: dict[int, Floats] = {}
     groups = loop.radiation_groups(stored)
-    for done, group in enumerate(groups, start=1):
-        warming = loop.warming_per_ozone(stored.columns(group[[len(group) // 2]], matrices=False))
-        warming_of |= dict.fromkeys(group.tolist(), warming)
-        for places, columns in stored.parts(group):
-            gains[group[places]] = loop.loop_gains(warming, columns)
-        progress(done / len(groups))
+    middles = [stored.columns(group[[len(group) // 2]], matrices=False) for group in groups]
+    with process_map(min(workers, len(groups) // _GROUPS_FOR_A_PROCESS)) as each:
+        for done, (group, warming) in enumerate(zip(groups, each(loop.warming_per_ozone, middles), strict=True), 1):
+            warming_of |= dict.fromkeys(group.tolist(), warming)
+            for places, columns in stored.parts(group):
+                gains[group[places]] = loop.loop_gains(warming, columns)
+            progress(done / len(groups))
     share_of_limit = (gains / _LIMITS).max(axis=1)
     worst = sorted(warming_of, key=lambda column: -share_of_limit[column])[:_LISTED_COLUMNS]
     described = [_describe(stored, column, gains[column], warming_of[column]) for column in worst]

@@ -1,10 +1,8 @@
 """Running the trials, and the full chemistry, sets and calibration that they need."""
 
 from collections.abc import Callable, Iterable
-from concurrent.futures import ProcessPoolExecutor
 from dataclasses import dataclass
 from functools import partial
-from multiprocessing import get_context
 from typing import Any
 
 import numpy as np
@@ -13,6 +11,7 @@ from threadpoolctl import threadpool_limits
 from mloz.arrays import Floats
 from mloz.coefficients import load
 from mloz.geometry.timeline import Timeline
+from mloz.runtime.processes import process_map
 from mloz.runtime.progress import Progress
 from mloz.stability.verdict import Verdict, check
 from mloz.testbed.atmosphere.rrtmg import Rrtmg
@@ -56,9 +55,9 @@ def run_all(folder: Folder, trials: list[Trial], workers: int, progress: Progres
     ]
     results = []
     # Processes, because RRTMG keeps its state in Fortran modules.
-    with ProcessPoolExecutor(workers, get_context("spawn")) as pool:
+    with process_map(workers) as each:
         for jobs in stages:
-            for result in (pool.map if workers > 1 else map)(_on_one_thread, jobs):
+            for result in each(_on_one_thread, jobs):
                 results.append(result)
                 progress(len(results) / sum(map(len, stages)))
     return dict(zip(trials, results[-len(trials) :], strict=True))

@@ -1,0 +1,25 @@
+"""Sharing work that holds the GIL, or is not thread-safe, among processes."""
+
+from collections.abc import Callable, Iterator
+from concurrent.futures import BrokenExecutor, ProcessPoolExecutor
+from contextlib import contextmanager
+from multiprocessing import get_context
+from typing import Any
+
+from mloz.errors import MlozError
+
+
+@contextmanager
+def process_map(processes: int) -> Iterator[Callable[..., Iterator[Any]]]:
+    """Gives a `map`. For one process or none, it works in this one."""
+    if processes <= 1:
+        yield map
+        return
+    # A forked child would inherit HDF5's open files and the BLAS threads' locks.
+    pool = ProcessPoolExecutor(processes, get_context("spawn"))
+    try:
+        yield pool.map
+    except BrokenExecutor as error:
+        raise MlozError("a worker died, perhaps for lack of memory; give fewer --workers") from error
+    finally:
+        pool.shutdown(cancel_futures=True)
