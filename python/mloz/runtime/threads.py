@@ -2,7 +2,8 @@
 
 import os
 from collections.abc import Iterator
-from concurrent.futures import ThreadPoolExecutor
+from concurrent.futures import ThreadPoolExecutor, wait
+from contextlib import nullcontext
 from typing import TypeVar
 
 Item = TypeVar("Item")
@@ -13,10 +14,16 @@ def available_cores() -> int:
     return len(os.sched_getaffinity(0)) if hasattr(os, "sched_getaffinity") else os.cpu_count() or 1
 
 
-def read_ahead(items: Iterator[Item]) -> Iterator[Item]:
-    """Produce the next item in another thread while the caller works on this one."""
-    with ThreadPoolExecutor(1) as thread:
-        coming = thread.submit(next, items, None)
-        while ready := [item for item in [coming.result()] if item is not None]:
-            coming = thread.submit(next, items, None)
-            yield ready.pop()
+def read_ahead(items: Iterator[Item], pool: ThreadPoolExecutor | None = None) -> Iterator[Item]:
+    """Produce the next item in another thread while the caller works on this one.
+
+    A caller that has a `pool` on all its cores lends that, since one thread more would hold the others up.
+    """
+    with nullcontext(pool) if pool else ThreadPoolExecutor(1) as threads:
+        coming = threads.submit(next, items, None)
+        try:
+            while ready := [item for item in [coming.result()] if item is not None]:
+                coming = threads.submit(next, items, None)
+                yield ready.pop()
+        finally:
+            wait([coming])  # so that a caller that stops early leaves nothing running

@@ -1,11 +1,11 @@
 """Training one tile of columns: the task that a worker runs."""
 
 import time
-from collections.abc import Callable, Iterable, Iterator
+from collections.abc import Iterator
 from concurrent.futures import ThreadPoolExecutor
+from contextlib import nullcontext
 from dataclasses import dataclass, replace
 from functools import partial
-from typing import Any, TypeAlias
 
 import numpy as np
 from threadpoolctl import threadpool_limits
@@ -26,7 +26,6 @@ from mloz.training.sums import Sums
 from mloz.training.workspace import TrainedTile, Workspace
 
 _SUMMING_SHARE = 0.8  # of a tile's time, for the progress bar
-Mapper: TypeAlias = Callable[[Callable[[Any], None], Iterable[Any]], Iterator[None]]
 
 
 @dataclass(frozen=True)
@@ -60,8 +59,10 @@ def train_tile(
 ) -> TrainedTile:
     """`job` holds only the tile's columns; `places` are theirs in the whole grid."""
     # One BLAS thread, since its results depend on how it splits the work.
-    with threadpool_limits(1), ThreadPoolExecutor(resources.threads) as pool:
-        each = pool.map if resources.threads > 1 else map
+    with (
+        threadpool_limits(1),
+        ThreadPoolExecutor(resources.threads) if resources.threads > 1 else nullcontext() as pool,
+    ):
         parts, start, size = [], 0, len(job)
         while start < len(job):
             chosen = np.arange(start, min(start + size, len(job)))
@@ -70,7 +71,7 @@ def train_tile(
                 progress((start + share * count) / len(job))
 
             try:
-                parts.append(_train(job.at_columns(chosen), places[chosen], resources, workspace, each, report))
+                parts.append(_train(job.at_columns(chosen), places[chosen], resources, workspace, pool, report))
                 start += len(chosen)
             except _OutgrownError as outgrown:
                 size = outgrown.columns_that_fit
@@ -80,8 +81,14 @@ def train_tile(
 
 
 def _train(
-    job: Job, places: Ints, resources: Resources, workspace: Workspace | None, each: Mapper, progress: Progress
+    job: Job,
+    places: Ints,
+    resources: Resources,
+    workspace: Workspace | None,
+    pool: ThreadPoolExecutor | None,
+    progress: Progress,
 ) -> TrainedTile:
+    each = pool.map if pool else map
     plain_bytes = len(job) * column_bytes(job, resources.threads)
     sums = Sums(job, spare_bytes=resources.data_bytes - plain_bytes)
     monthly = MonthlyMeans(batch_count(len(job)), len(job.main.ozone.levels), BATCH_COLUMNS)
@@ -102,7 +109,7 @@ def _train(
         if len(block.temperature_rows):
             sums.add(block, temperature[batch], ozone[batch, block.paired, job.summed_levels], first)
 
-    for item in _read_blocks(job, blocks[done:], ahead=resources.threads > 1):
+    for item in _read_blocks(job, blocks[done:], pool):
         list(each(partial(add, *item), range(batch_count(len(job)))))
         if sums.outgrown:
             gappy_column = plain_bytes // len(job) + 2 * sums.group_bytes() // len(sums.groups)
@@ -126,7 +133,9 @@ def _train(
     return TrainedTile(places, replace(result, ozone_lowest=lowest, ozone_highest=highest), months_seen)
 
 
-def _read_blocks(job: Job, blocks: list[Block], ahead: bool) -> Iterator[tuple[Block, Floats, Floats]]:
+def _read_blocks(
+    job: Job, blocks: list[Block], pool: ThreadPoolExecutor | None
+) -> Iterator[tuple[Block, Floats, Floats]]:
     """Each with its temperature and its ozone, which the caller has until it asks for the next."""
     temperatures, ozones = BlockReader(job.predictor_count, len(job)), BlockReader(len(job.main.ozone.levels), len(job))
 
@@ -140,7 +149,7 @@ def _read_blocks(job: Job, blocks: list[Block], ahead: bool) -> Iterator[tuple[B
                         ozones.read(ozone, block.ozone_rows),
                     )
 
-    for block, temperature, ozone in read_ahead(read()) if ahead else read():
+    for block, temperature, ozone in read_ahead(read(), pool) if pool else read():
         yield block, temperature, ozone
         temperatures.give_back(temperature)
         ozones.give_back(ozone)
