@@ -11,10 +11,12 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 from scipy.interpolate import CubicSpline
+from threadpoolctl import threadpool_limits
 
 import made_up
 import mloz
 from mloz.geometry.timeline import Timeline
+from mloz.inference.engines import available_engines
 from mloz.storage import Header, Status
 
 COLUMNS, HEIGHTS = 11, made_up.heights(20)
@@ -257,6 +259,21 @@ def test_a_rank_may_own_no_columns(engine):
     assert not host.step(at(24), 86400, OWN[:, :0])
     host.set_restart(*host.get_restart())
     assert host.ozone().shape == (20, 0)
+
+
+@pytest.mark.skipif("fortran" not in available_engines(), reason="only the Fortran has threads")
+def test_threads_that_share_one_long_block_change_no_bit():
+    columns = 3101  # three threads then cut it in the middle of a strip
+    coefficients = made_up.random_set(made_up.cells(columns), HEIGHTS, stable=True)
+    levels, ozone = np.tile(OTHER[:, :1], columns), []
+    for threads in (1, 3):
+        model = make("fortran", coefficients, levels)
+        with threadpool_limits(threads, "openmp"):
+            for hour in (12, 24):
+                model.step(at(hour), 43200, weather(hour, levels))
+        ozone.append(model.ozone())
+        assert (model.get_restart().columns[2] == 2).all()  # every column has a prediction
+    np.testing.assert_array_equal(*ozone)
 
 
 def test_mpi4py_decompositions_give_the_same_bits(shell, tmp_path):

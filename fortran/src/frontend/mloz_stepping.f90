@@ -1,6 +1,7 @@
 !> The time stepper: a daily mean, a prediction at midnight, and ozone held through the next day.
 module mloz_stepping
   use, intrinsic :: iso_c_binding, only: c_loc
+  !$ use omp_lib, only: omp_get_max_threads
   use mloz_base, only: i4, i8, dp, day_seconds, mloz_status, bad_argument, bad_temperature, fail, failed, text, &
                        lies_within
   use mloz_calendar, only: mloz_time, normalise, ends_day, day_number
@@ -12,7 +13,7 @@ module mloz_stepping
   private
   public :: time_step, describe_step, step_range, step_domain
 
-  integer(i4), parameter :: task_columns = 1024  !< so that threads share even a single long block
+  integer(i4), parameter :: least_task_columns = 1024
 
   type :: time_step
     type(mloz_time) :: end_time
@@ -48,9 +49,12 @@ contains
     logical, intent(inout) :: changed
     type(mloz_status), intent(inout) :: status
     type(mloz_status) :: own
-    integer(i4) :: width, parts, task, first, earliest_failure
+    integer(i4) :: threads, width, parts, task, first, earliest_failure
 
-    width = merge(self%block_length, task_columns, self%map%on_device)
+    ! Long rows are summed fastest, so a block is cut only as far as it takes to give every thread a share.
+    threads = 1
+    !$ if (.not. self%map%on_device) threads = int(omp_get_max_threads(), i4)
+    width = max(least_task_columns, (self%block_length + threads - 1_i4)/threads)
     parts = (self%block_length + width - 1_i4)/width
     earliest_failure = huge(0_i4)
     !$omp parallel do schedule(static) private(own, first) reduction(.or.:changed) if(.not. self%map%on_device)
