@@ -29,9 +29,12 @@ class MonthlyMeans:
             self.total[months[start] % 12, part] += total
             self.count[months[start] % 12, part] += count
 
-    def by_month(self) -> Floats:
+    def by_month(self, dtype: type = float) -> Floats:
         """(12, ...) from January, with NaN where a month has no value."""
-        return ratio(self.total, self.count)
+        means: Floats = np.empty(self.total.shape, dtype)
+        for month in range(12):  # one at a time, since a fine grid's twelve take gigabytes
+            means[month] = ratio(self.total[month], self.count[month])
+        return means
 
     def means(self) -> tuple[Floats, Mask]:
         """(column, month, level) with empty months filled in, and (column, level): ever seen.

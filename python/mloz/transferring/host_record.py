@@ -36,7 +36,7 @@ class HostRecord:
         monthly = MonthlyMeans(len(self.field.levels), len(self.field.grid))
         for rows, temperature in self._blocks(progress):
             monthly.add(self.field.times.months[rows], temperature)
-        return self._spline.interpolate(monthly.by_month().astype(np.float32))
+        return self._spline.interpolate(monthly.by_month(np.float32))
 
     def monthly_variances(self, cycle: Floats, terms: Floats, progress: Progress) -> Floats:
         """(month, predictor, column) K², about `terms` (time, term) times `cycle` (term, predictor, column)."""
