@@ -25,6 +25,7 @@ _PREDICTED_TITLE = "Ozone predicted from temperature with"  # all that marks the
 _FILTERS = ("zlib", "szip", "zstd", "bzip2", "blosc", "fletcher32", "compressors")
 _COLUMN_BYTES, _LEVEL_BYTES = 120, 16  # to hold, sort and compare one column's position, and each of its levels'
 _SMALL_GRID_BYTES = 50_000_000
+_SMALL_LEVEL_BYTES = 128 << 10
 
 
 @dataclass(frozen=True, eq=False)
@@ -41,6 +42,8 @@ class Piece:
     """The stored position of each of the field's columns."""
     chunks: Mapping[str, int]
     """The extent of what must be decompressed whole. Empty where any part can be read alone."""
+    read_whole_levels: bool
+    """Whether a level is quicker to read whole than some of its columns are."""
     predicted: bool
     """Whether mloz itself predicted these values."""
 
@@ -86,11 +89,12 @@ class PieceMaker:
         # Zarr reads whole chunks even when they are not compressed.
         whole_chunks = any(variable.encoding.get(key) for key in _FILTERS) or "compressors" in variable.encoding
         chunks = variable.encoding.get("preferred_chunks", {}) if whole_chunks else {}
+        whole_levels = source.is_file and not whole_chunks and _has_small_levels(variable, positions.sizes)
         predicted = text(variable, "source") == PREDICTED["source"]
         predicted |= str(dataset.attrs.get("title")).startswith(_PREDICTED_TITLE)
         decoder = Decoder.of(variable, conversion, label)
         return [
-            Piece(source, name, sizes, decoder, time, vertical, positions.sizes, order, chunks, predicted)
+            Piece(source, name, sizes, decoder, time, vertical, positions.sizes, order, chunks, whole_levels, predicted)
             for time in (times if times else (None,))
         ]
 
@@ -110,3 +114,15 @@ class PieceMaker:
             self.grid = own if self.grid is None else self.grid
             self._last = positions, own.find(self.grid, label, "the rest of the input")
         return self._last[1]
+
+
+def _has_small_levels(variable: xr.Variable, horizontal: Mapping[str, int]) -> bool:
+    """Whether each level lies in the file as one short stretch.
+
+    HDF5 reads at least 64 kB at a time, so picking columns saves little then, and it stops the disk from reading ahead.
+    """
+    chunks = variable.encoding.get("preferred_chunks", {})
+    in_one_piece = variable.dims[variable.ndim - len(horizontal) :] == tuple(horizontal) and all(
+        chunks.get(dim, size) >= size for dim, size in horizontal.items()
+    )
+    return in_one_piece and math.prod(horizontal.values()) * variable.dtype.itemsize <= _SMALL_LEVEL_BYTES

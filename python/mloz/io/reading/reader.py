@@ -92,7 +92,7 @@ class Reader:
 
 
 class _Window:
-    """The smallest box in one stored array that holds the field's levels and columns."""
+    """A box in one stored array that holds the field's levels and columns."""
 
     def __init__(self, piece: Piece, array: np.ndarray, field: Field) -> None:
         self.piece = piece
@@ -105,7 +105,10 @@ class _Window:
         level_dims = [piece.vertical.dim] if piece.vertical else []
         if piece.vertical:
             self._levels = _as_slice(self._enclose(piece.vertical.dim, piece.vertical.order[field.level_order]))
-        if piece.horizontal:
+        if piece.read_whole_levels:
+            self._box |= {dim: slice(0, size) for dim, size in piece.horizontal.items()}
+            self._columns = _as_slice(piece.column_order)
+        elif piece.horizontal:
             position = np.unravel_index(piece.column_order, tuple(piece.horizontal.values()))
             inside = [self._enclose(dim, index) for dim, index in zip(piece.horizontal, position, strict=True)]
             self._columns = _as_slice(np.ravel_multi_index(inside, [self._extent(d) for d in piece.horizontal]))

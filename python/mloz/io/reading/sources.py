@@ -41,6 +41,10 @@ class InputFile:
         return f"{name} (group {self.group})" if self.group else name
 
     @cached_property
+    def is_file(self) -> bool:
+        return isinstance(self.origin, Path) and self.origin.is_file()
+
+    @cached_property
     def _store(self) -> Any:
         return xr.backends.NetCDF4DataStore.open(self.origin, group=self.group or None)  # type: ignore[no-untyped-call]
 
@@ -80,7 +84,7 @@ class InputFile:
     @contextmanager
     def array(self, name: str) -> Iterator[Any]:
         """One stored variable, to be indexed with slices."""
-        if not (isinstance(self.origin, Path) and self.origin.is_file()):
+        if not self.is_file:
             with self.open() as dataset:
                 yield dataset.variables[name]
             return
