@@ -15,12 +15,11 @@ def check(
     workers: Annotated[int | None, typer.Option(metavar="N", help="The default is the cores, up to 4.")] = None,
 ) -> None:
     """Say whether a set is safe to couple to a model's radiation. Exits with 3 if it is not."""
-    from mloz.runtime.threads import available_cores
+    from mloz.runtime.threads import worker_count
     from mloz.stability.verdict import check
 
-    workers = min(available_cores(), 4) if workers is None else workers
     with progress_bar("Checking") as progress:
-        verdict = check(coefficients, workers=workers, progress=progress)
+        verdict = check(coefficients, workers=worker_count(workers, most_by_default=4), progress=progress)
     out.print(str(verdict))
     if not verdict.safe:
         raise typer.Exit(_UNSAFE)

@@ -9,14 +9,18 @@ from typing import Any
 from mloz.errors import MlozError
 
 
+def process_pool(processes: int) -> ProcessPoolExecutor:
+    """Of fresh processes. A forked child would inherit HDF5's open files and the BLAS threads' locks."""
+    return ProcessPoolExecutor(processes, get_context("spawn"))
+
+
 @contextmanager
 def process_map(processes: int) -> Iterator[Callable[..., Iterator[Any]]]:
     """Gives a `map`. For one process or none, it works in this one."""
     if processes <= 1:
         yield map
         return
-    # A forked child would inherit HDF5's open files and the BLAS threads' locks.
-    pool = ProcessPoolExecutor(processes, get_context("spawn"))
+    pool = process_pool(processes)
     try:
         yield pool.map
     except BrokenExecutor as error:

@@ -6,12 +6,24 @@ from concurrent.futures import ThreadPoolExecutor, wait
 from contextlib import nullcontext
 from typing import TypeVar
 
+from mloz.errors import MlozError
+
 Item = TypeVar("Item")
 
 
 def available_cores() -> int:
     """Those that the batch system has granted, where the platform says."""
     return len(os.sched_getaffinity(0)) if hasattr(os, "sched_getaffinity") else os.cpu_count() or 1
+
+
+def worker_count(asked: int | None, most_by_default: int | None = None) -> int:
+    """What `--workers` comes to. The default is the cores."""
+    if asked is None:
+        cores = available_cores()
+        return min(cores, most_by_default or cores)
+    if asked < 1:
+        raise MlozError(f"--workers must be at least 1, not {asked}")
+    return asked
 
 
 def read_ahead(items: Iterator[Item], pool: ThreadPoolExecutor | None = None) -> Iterator[Item]:

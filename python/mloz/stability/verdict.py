@@ -15,6 +15,7 @@ from mloz.io.output import PathLike
 from mloz.runtime.keywords import public
 from mloz.runtime.processes import process_map
 from mloz.runtime.progress import Progress, silent
+from mloz.runtime.threads import worker_count
 from mloz.stability import loop
 from mloz.stability.mean_state import MONTHS
 from mloz.storage import StoredSet
@@ -124,8 +125,7 @@ def check(coefficients: StoredSet | PathLike, *, workers: int = 1, progress: Pro
     >>> verdict.safe, verdict.loop_gain < 0.8
     (True, True)
     """
-    if workers < 1:
-        raise MlozError(f"--workers must be at least 1, not {workers}")
+    workers = worker_count(workers)
     stored = StoredSet.given(coefficients)
     if unseen := stored.header.unseen_months:
         raise MlozError(f"{stored} has never seen {calendar.month_name[unseen[0]]}, so no host can run it")

@@ -1,15 +1,15 @@
 """Sharing the columns among threads, processes or a cluster, within the memory budget."""
 
 from collections.abc import Iterator
-from concurrent.futures import BrokenExecutor, Executor, ProcessPoolExecutor, as_completed
+from concurrent.futures import BrokenExecutor, Executor, as_completed
 from contextlib import ExitStack
 from dataclasses import dataclass
-from multiprocessing import get_context
 
 from mloz.arrays import Ints
 from mloz.errors import MlozError
 from mloz.io.reading.tiles import chunk_groups, cut_tiles
 from mloz.runtime.memory import PROCESS_BYTES, columns_that_fit
+from mloz.runtime.processes import process_pool
 from mloz.runtime.progress import Progress
 from mloz.training.assemble import stack_values
 from mloz.training.batches import BATCH_COLUMNS
@@ -73,8 +73,7 @@ def run_tiles(
         return
     with ExitStack() as stack:
         if executor is None:
-            # A forked child would inherit HDF5's open files and the BLAS threads' locks.
-            executor = stack.enter_context(ProcessPoolExecutor(schedule.processes, get_context("spawn")))
+            executor = stack.enter_context(process_pool(schedule.processes))
         pending = {
             executor.submit(train_tile, job.at_columns(tile), tile, schedule.resources, workspace): tile
             for tile in schedule.tiles

@@ -111,6 +111,7 @@ def _train(
 
     for item in _read_blocks(job, blocks[done:], pool):
         list(each(partial(add, *item), range(batch_count(len(job)))))
+        del item  # or the last block would be held while solving
         if sums.outgrown:
             gappy_column = plain_bytes // len(job) + 2 * sums.group_bytes() // len(sums.groups)
             raise _OutgrownError(max(1, min(len(job) // 2, resources.data_bytes // gappy_column)))

@@ -20,7 +20,7 @@ from mloz.io.reading import Archive, Inputs, ReadKeywords, ReadOptions
 from mloz.runtime.keywords import public
 from mloz.runtime.memory import DEFAULT_MEMORY, parse_memory
 from mloz.runtime.progress import Progress, silent
-from mloz.runtime.threads import available_cores
+from mloz.runtime.threads import worker_count
 from mloz.storage import Forcings, Header
 from mloz.storage.header import Scheme
 from mloz.training.forcing import with_forcings
@@ -107,9 +107,7 @@ def train(
         executor = executor.get_executor()  # a Dask client
     choices = Choices(scheme, parse_alphas(alphas), cv, lag, seasonal, bottom, top)
     budget = parse_memory(memory)
-    workers = min(available_cores(), THREADS_PER_READER) if workers is None else workers
-    if workers < 1:
-        raise MlozError(f"--workers must be at least 1, not {workers}")
+    workers = worker_count(workers, THREADS_PER_READER)
     omitted = bool(runs) and isinstance(inputs, Sequence) and not inputs
     experiments = [*([] if omitted else [inputs]), *runs]
     if len(experiments) > 1 and climatology_run is None:

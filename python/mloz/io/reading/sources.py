@@ -68,7 +68,7 @@ class InputFile:
                 return xr.open_dataset(self.origin, engine="zarr", consolidated=False, **options)
             dataset = xr.open_dataset(self._store, engine="store", **options)
         except (OSError, ValueError, KeyError) as error:
-            if self.origin.is_file():
+            if self.is_file:
                 refuse_foreign(self.origin)
             reason = getattr(error, "strerror", None) or error
             cure = _LOCKED if "HDF error" in str(reason) else ""

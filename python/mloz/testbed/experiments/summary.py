@@ -4,11 +4,10 @@ from pathlib import Path
 from tempfile import TemporaryDirectory
 from typing import Any
 
-from mloz.errors import MlozError
 from mloz.io.output import PathLike
 from mloz.report import Findings, Section, claim_report
 from mloz.runtime.progress import Progress, silent
-from mloz.runtime.threads import available_cores
+from mloz.runtime.threads import worker_count
 from mloz.testbed.experiments import climates, design, figures
 from mloz.testbed.experiments.folder import KEPT_FILES, Folder
 from mloz.testbed.experiments.results import Results
@@ -30,13 +29,12 @@ def testbed(
     progress: Progress = silent,
 ) -> dict[str, Any]:
     """Write the runs, the sets, report.html and metrics.json into the folder `output`, and return the metrics."""
-    if workers is not None and workers < 1:
-        raise MlozError(f"--workers must be at least 1, not {workers}")
+    workers = worker_count(workers)
     scale, trials = (climates.QUICK, design.QUICK_TRIALS) if quick else (climates.FULL, design.TRIALS)
     with claim_report(output, "testbed", overwrite=overwrite, more=KEPT_FILES) as path:
         with TemporaryDirectory(prefix=".daily-", dir=path) as scratch:
             folder = Folder(path, Path(scratch), scale)
-            outcomes = run_all(folder, trials, workers or available_cores(), progress)
+            outcomes = run_all(folder, trials, workers, progress)
         return findings(Results(folder, outcomes), quick).write(path)
 
 
