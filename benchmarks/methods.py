@@ -18,7 +18,7 @@ from threadpoolctl import threadpool_limits
 
 import mloz
 from mloz.arrays import Floats
-from mloz.coefficients.summary import noise_gain
+from mloz.stability.noise import noise_gain
 
 TRAINING_DAYS = 3600
 

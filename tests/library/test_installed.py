@@ -124,7 +124,7 @@ def spoil(path, how):
     else:
         with netCDF4.Dataset(path, "a") as file:
             if how == "newer":
-                file.format_version = np.int32(3)
+                file.format_version = np.int32(4)
             elif how == "incomplete":
                 file.renameVariable("ozone_mean", "other")
             elif how == "offset":
@@ -140,7 +140,7 @@ def spoil(path, how):
         ("text", "cannot open"),
         ("absent", "No such file"),
         ("foreign", "not an mloz coefficient file"),
-        ("newer", "not version 3"),
+        ("newer", "not version 4"),
         ("incomplete", "ozone_mean"),
         ("transposed", "coefficient does not have the type and dimensions"),
         ("offset", "first_target"),

@@ -35,7 +35,7 @@ def folder(tmp_path_factory):
     (folder / "cut.nc").write_bytes(saved(data, folder / "cut.nc", format="NETCDF3_64BIT").read_bytes()[:50_000])
     (folder / "newer.nc").write_bytes((folder / "set.nc").read_bytes())
     with netCDF4.Dataset(folder / "newer.nc", "a") as file:
-        file.format_version = 3
+        file.format_version = 4
     return folder
 
 
@@ -70,7 +70,7 @@ def folder(tmp_path_factory):
         ("train run.nc --top 50000", "give it with its unit"),
         ("train run.nc --top 10 --bottom 30", "none lies between"),
         ("predict run.nc run.nc", "not an mloz coefficient file"),
-        ("predict newer.nc run.nc", "format version 3"),
+        ("predict newer.nc run.nc", "format version 4"),
         ("predict set.nc other-grid.nc", "other-grid.nc"),
         ("predict set.nc other-levels.nc", "levels differ"),
         ("predict set.nc pressure.nc", "pressure levels"),

@@ -8,7 +8,7 @@ from hypothesis import strategies as st
 
 import mloz
 from builders import monthly_means, record
-from mloz.coefficients.summary import noise_gain
+from mloz.stability.noise import noise_gain
 from mloz.storage import Status
 
 

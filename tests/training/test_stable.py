@@ -12,7 +12,7 @@ from sklearn.preprocessing import StandardScaler
 
 import mloz
 from builders import ALPHAS, monthly_means, on_pressure, record
-from mloz.coefficients.summary import noise_gain
+from mloz.stability.noise import noise_gain
 from mloz.storage import Status
 
 ONE_COLUMN = {"lat": [0.0], "lon": [0.0]}

@@ -185,7 +185,7 @@ def test_every_array_of_a_set_is_interpolated_and_gaps_give_way():
         ("chlorine",),
     )
     before, after = source.columns(), moved.columns()
-    assert after.arrays().keys() == before.arrays().keys()
+    assert after.arrays().keys() >= before.arrays().keys()
     for name in ("ozone_harmonics", "ozone_lowest", "ozone_highest", "forcing_effect", "climatology", "ozone_mean"):
         south, north = getattr(before, name)
         expected = np.where(np.arange(north.shape[-1]) == 3, north, (south + north) / 2)

@@ -31,6 +31,8 @@ module mloz_set
     real(dp), pointer, contiguous :: forcing_reference(:) => null(), scenario(:, :) => null()
     integer(i4) :: scenario_start = -1
     character(len=32) :: unseen_months = ""
+    real(dp), pointer, contiguous :: coldest_year(:) => null(), warmest_year(:) => null()
+    real(dp), pointer, contiguous :: gain_over_limit(:) => null()
   end type mloz_arrays
 
   type :: room
@@ -76,6 +78,9 @@ contains
     call enter(t, set%forcing_effect, "forcing_effect", [level, forcing_term, column], -large, large)
     call enter(t, set%forcing_reference, "forcing_reference", [forcing], -1.0e30_dp, 1.0e30_dp)
     call enter(t, set%scenario, "scenario", [forcing, scenario_month], -1.0e30_dp, 1.0e30_dp)
+    call enter(t, set%coldest_year, "coldest_year", [column], -kelvin, kelvin)
+    call enter(t, set%warmest_year, "warmest_year", [column], -kelvin, kelvin)
+    call enter(t, set%gain_over_limit, "gain_over_limit", [column], 0.0_dp, 1.0e30_dp)
   end subroutine enter_all
 
   !> Lists every array, with the addresses and sizes of those that `set` has.

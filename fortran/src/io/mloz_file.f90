@@ -13,7 +13,7 @@ module mloz_file
   private
   public :: init_from_file
 
-  integer(i4), parameter :: newest_version = 2, slab_columns = 64
+  integer(i4), parameter :: newest_version = 3, slab_columns = 64
 
 contains
 

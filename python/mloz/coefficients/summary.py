@@ -5,10 +5,9 @@ import calendar
 import numpy as np
 
 from mloz.geometry.timeline import Timeline
+from mloz.stability.feedback import describe_feedback
 from mloz.storage import Header, Status, StoredSet
 
-NOISE_GAIN_LIMIT = 0.5  # twice the most that a stable set can have; sets far above it have run away when coupled
-_COLUMNS_AT_ONCE = 128
 _LISTED = {
     "imported_from": "Imported from",
     "transferred_from": "Transferred from",
@@ -56,9 +55,7 @@ def summarise(coefficients: StoredSet, gain: float | None = None) -> list[str]:
             f"  at the edge of the alpha grid: {(alpha == grid[0]).sum():,} at {grid[0]:g} "
             f"and {(alpha == grid[-1]).sum():,} at {grid[-1]:g}"
         )
-    gain = noise_gain(coefficients) if gain is None else gain
-    lines.append(f"  noise gain: {gain:.2f}")
-    return [*lines, f"Warning: {noise_warning(gain)}"] if gain > NOISE_GAIN_LIMIT else lines
+    return [*lines, *describe_feedback(coefficients, gain)]
 
 
 def describe_forcings(header: Header) -> list[str]:
@@ -70,23 +67,3 @@ def describe_forcings(header: Header) -> list[str]:
         return [*lines, "  scenario: none yet; `mloz scenario` stores one"]
     months = Timeline("standard", "month", scenario.start + np.arange(len(scenario.values)))
     return [*lines, f"  scenario: {months.label(0)} to {months.label(-1)}"]
-
-
-def noise_gain(coefficients: StoredSet) -> float:
-    """Ozone's scatter, in its standard deviations, from 0.1 K of independent noise on each level, at the worst point.
-
-    One unstable column is enough to end a coupled run, so every point counts.
-    """
-    largest = 0.0
-    for start in range(0, len(coefficients), _COLUMNS_AT_ONCE):
-        part = coefficients.columns(np.arange(start, min(start + _COLUMNS_AT_ONCE, len(coefficients))))
-        per_kelvin = part.predictor_used / part.temperature_scale
-        largest = max(largest, np.einsum("ctp,cp->ct", part.coefficient**2, per_kelvin**2).max())
-    return 0.1 * float(np.sqrt(largest))
-
-
-def noise_warning(gain: float) -> str:
-    return (
-        f"The noise gain is {gain:.2g}: the set leans on fine structure in temperature that ozone's own heating "
-        "would disturb, and may be unstable in a model. The default scheme, stable, cannot do that."
-    )

@@ -4,7 +4,6 @@ import numpy as np
 import xarray as xr
 
 from mloz.arrays import Floats
-from mloz.coefficients.summary import NOISE_GAIN_LIMIT, noise_gain, noise_warning
 from mloz.errors import MlozError
 from mloz.evaluation.inputs import RANGE_LIMITS
 from mloz.evaluation.offline import Trial
@@ -14,6 +13,7 @@ from mloz.evaluation.zones import Zones
 from mloz.geometry.levels import LEVEL_UNITS, SAME_LEVEL, upward
 from mloz.geometry.reach import covers
 from mloz.io.reading.period import Period
+from mloz.stability.noise import NOISE_GAIN_LIMIT, noise_gain, noise_warning
 from mloz.statistics.weighting import ratio
 from mloz.storage import Status
 

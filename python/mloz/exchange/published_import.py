@@ -20,6 +20,7 @@ from mloz.io.reading import Archive, Field, Inputs, ReadKeywords, ReadOptions
 from mloz.io.reading.reader import time_mean
 from mloz.io.reading.sources import find_sources
 from mloz.runtime.keywords import public
+from mloz.stability.feedback import limit_feedback
 from mloz.statistics.monthly import monthly_means
 from mloz.storage import ColumnSet, Header, Status
 
@@ -86,7 +87,8 @@ def import_published(
         def parts() -> Iterator[tuple[Ints, ColumnSet]]:
             for rows in row_bands(*order.shape):
                 columns, arrays = order[rows].ravel(), _read_rows(stored, factors, rows)
-                yield places[columns], _column_set(arrays, columns, temperature, ozone, climatology)
+                imported = _column_set(arrays, columns, temperature, ozone, climatology)
+                yield places[columns], limit_feedback(imported, "paper")
 
         return collect(Header("day", 1, provenance), len(places), parts(), output)
 

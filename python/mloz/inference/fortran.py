@@ -58,7 +58,10 @@ class FortranMap:
         _check(_facade.begin_map(self._engine, len(columns), self._shape_in[0]))
         _load(self._engine, coefficients, columns)
         if host:
-            _check(_facade.place_map(self._engine, host.positions.T))
+            self.place(host.positions)
+
+    def place(self, host_levels: Floats) -> None:
+        _check(_facade.place_map(self._engine, host_levels.T))
 
     def predict(self, temperature: Floats, terms: TimeTerms) -> Floats:
         if temperature.shape != (len(terms), *self._shape_in):

@@ -19,6 +19,9 @@ class ColumnMap(Protocol):
     def predict(self, temperature: Floats, terms: TimeTerms) -> Floats:
         """Finite float32 (time, level, column) in K, bottom first, to ozone likewise in mol/mol."""
 
+    def place(self, host_levels: Floats) -> object:
+        """Move the host's levels, (column, level) from the bottom up, for the predictions that follow."""
+
 
 class Spline(Protocol):
     def interpolate(self, temperature: Floats) -> Floats:

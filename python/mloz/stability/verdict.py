@@ -7,7 +7,6 @@ from typing import NamedTuple
 import numpy as np
 
 from mloz.arrays import Floats
-from mloz.coefficients.summary import NOISE_GAIN_LIMIT, noise_gain
 from mloz.errors import MlozError
 from mloz.geometry.labels import latitude_label, longitude_label
 from mloz.geometry.levels import position_label
@@ -18,6 +17,7 @@ from mloz.runtime.progress import Progress, silent
 from mloz.runtime.threads import worker_count
 from mloz.stability import loop
 from mloz.stability.mean_state import MONTHS
+from mloz.stability.noise import NOISE_GAIN_LIMIT, noise_gain
 from mloz.storage import StoredSet
 
 LOOP_GAIN_LIMIT = 0.8

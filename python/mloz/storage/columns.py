@@ -78,6 +78,18 @@ class ColumnSet:
     forcing_effect: Floats | None = field(
         default=None, metadata=_array("f4", "forcing_term level", _MOLES, "ozone per unit of forcing", (-1e9, 1e9))
     )
+    coldest_year: Floats | None = field(
+        default=None, metadata=_array("f8", "", "K", "upper stratosphere's anomaly in the coldest year", _KELVIN)
+    )
+    warmest_year: Floats | None = field(
+        default=None, metadata=_array("f8", "", "K", "upper stratosphere's anomaly in the warmest year", _KELVIN)
+    )
+    gain_over_limit: Floats | None = field(
+        default=None, metadata=_array("f8", "", "1", "largest gain over its limit; unsafe from 1 up", (0, 1e30))
+    )
+    feedback_factor: Floats | None = field(
+        default=None, metadata=_array("f4", "target", "1", "share of the fitted slopes that was kept", None)
+    )
 
     def __len__(self) -> int:
         return len(self.lon)

@@ -13,7 +13,7 @@ from mloz.arrays import Floats
 from mloz.geometry.timeline import Step
 
 FORMAT_NAME = "mloz coefficients"
-FORMAT_VERSION = 2
+FORMAT_VERSION = 3
 Scheme: TypeAlias = Literal["stable", "paper"]
 
 REQUIRED_ATTRIBUTES = {"format", "format_version", "mloz_version", "time_step", "lag", "vertical", "first_target"}

@@ -8,6 +8,7 @@ import numpy as np
 
 from mloz.arrays import Floats, Ints
 from mloz.io.reading import Field
+from mloz.training.climates import number_years
 from mloz.training.runs import Block, Run
 from mloz.training.settings import Settings
 
@@ -37,6 +38,15 @@ class Job:
     @cached_property
     def basis_terms(self) -> int:
         return int(self.settings.seasonal_model.basis(self.main.times[:2], 0, len(self.runs)).shape[1])
+
+    @cached_property
+    def years(self) -> list[Ints]:
+        """For each run, the year of each pair, counted through all the runs."""
+        return number_years([run.times for run in self.runs])
+
+    @property
+    def year_count(self) -> int:
+        return int(self.years[-1][-1]) + 1
 
     @property
     def forcing_terms(self) -> int:
@@ -72,5 +82,6 @@ class Job:
         blocks: list[Block] = []
         for number, run in enumerate(self.runs):
             basis = self.settings.seasonal_model.basis(run.times, number, len(self.runs))
-            blocks += run.blocks(number, self.settings, np.column_stack([basis, run.forcing / self.forcing_scale]))
+            time_terms = np.column_stack([basis, run.forcing / self.forcing_scale])
+            blocks += run.blocks(number, self.settings, self.years[number], time_terms)
         return blocks

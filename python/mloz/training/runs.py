@@ -28,6 +28,7 @@ class Block:
     """Those of the ozone rows that have a temperature, counted from the block's first."""
     temperature_rows: Ints
     months: Ints  # (pair,), from 0 for January
+    years: Ints  # (pair,), counted through all the runs
     time_terms: Floats  # (pair, term): the seasonal basis, then the forcing terms
 
 
@@ -58,7 +59,7 @@ class Run:
     def at_columns(self, columns: Ints) -> Self:
         return replace(self, temperature=self.temperature.at_columns(columns), ozone=self.ozone.at_columns(columns))
 
-    def blocks(self, number: int, settings: Settings, time_terms: Floats) -> Iterator[Block]:
+    def blocks(self, number: int, settings: Settings, years: Ints, time_terms: Floats) -> Iterator[Block]:
         """They cover unpaired ozone too, which counts towards the climatology."""
         first_pairs = np.cumsum(settings.segment_sizes(len(self.ozone_rows)))[:-1]
         edges = [0, *self.ozone_rows[first_pairs], len(self.ozone.times)]
@@ -70,7 +71,8 @@ class Run:
                 unbroken = len(paired) and paired[-1] - paired[0] == len(paired) - 1
                 chosen = slice(paired[0], paired[-1] + 1) if unbroken else paired
                 months = self.times.months[pairs] % 12
-                yield Block(number, segment, rows, chosen, self.temperature_rows[pairs], months, time_terms[pairs])
+                temperature_rows = self.temperature_rows[pairs]
+                yield Block(number, segment, rows, chosen, temperature_rows, months, years[pairs], time_terms[pairs])
 
     def describe(self) -> list[str]:
         first = (

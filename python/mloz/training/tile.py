@@ -15,11 +15,13 @@ from mloz.io.reading import Reader
 from mloz.runtime.memory import return_freed_memory
 from mloz.runtime.progress import Progress, silent
 from mloz.runtime.threads import read_ahead
+from mloz.stability.feedback import limit_feedback
 from mloz.statistics.monthly import MonthlyMeans
 from mloz.storage import ColumnSet
 from mloz.training.assemble import climatology_only, fit_columns, stack_values
 from mloz.training.batches import BATCH_COLUMNS, BlockReader, batch_count
 from mloz.training.bounds import ozone_bounds
+from mloz.training.climates import YearlyMeans
 from mloz.training.job import Job
 from mloz.training.runs import BLOCK_STEPS, Block
 from mloz.training.sums import Sums
@@ -44,7 +46,8 @@ def column_bytes(job: Job, threads: int) -> int:
     """Memory for one column without level-dependent gaps: its sums, its data and its result."""
     held = max(sum(len(field.levels) * field.held_steps for field in (run.temperature, run.ozone)) for run in job.runs)
     result = 4 * (job.input_count + 24) * (job.summed_count + 16) + 12 * 40 * len(job.main.ozone.levels)
-    return Sums.column_bytes(job) + block_bytes(job, threads) + 4 * held + result
+    yearly = 40 * job.year_count
+    return Sums.column_bytes(job) + block_bytes(job, threads) + 4 * held + result + yearly
 
 
 class _OutgrownError(Exception):
@@ -92,10 +95,12 @@ def _train(
     plain_bytes = len(job) * column_bytes(job, resources.threads)
     sums = Sums(job, spare_bytes=resources.data_bytes - plain_bytes)
     monthly = MonthlyMeans(batch_count(len(job)), len(job.main.ozone.levels), BATCH_COLUMNS)
+    yearly = YearlyMeans(job.main.temperature.levels, job.year_count)
     blocks, done = job.blocks(), 0
     if workspace and (saved := workspace.load_sums(places)):
         sums.restore(saved)
         monthly.total, monthly.count, done = saved["month_total"], saved["month_count"], int(saved["done"])
+        yearly.total, yearly.count = saved["year_total"], saved["year_count"]
     last_saved = time.monotonic()
 
     def add(block: Block, temperature: Floats, ozone: Floats, batch: int) -> None:
@@ -108,6 +113,7 @@ def _train(
         sums.note_extremes(ozone[batch, :, job.targets], first)
         if len(block.temperature_rows):
             sums.add(block, temperature[batch], ozone[batch, block.paired, job.summed_levels], first)
+            yearly.add(block.years, temperature[batch], first)
 
     for item in _read_blocks(job, blocks[done:], pool):
         list(each(partial(add, *item), range(batch_count(len(job)))))
@@ -120,6 +126,7 @@ def _train(
         if workspace and workspace.is_due(time.monotonic() - last_saved, plain_bytes + sums.group_bytes()):
             state = sums.to_arrays()
             state.update(month_total=monthly.total, month_count=monthly.count, done=np.array(done))
+            state.update(year_total=yearly.total, year_count=yearly.count)
             workspace.save_sums(places, state)
             last_saved = time.monotonic()
 
@@ -131,7 +138,9 @@ def _train(
     least, most = sums.ozone_least[: len(job)], sums.ozone_most[: len(job)]
     lowest, highest = ozone_bounds(least, most, result.ozone_scale, [run.times for run in job.runs])
     months_seen = sums.months_seen & monthly.count.any(axis=(1, 2, 3))
-    return TrainedTile(places, replace(result, ozone_lowest=lowest, ozone_highest=highest), months_seen)
+    coldest, warmest = yearly.extremes()
+    result = replace(result, ozone_lowest=lowest, ozone_highest=highest, coldest_year=coldest, warmest_year=warmest)
+    return TrainedTile(places, limit_feedback(result, job.settings.scheme), months_seen)
 
 
 def _read_blocks(

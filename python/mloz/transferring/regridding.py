@@ -36,8 +36,12 @@ def regrid_columns(source: ColumnSet, matrix: sparse.csr_array, lon: Floats, lat
     # Every other array is linear in its neighbours, and has a value wherever its first vertical dimension has one.
     has_value = {"target": fitted, "level": observed, "predictor": used}
     for name, values in near.arrays().items():
-        if name not in moved:
-            dims = VARIABLES[name].dims
+        dims = VARIABLES[name].dims
+        if name in moved:
+            continue
+        if not dims:
+            moved[name] = blend(matrix, values)
+        else:
             vertical = next(dim for dim in dims if dim in has_value)
             other_axes = tuple(axis for axis, dim in enumerate(dims, 1) if dim != vertical)
             moved[name] = blend_where(matrix, values, np.expand_dims(has_value[vertical], other_axes))

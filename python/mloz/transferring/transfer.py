@@ -18,6 +18,7 @@ from mloz.io.output import PathLike, claim_file
 from mloz.io.reading import Archive, Field, Inputs, ReadKeywords, ReadOptions
 from mloz.runtime.keywords import public
 from mloz.runtime.progress import Progress, silent
+from mloz.stability.feedback import limit_feedback
 from mloz.storage import ColumnSet
 from mloz.transferring.calibration import Calibration, calibrate, layer_means
 from mloz.transferring.host_record import HostRecord
@@ -111,7 +112,8 @@ def transfer(
             for start in range(0, len(grid), _PART_COLUMNS):
                 part = slice(start, min(start + _PART_COLUMNS, len(grid)))
                 columns = regrid_columns(whole, matrix[part], grid.lon[part], grid.lat[part])
-                yield np.arange(part.start, part.stop), calibration.applied_to(columns, part)
+                calibrated = calibration.applied_to(columns, part)
+                yield np.arange(part.start, part.stop), limit_feedback(calibrated, source.header.scheme)
 
         provenance = {
             **source.header.provenance,
