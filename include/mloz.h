@@ -34,10 +34,14 @@ typedef struct {
   const char *mode;        /* "coupled", which NULL also means, "passive" or "climatology" */
   bool regrid;             /* run the set on whatever columns the host has */
   bool on_device;          /* temperature and ozone are present on the OpenACC device */
+  bool extrapolate;        /* run on in a climate, or a model, that the set does not know */
+  bool allow_unsafe;       /* couple a set whose feedback may run away */
+  bool in_degrees;         /* lon and lat are degrees, even if they look like radians */
 } mloz_options;
 
 #define MLOZ_OPTIONS(calendar, vertical, ozone_units) \
-  { calendar, vertical, ozone_units, MLOZ_NO_LIMIT, MLOZ_NO_LIMIT, false, false, "coupled", false, false }
+  { calendar, vertical, ozone_units, MLOZ_NO_LIMIT, MLOZ_NO_LIMIT, false, false, "coupled", false, false, \
+    false, false, false }
 
 /* This rank's columns. */
 typedef struct {
@@ -64,6 +68,8 @@ typedef struct {
   int32_t harmonics; /* 0 stands for the paper's 6 */
   int32_t forcing_terms, forcings, scenario_months, scenario_start;
   const char *unseen_months;
+  const double *coldest_year, *warmest_year, *gain_over_limit;
+  bool transferred; /* whether the file has the attribute transferred_from */
 } mloz_arrays;
 
 typedef struct {
@@ -75,6 +81,14 @@ typedef struct {
 typedef struct {
   int32_t block, first, count;
 } mloz_range;
+
+/* The calendar month so far, for the log. Over ranks, take the least `room` and add up the others. */
+typedef struct {
+  double predicted, clipped; /* ozone values, and those of them that were held at a bound */
+  double tropical_days;      /* days, summed over the columns within 30 degrees of the equator */
+  double tropical_anomaly;   /* K, the upper stratosphere's anomaly summed over those */
+  double room;               /* K, from the nearest column's running mean to its limit; negative beyond it */
+} mloz_report;
 
 /* On failure *state is NULL. Call these from one thread. */
 int mloz_init_from_file(mloz_state **state, const char *path, const mloz_options *options,
@@ -99,6 +113,10 @@ int mloz_get_restart(const mloz_state *state, double *ozone, double *temperature
                      char *message);
 int mloz_set_restart(mloz_state *state, const double *ozone, const double *temperature_sum, const double *columns,
                      bool branch, char *message);
+
+/* This rank's report, and any report in words. `line` has room for MLOZ_MESSAGE_LENGTH characters. */
+void mloz_get_report(const mloz_state *state, mloz_report *report);
+void mloz_report_line(const mloz_report *report, char *line);
 
 /* Totals of values held at a bound, and of inputs beyond 5 standard deviations. Either may be NULL. */
 void mloz_counters(const mloz_state *state, int64_t *floored, int64_t *outliers);

@@ -25,7 +25,7 @@ program device
   columns = merge(size(set%lon), argument(2), argument(2) == 0)
   call make_host(set, columns, columns, real(argument(3), real64), names, lon, lat, heights, temperature)
   call init_from_arrays(state, set, mloz_options("360_day", "height", "kg/kg", regrid=argument(2) > 0, &
-                        on_device=.true.), &
+                        on_device=.true., extrapolate=.true.), &
                         names, lon, lat, heights, status)
   call require()
   ozone = temperature

@@ -36,7 +36,8 @@ program driver
   already_read = from_proc("io", "rchar:")
   call system_clock(started)
   call mloz_init(state, path, mloz_options("360_day", merge("pressure", "height  ", mode == "pressure"), "kg/kg", &
-                                           moving_levels=mode == "pressure", regrid=command_argument_count() > 5), &
+                                           moving_levels=mode == "pressure", regrid=command_argument_count() > 5, &
+                                           extrapolate=.true.), &
                  names, lon, lat, heights, status)
   call lap("setup")
   call require(status%code)

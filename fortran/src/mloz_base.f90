@@ -6,7 +6,7 @@ module mloz_base
   public :: i1, i2, i4, i8, sp, dp, flag, max_levels, max_harmonics, max_forcing_terms, months, day_seconds
   public :: ozone_floor
   public :: mloz_status, message_length, bad_argument, bad_file, mismatch, bad_temperature, no_memory
-  public :: fail, failed, check_memory, text, lies_within, sort_order
+  public :: fail, failed, check_memory, text, decimal, lies_within, sort_order
 
   integer(c_int32_t), parameter :: i1 = c_int8_t, i2 = c_int16_t, i4 = c_int32_t, i8 = c_int64_t
   integer(i4), parameter :: sp = c_float, dp = c_double, flag = c_bool
@@ -71,6 +71,14 @@ contains
     real(dp), intent(in) :: value
     write (real_text, "(g0.7)") value
   end function real_text
+
+  !> With so many digits after the point, and a 0 before it if need be.
+  pure character(len=24) function decimal(value, digits)
+    real(dp), intent(in) :: value
+    integer(i4), intent(in) :: digits
+    write (decimal, "(f24."//trim(text(digits))//")") value
+    decimal = adjustl(decimal)
+  end function decimal
 
   !> False for NaN, which is found by its bits: comparing one would spring a host's floating-point trap.
   elemental logical function lies_within(value, lowest, highest)

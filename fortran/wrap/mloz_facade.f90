@@ -14,6 +14,7 @@ module mloz_facade
   use mloz_offline, only: predict_record, spline_record
   use mloz_placing, only: place_slot, mloz_set_levels
   use mloz_prediction, only: date_terms, strip_width
+  use mloz_reporting, only: mloz_report, mloz_get_report
   use mloz_restart, only: mloz_get_restart, mloz_set_restart, mloz_counters
   use mloz_set, only: mloz_arrays, slab, table_of, attach, make_room
   use mloz_set_checks, only: check_arrays
@@ -22,7 +23,7 @@ module mloz_facade
   private
   public :: engine, describe_set, set_size, hand_over, check_part, load_part
   public :: begin_map, place_map, predict, prepare_spline, interpolate, begin_stepper, get_wanted, finish_stepper
-  public :: step_double, step_single, get_diagnostic, set_levels, get_restart, set_restart, counters
+  public :: step_double, step_single, get_diagnostic, set_levels, get_restart, set_restart, counters, get_report
 
   type :: engine
     private
@@ -32,13 +33,14 @@ module mloz_facade
 
 contains
 
-  subroutine describe_set(self, vertical, time_step, lag, first_target, unseen_months, scenario_start)
+  subroutine describe_set(self, vertical, time_step, lag, first_target, unseen_months, scenario_start, transferred)
     type(engine), intent(inout) :: self
     character(len=*), intent(in) :: vertical, time_step, unseen_months
     integer(i4), intent(in) :: lag, first_target, scenario_start
+    logical, intent(in) :: transferred
 
     self%part%set = mloz_arrays(vertical, time_step, lag, first_target, scenario_start=scenario_start, &
-                                unseen_months=unseen_months)
+                                unseen_months=unseen_months, transferred=transferred)
     self%part%table = table_of(self%part%set)
   end subroutine describe_set
 
@@ -136,13 +138,14 @@ contains
   end subroutine place_map
 
   !> The terms are (term, time), padded to at least one.
-  subroutine predict(self, month, weight, temperature_terms, ozone_terms, forcing_terms, temperature, ozone)
+  subroutine predict(self, month, weight, temperature_terms, ozone_terms, forcing_terms, temperature, ozone, anomaly)
     type(engine), intent(in) :: self
     integer(i4), intent(in) :: month(:)
     real(dp), intent(in) :: weight(:)
     real(sp), intent(in) :: temperature_terms(:, :), ozone_terms(:, :), forcing_terms(:, :)
     real(sp), contiguous, intent(in) :: temperature(:, :, :)
     real(sp), contiguous, intent(inout) :: ozone(:, :, :)
+    real(dp), contiguous, intent(inout) :: anomaly(:, :)  !< (column, time) K, in the watched layer
     type(date_terms), allocatable :: terms(:)
     integer(i4) :: step
 
@@ -153,7 +156,7 @@ contains
       terms(step)%ozone(:size(ozone_terms, 1)) = ozone_terms(:, step)
       terms(step)%forcing(:size(forcing_terms, 1)) = forcing_terms(:, step)
     end do
-    call predict_record(self%state%map, terms, temperature, ozone)
+    call predict_record(self%state%map, terms, temperature, ozone, anomaly)
   end subroutine predict
 
   !> Both are (level, column), from the bottom up, and overlap in every column.
@@ -188,19 +191,21 @@ contains
   end subroutine interpolate
 
   !> After any part has been checked, for its sizes. `sources` is the number of the set's columns that it wants.
-  subroutine begin_stepper(self, calendar, vertical, ozone_units, bottom, top, moving, native, mode, regrid, set_lon, &
-                           set_lat, global_index, lon, lat, levels, sources, message)
+  subroutine begin_stepper(self, calendar, vertical, ozone_units, bottom, top, moving, native, mode, regrid, &
+                           extrapolate, allow_unsafe, in_degrees, &
+                           set_lon, set_lat, global_index, lon, lat, levels, sources, message)
     type(engine), intent(inout) :: self
     character(len=*), intent(in) :: calendar, vertical, ozone_units, mode
     real(dp), intent(in) :: bottom, top, set_lon(:), set_lat(:), lon(:, :), lat(:, :), levels(:, :, :)
-    logical, intent(in) :: moving, native, regrid
+    logical, intent(in) :: moving, native, regrid, extrapolate, allow_unsafe, in_degrees
     integer(i4), intent(in) :: global_index(:, :)
     integer(i4), intent(out) :: sources
     character(len=256), intent(out) :: message
     type(mloz_status) :: status
 
     call begin_setup(self%state, self%part%set, self%part%table, set_lon, set_lat, &
-                     mloz_options(calendar, vertical, ozone_units, bottom, top, moving, native, mode, regrid), &
+                     mloz_options(calendar, vertical, ozone_units, bottom, top, moving, native, mode, regrid, &
+                                  extrapolate=extrapolate, allow_unsafe=allow_unsafe, in_degrees=in_degrees), &
                      global_index, lon, lat, levels, status)
     sources = 0
     if (.not. failed(status)) sources = size(self%state%wanted)
@@ -310,5 +315,18 @@ contains
     integer(i8), intent(out) :: floored, outliers
     call mloz_counters(self%state, floored, outliers)
   end subroutine counters
+
+  subroutine get_report(self, predicted, clipped, tropical_days, tropical_anomaly, room)
+    type(engine), intent(in) :: self
+    real(dp), intent(out) :: predicted, clipped, tropical_days, tropical_anomaly, room
+    type(mloz_report) :: report
+
+    call mloz_get_report(self%state, report)
+    predicted = report%predicted
+    clipped = report%clipped
+    tropical_days = report%tropical_days
+    tropical_anomaly = report%tropical_anomaly
+    room = report%room
+  end subroutine get_report
 
 end module mloz_facade

@@ -45,7 +45,8 @@ def test_engines_agree(columns, levels, seasonal, stable, host, seed):
     maps = (make_map(coefficients, order, Levels("height", own) if host else None, e) for e in ("fortran", "numpy"))
     fortran, reference = (each.predict(temperature.astype("f4"), season) for each in maps)
     # Ozone's standard deviation is at least 4% of its mean.
-    assert np.abs(fortran / reference - 1).max() < 1e-4 * 0.04
+    assert np.abs(fortran[0] / reference[0] - 1).max() < 1e-4 * 0.04
+    np.testing.assert_allclose(fortran[1], reference[1], atol=1e-4)  # the watched layer's anomaly, in K
 
 
 @pytest.mark.skipif(platform.machine() != "x86_64", reason="other processors have one build")

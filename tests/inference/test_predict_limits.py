@@ -43,14 +43,12 @@ def test_four_times_co2_is_refused_unless_asked_for(trained, quadrupled, part, t
     assert np.isfinite(trained.predict(quadrupled.isel(part), extrapolate=True).o3).all()
 
 
-def test_the_message_gives_the_departure_whatever_the_bands(trained, control):
+def test_the_message_gives_the_first_departure_whatever_the_bands(trained, control):
     last_year_warm = changed(control.ta, 20.0 * (control.time.dt.year == 2003)).isel(time=slice(4 * 360))
     messages, little = set(), PROCESS_BYTES + 6_000_000
     assert len(list(RecordRunner(trained, Archive(last_year_warm).temperature(), None).bands(little, print))) > 1
     for memory in ("4GB", little):
-        with pytest.raises(
-            MlozError, match=r"from 2003-01-01 to 2003-12-30, .* it is 2[0-4]\.\d K .* warmer"
-        ) as caught:
+        with pytest.raises(MlozError, match=r"on 2003-0[3-5]-\d\d at 15°[NS] .* over [3-5]\.\d K warmer") as caught:
             trained.predict(last_year_warm, memory=memory)
         messages.add(str(caught.value))
     assert len(messages) == 1

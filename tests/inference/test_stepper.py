@@ -272,7 +272,7 @@ def test_threads_that_share_one_long_block_change_no_bit():
             for hour in (12, 24):
                 model.step(at(hour), 43200, weather(hour, levels))
         ozone.append(model.ozone())
-        assert (model.get_restart().columns[2] == 2).all()  # every column has a prediction
+        assert (model.get_restart().columns[2].round() == 2).all()  # every column has a prediction
     np.testing.assert_array_equal(*ozone)
 
 

@@ -41,7 +41,7 @@ def draw(seed):
     host = mloz.Host(levels[order], "height", "standard", "kg/kg", np.arange(COLUMNS), places.lon, places.lat)
     return (
         coefficients,
-        replace(host, regrid=regrid, **options),
+        replace(host, regrid=regrid, extrapolate=regrid, **options),
         temperature[:, order].astype(random.choice(["f4", "f8"])),
     )
 

@@ -19,7 +19,8 @@ GRIDS = {"lattice": LATTICE, "zonal": Grid.regular(np.arange(-75.0, 90, 30), np.
 
 def ozone_at(engine, coefficients, lon, lat, warming=0.0, **options):
     levels = np.tile(HEIGHTS[:, None], len(lon))
-    host = mloz.Host(levels, "height", "360_day", "mol/mol", lon=lon, lat=lat, **{"regrid": True} | options)
+    options = {"regrid": True, "extrapolate": True} | options  # these sets were never transferred
+    host = mloz.Host(levels, "height", "360_day", "mol/mol", lon=lon, lat=lat, **options)
     stepper = mloz.stepper(coefficients, host, engine)
     stepper.step(DAY, 86400, made_up.mean_temperature(levels) + warming)
     return stepper.ozone()

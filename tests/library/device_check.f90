@@ -27,7 +27,7 @@ program device_check
   worst = 0
   do variant = 0, 3
     options = mloz_options("360_day", "height", "kg/kg", top=54.0e3_real64, regrid=btest(variant, 1), &
-                           moving_levels=variant == 1)
+                           moving_levels=variant == 1, extrapolate=btest(variant, 1))
     columns = merge(1500, size(set%lon), btest(variant, 1))
     offset = merge(90, 0, btest(variant, 0))
     call run(columns + 3, expected, expected_events)

@@ -29,7 +29,7 @@ static int try_nulls(const char *path) {
 }
 
 int main(int count, char **arguments) {
-  options.regrid = true;
+  options.regrid = options.extrapolate = true; /* the set was never transferred */
   for (int c = 0; c < COLUMNS; c++) {
     indices[c] = c, lon[c] = 45 + 90 * (c % 4), lat[c] = c < 4 ? -45 : 45;
     for (int k = 0; k < LEVELS; k++) heights[k][c] = 2000.0 * (k + 1), kelvin[k][c] = 245;

@@ -192,7 +192,8 @@ def test_the_library_opens_format_1(shell, one_day, name):
     levels = np.tile(2e3 * np.arange(1, 31)[:, None], 8)
     grid = made_up.lattice(2, 4)
     host = mloz.stepper(
-        path, mloz.Host(levels, "height", "360_day", "mol/mol", lon=grid.lon, lat=grid.lat, regrid=True)
+        path,
+        mloz.Host(levels, "height", "360_day", "mol/mol", lon=grid.lon, lat=grid.lat, regrid=True, extrapolate=True),
     )
     host.step(datetime(2000, 3, 2), 86400, np.full(levels.shape, 245.0))
     np.testing.assert_array_equal(np.array(shell(one_day, path).split()[1:], float), host.ozone().ravel())

@@ -1,6 +1,6 @@
 !> mloz as a ComIn 0.2 plugin, for an unchanged ICON. Its `options` name the file that holds &mloz_nml.
 module mloz_comin
-  use, intrinsic :: iso_fortran_env, only: int64, real64, error_unit
+  use, intrinsic :: iso_fortran_env, only: real64, error_unit
   use comin_plugin_interface, only: t_comin_plugin_info, t_comin_descrdata_global, t_comin_descrdata_domain, &
                                     t_comin_var_descriptor, t_comin_var_ptr, comin_callback_register, &
                                     comin_current_get_plugin_info, comin_current_get_domain_id, &
@@ -16,7 +16,7 @@ module mloz_comin
                               start_domain, advance_domain, give_ozone, save_domain, log_is_due, log_line
   use mloz_icon_record, only: record_file, radiation_ignores, cannot_tell, what_radiation_does
   use mloz_namelist, only: mloz_settings, read_settings
-  use mo_mloz, only: mloz_time, mloz_status, mloz_counters
+  use mo_mloz, only: mloz_time, mloz_status, mloz_report, mloz_get_report, mloz_needs_attention
   implicit none
   private
   public :: comin_main
@@ -216,7 +216,7 @@ contains
   !> ComIn gives only the date of domain 1, so a nest is sampled when a step of domain 1 ends.
   subroutine after_physics() bind(c, name="mloz_comin_after_physics")
     type(mloz_status) :: status
-    integer(int64) :: bounded, outliers
+    type(mloz_report) :: report
     real(real64) :: dt
     integer :: jg, rank
 
@@ -228,10 +228,10 @@ contains
     call advance_domain(domains(jg), now(), dt, comin_var_to_3d(host(jg)%temp), comin_var_to_3d(host(jg)%pres), status)
     call check(status)
     if (.not. log_is_due(now(), dt)) return
-    call mloz_counters(domains(jg)%state, bounded, outliers)
+    call mloz_get_report(domains(jg)%state, report)
     rank = comin_parallel_get_host_mpi_rank()
-    if (rank /= 0 .and. bounded + outliers == 0) return
-    write (error_unit, "(a, i0, 2a)") " mloz: rank ", rank, ", ", trim(log_line(jg, now(), bounded, outliers))
+    if (rank /= 0 .and. .not. mloz_needs_attention(report)) return
+    write (error_unit, "(a, i0, 2a)") " mloz: rank ", rank, ", ", trim(log_line(jg, now(), report))
   end subroutine after_physics
 
   subroutine before_checkpoint() bind(c, name="mloz_comin_before_checkpoint")

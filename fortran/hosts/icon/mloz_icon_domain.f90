@@ -2,11 +2,12 @@
 !> The caller registers the fields that `volumes` and `surface` describe, and points a domain at them.
 module mloz_icon_domain
   use, intrinsic :: iso_c_binding, only: c_bool
-  use, intrinsic :: iso_fortran_env, only: int64, real64
+  use, intrinsic :: iso_fortran_env, only: real64
   use mloz_namelist, only: mloz_settings
   use mloz_pressure, only: mloz_follow_pressure, mloz_ends_day
   use mo_mloz, only: mloz_state, mloz_options, mloz_time, mloz_status, mloz_init, mloz_step, &
-                     mloz_get_ozone, mloz_get_diagnostic, mloz_restart_fields, mloz_get_restart, mloz_set_restart
+                     mloz_get_ozone, mloz_get_diagnostic, mloz_restart_fields, mloz_get_restart, mloz_set_restart, &
+                     mloz_report, mloz_report_line
   implicit none
   private
   public :: icon_domain, field_label, volumes, surface, output, surfaces
@@ -59,6 +60,7 @@ contains
     if (settings%file(jg) /= "") self%file = trim(settings%file(jg))
     self%options = settings%options
     self%options%moving_levels = settings%options%vertical == "pressure"
+    self%options%in_degrees = .true.  ! `start_domain` converts ICON's radians
     self%branch = settings%branch
   end function new_domain
 
@@ -234,13 +236,14 @@ contains
     log_is_due = time%day == 1 .and. mloz_ends_day(time, dt)
   end function log_is_due
 
-  character(len=160) function log_line(jg, time, bounded, outliers)
+  !> The log's line for the month that ends at `time`.
+  character(len=300) function log_line(jg, time, report)
     integer, intent(in) :: jg
     type(mloz_time), intent(in) :: time
-    integer(int64), intent(in) :: bounded, outliers
+    type(mloz_report), intent(in) :: report
 
-    write (log_line, "(a, i0, a, i0, 2('-', i2.2), a, i0, a, i0, a)") "domain ", jg, " up to ", time%year, time%month, &
-      time%day, ": ", bounded, " ozone values held at a bound, ", outliers, " temperatures beyond 5 sigma"
+    write (log_line, "(a, i0, a, i0, 2('-', i2.2), 2a)") "domain ", jg, ", month to ", time%year, time%month, &
+      time%day, ": ", trim(mloz_report_line(report))
   end function log_line
 
 end module mloz_icon_domain

@@ -26,9 +26,10 @@ contains
     character(len=24) :: mode, vertical, calendar
     character(len=160) :: cause
     real(real64) :: bottom, top
-    logical :: regrid, branch, radiation_reads_o3
+    logical :: regrid, branch, radiation_reads_o3, extrapolate, allow_unsafe
     integer :: unit, error
-    namelist /mloz_nml/ file, mode, vertical, bottom, top, regrid, branch, calendar, radiation_reads_o3
+    namelist /mloz_nml/ file, mode, vertical, bottom, top, regrid, branch, calendar, radiation_reads_o3, extrapolate, &
+      allow_unsafe
 
     file = ""
     mode = ""
@@ -39,6 +40,8 @@ contains
     regrid = .false.
     branch = .false.
     radiation_reads_o3 = .false.
+    extrapolate = .false.
+    allow_unsafe = .false.
 
     open (newunit=unit, file=path, status="old", action="read", iostat=error, iomsg=cause)
     if (error == 0) then
@@ -54,6 +57,8 @@ contains
     settings%options = mloz_options(calendar=in_lower_case(calendar), vertical=in_lower_case(vertical), &
                                     mode=in_lower_case(mode), bottom=bottom, top=top)
     settings%options%regrid = regrid
+    settings%options%extrapolate = extrapolate
+    settings%options%allow_unsafe = allow_unsafe
     settings%branch = branch
     settings%radiation_reads_o3 = radiation_reads_o3
     where (file /= "none") settings%file = file

@@ -2,10 +2,10 @@
 !> mo_mloz_interface does all of that from a namelist. docs/icon.md describes both.
 module mo_mloz_icon
   use, intrinsic :: iso_c_binding, only: c_bool
-  use, intrinsic :: iso_fortran_env, only: int64, real64
+  use, intrinsic :: iso_fortran_env, only: real64
   use mo_exception, only: finish, message
   use mo_mloz, only: mloz_state, mloz_options, mloz_time, mloz_status, mloz_init, mloz_step, mloz_get_ozone, &
-                     mloz_counters
+                     mloz_report, mloz_get_report, mloz_report_line, mloz_needs_attention
   implicit none
   private
   public :: mloz_icon_init, mloz_icon_step, mloz_icon_log, mloz_icon_check
@@ -14,13 +14,15 @@ module mo_mloz_icon
 
 contains
 
-  subroutine mloz_icon_init(state, path, calendar, glb_index, lon, lat, z_mc, in_use)
+  subroutine mloz_icon_init(state, path, calendar, glb_index, lon, lat, z_mc, in_use, extrapolate, allow_unsafe)
     type(mloz_state), intent(out) :: state
     character(len=*), intent(in) :: path, calendar
     integer, intent(in) :: glb_index(:)  !< decomp_info%glb_index
     real(real64), intent(in) :: lon(:, :), lat(:, :)  !< (nproma, nblks) radians
     real(real64), intent(in) :: z_mc(:, :, :)
     logical, intent(in) :: in_use(:, :)  !< (nproma, nblks) the cells that physics is called for
+    logical, optional, intent(in) :: extrapolate, allow_unsafe  !< as in `mloz_options`
+    type(mloz_options) :: options
     integer, allocatable :: columns(:, :)
     real(real64), allocatable :: east(:, :), north(:, :)
     type(mloz_status) :: status
@@ -36,7 +38,10 @@ contains
       east(jc, jb) = degrees*lon(jc, jb)
       north(jc, jb) = degrees*lat(jc, jb)
     end do
-    call mloz_init(state, path, mloz_options(calendar, "height", "kg/kg"), columns, east, north, z_mc, status)
+    options = mloz_options(calendar, "height", "kg/kg")
+    if (present(extrapolate)) options%extrapolate = extrapolate
+    if (present(allow_unsafe)) options%allow_unsafe = allow_unsafe
+    call mloz_init(state, path, options, columns, east, north, z_mc, status)
     call mloz_icon_check("mloz_icon_init", status)
   end subroutine mloz_icon_init
 
@@ -56,15 +61,13 @@ contains
     call mloz_icon_check("mloz_icon_step", status)
   end subroutine mloz_icon_step
 
-  !> From outside any parallel loop, say once a month.
+  !> From outside any parallel loop, after each month's last step.
   subroutine mloz_icon_log(state)
     type(mloz_state), intent(in) :: state
-    integer(int64) :: floored, outliers
-    character(len=120) :: line
+    type(mloz_report) :: report
 
-    call mloz_counters(state, floored, outliers)
-    write (line, "(i0, a, i0, a)") floored, " ozone values held at a bound, ", outliers, " temperatures beyond 5 sigma"
-    call message("mloz", trim(line), all_print=floored + outliers > 0)
+    call mloz_get_report(state, report)
+    call message("mloz", trim(mloz_report_line(report)), all_print=mloz_needs_attention(report))
   end subroutine mloz_icon_log
 
   !> Ends the run if a call into mo_mloz failed.

@@ -1,7 +1,7 @@
 !> mloz in ICON, set up by the namelist &mloz_nml. docs/icon.md says where the five calls go.
 !> Without the namelist they do nothing.
 module mo_mloz_interface
-  use, intrinsic :: iso_fortran_env, only: int64, real64
+  use, intrinsic :: iso_fortran_env, only: real64
   use mtime, only: datetime, calendarType, year_of_365_days, year_of_360_days
   use mo_cdi, only: datatype_flt32, datatype_pack24, grid_unstructured
   use mo_cdi_constants, only: grid_unstructured_cell, grid_cell
@@ -19,7 +19,7 @@ module mo_mloz_interface
   use mo_parallel_config, only: nproma
   use mo_radiation_config, only: irad_o3
   use mo_run_config, only: iforcing, ltimer
-  use mo_sync, only: global_sum_array
+  use mo_sync, only: global_sum_array, global_min
   use mo_timer, only: new_timer, timer_start, timer_stop
   use mo_var_list, only: t_var_list_ptr, add_var
   use mo_var_list_register, only: vlr_add
@@ -28,7 +28,7 @@ module mo_mloz_interface
   use mloz_icon_domain, only: icon_domain, field_label, volumes, surface, output, surfaces, physics_cells, &
                               start_domain, advance_domain, give_ozone, save_domain, log_is_due, log_line
   use mloz_namelist, only: mloz_settings, read_settings
-  use mo_mloz, only: mloz_time, mloz_status, mloz_counters
+  use mo_mloz, only: mloz_time, mloz_status, mloz_report, mloz_get_report
   use mo_mloz_icon, only: mloz_icon_check
   implicit none
   private
@@ -140,7 +140,6 @@ contains
     type(datetime), intent(in) :: date
     real(real64), intent(in) :: dt
     type(mloz_status) :: status
-    integer(int64) :: bounded, outliers
 
     if (.not. allocated(domains(jg)%file)) return
     if (i_am_accel_node) call finish("mloz_icon_advance", "the namelist's adapter does not run on GPUs")
@@ -152,12 +151,23 @@ contains
     call advance_domain(domains(jg), time_of(date), dt, p_nh_state(jg)%diag%temp, p_nh_state(jg)%diag%pres, status)
     if (ltimer) call timer_stop(timer)
     call mloz_icon_check("mloz_icon_advance", status)
-    if (.not. log_is_due(time_of(date), dt)) return
-    call mloz_counters(domains(jg)%state, bounded, outliers)
-    bounded = nint(global_sum_array(real(bounded, real64)), int64)
-    outliers = nint(global_sum_array(real(outliers, real64)), int64)
-    call message("mloz", trim(log_line(jg, time_of(date), bounded, outliers)))
+    if (log_is_due(time_of(date), dt)) call log_month(jg, time_of(date))
   end subroutine mloz_icon_advance
+
+  !> Writes one line for all the ranks.
+  subroutine log_month(jg, time)
+    integer, intent(in) :: jg
+    type(mloz_time), intent(in) :: time
+    type(mloz_report) :: report
+
+    call mloz_get_report(domains(jg)%state, report)
+    report%predicted = global_sum_array(report%predicted)
+    report%clipped = global_sum_array(report%clipped)
+    report%tropical_days = global_sum_array(report%tropical_days)
+    report%tropical_anomaly = global_sum_array(report%tropical_anomaly)
+    report%room = global_min(report%room)
+    call message("mloz", trim(log_line(jg, time, report)))
+  end subroutine log_month
 
   subroutine ozone_for_field(jg, o3)
     integer, intent(in) :: jg

@@ -2,12 +2,13 @@
 !> Compile this with the UM's flags. mo_mloz itself may be compiled with them or without.
 module mloz_um_mod
   use, intrinsic :: iso_c_binding, only: c_bool
-  use, intrinsic :: iso_fortran_env, only: int32, int64, real64
+  use, intrinsic :: iso_fortran_env, only: int32, real64
   use ereport_mod, only: ereport
   use umPrintMgr, only: umPrint
   use mloz_pressure, only: mloz_follow_pressure
   use mo_mloz, only: mloz_state, mloz_options, mloz_time, mloz_status, mloz_init, mloz_step, mloz_get_ozone, &
-                     mloz_get_diagnostic, mloz_counters, mloz_restart_fields, mloz_get_restart, mloz_set_restart
+                     mloz_get_diagnostic, mloz_restart_fields, mloz_get_restart, mloz_set_restart, mloz_report, &
+                     mloz_get_report, mloz_report_line
   implicit none
   private
   public :: mloz_um_init, mloz_um_step, mloz_um_save, mloz_um_restore, mloz_um_log
@@ -17,9 +18,10 @@ module mloz_um_mod
 
 contains
 
-  !> Fields are (row_length, rows, ...) without halos. A set on pressure levels needs the last two arguments.
+  !> Fields are (row_length, rows, ...) without halos. A set on pressure levels needs the two pressures.
   subroutine mloz_um_init(state, path, lcal360, global_row_length, datastart, true_longitude, true_latitude, &
-                          r_theta_levels, planet_radius, mode, bottom, top, regrid, p_theta_levels, kept_pressure)
+                          r_theta_levels, planet_radius, mode, bottom, top, regrid, p_theta_levels, kept_pressure, &
+                          extrapolate, allow_unsafe)
     type(mloz_state), intent(out) :: state
     character(len=*), intent(in) :: path
     logical, intent(in) :: lcal360
@@ -28,7 +30,7 @@ contains
     real(real64), intent(in) :: r_theta_levels(:, :, 0:), planet_radius
     character(len=*), optional, intent(in) :: mode  !< climatology, passive or coupled, the default
     real(real64), optional, intent(in) :: bottom, top  !< m or Pa; beyond them the UM's ozone is left alone
-    logical, optional, intent(in) :: regrid
+    logical, optional, intent(in) :: regrid, extrapolate, allow_unsafe  !< as in `mloz_options`
     real(real64), optional, intent(in) :: p_theta_levels(:, :, :)  !< Pa, from level 1
     !> (row_length, rows, model_levels, 2): two prognostics in the dump, which are zero in a new run
     real(real64), optional, intent(inout) :: kept_pressure(:, :, :, :)
@@ -63,6 +65,9 @@ contains
     if (present(bottom)) options%bottom = bottom
     if (present(top)) options%top = top
     if (present(regrid)) options%regrid = regrid
+    if (present(extrapolate)) options%extrapolate = extrapolate
+    if (present(allow_unsafe)) options%allow_unsafe = allow_unsafe
+    options%in_degrees = .true.
     if (present(kept_pressure)) options%vertical = "pressure"
     options%moving_levels = present(kept_pressure)
     call mloz_init(state, path, options, columns, east, north, levels, status)
@@ -126,14 +131,13 @@ contains
     call check("mloz_um_restore", status)
   end subroutine mloz_um_restore
 
+  !> Reports on this rank's columns. Call it after each month's last step.
   subroutine mloz_um_log(state)
     type(mloz_state), intent(in) :: state
-    integer(int64) :: floored, outliers
-    character(len=120) :: line
+    type(mloz_report) :: report
 
-    call mloz_counters(state, floored, outliers)
-    write (line, "(i0, a, i0, a)") floored, " ozone values held at a bound, ", outliers, " temperatures beyond 5 sigma"
-    call umPrint(trim(line), src="mloz_um_mod")
+    call mloz_get_report(state, report)
+    call umPrint(trim(mloz_report_line(report)), src="mloz_um_mod")
   end subroutine mloz_um_log
 
   subroutine check_pair(routine, one, other)

@@ -2,16 +2,17 @@
 module mloz_c
   use, intrinsic :: iso_c_binding, only: c_int, c_ptr, c_null_ptr, c_loc, c_associated, c_f_pointer
   use mloz_base, only: i1, i4, i8, sp, dp, flag, bad_argument, fail, failed, text
-  use mloz_c_types, only: c_options, c_domain, c_arrays, c_time, c_range, options_from, arrays_from, reported
+  use mloz_c_types, only: c_options, c_domain, c_arrays, c_time, c_range, options_from, arrays_from, reported, copy_to_c
   use mloz_domain, only: host_field, column_range
   use mloz_fields, only: step_host_field, get_host_field
   use mloz_netcdf, only: copy_string
   use mo_mloz, only: mloz_state, mloz_arrays, mloz_time, mloz_status, mloz_init, mloz_set_levels, mloz_counters, &
-                     mloz_restart_fields, mloz_get_restart, mloz_set_restart, mloz_release
+                     mloz_restart_fields, mloz_get_restart, mloz_set_restart, mloz_release, mloz_report, &
+                     mloz_get_report, mloz_report_line
   implicit none
   private
   public :: c_init_from_file, c_init_from_arrays, c_release, c_step, c_get_ozone, c_set_levels
-  public :: c_get_diagnostic, c_get_restart, c_set_restart, c_counters
+  public :: c_get_diagnostic, c_get_restart, c_set_restart, c_counters, c_get_report, c_report_line
 
   integer(i4), parameter :: longest_path = 4096
 
@@ -302,5 +303,27 @@ contains
       answer = totals(i)
     end do
   end subroutine c_counters
+
+  subroutine c_get_report(handle, address) bind(c, name="mloz_get_report")
+    type(c_ptr), value :: handle, address
+    type(mloz_state), pointer :: self
+    type(mloz_report), pointer :: report
+
+    if (.not. c_associated(address)) return
+    call c_f_pointer(address, report)
+    report = mloz_report()
+    if (.not. c_associated(handle)) return
+    call c_f_pointer(handle, self)
+    call mloz_get_report(self, report)
+  end subroutine c_get_report
+
+  subroutine c_report_line(address, line) bind(c, name="mloz_report_line")
+    type(c_ptr), value :: address, line
+    type(mloz_report), pointer :: report
+
+    if (.not. c_associated(address)) return
+    call c_f_pointer(address, report)
+    call copy_to_c(mloz_report_line(report), line)
+  end subroutine c_report_line
 
 end module mloz_c

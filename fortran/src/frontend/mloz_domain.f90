@@ -23,6 +23,9 @@ module mloz_domain
     character(len=24) :: mode = "coupled"  !< coupled, passive or climatology
     logical(flag) :: regrid = .false.  !< run the set on whatever columns the host has
     logical(flag) :: on_device = .false.  !< temperature and ozone are present on the OpenACC device
+    logical(flag) :: extrapolate = .false.  !< run on in a climate, or a model, that the set does not know
+    logical(flag) :: allow_unsafe = .false.  !< couple a set whose feedback may run away
+    logical(flag) :: in_degrees = .false.  !< lon and lat are degrees, even if they look like radians
   end type mloz_options
 
   !> Arrays are (column, block) or (column, level, block), with the levels in the host's order.
@@ -46,6 +49,7 @@ module mloz_domain
     real(dp), allocatable :: forcing(:, :)  !< (forcing, month) departures from the reference
     integer(i4) :: first_forced_month = 0  !< 12 year + month - 1
     integer(i4) :: lag = 1
+    logical :: transferred = .false.  !< whether the set was adapted to a host
 
     real(dp), allocatable :: temperature_sum(:, :, :)  !< K s since midnight, on the summed levels only
     real(dp), allocatable :: summed_seconds(:, :)
@@ -54,6 +58,9 @@ module mloz_domain
     integer(i4), allocatable :: ozone_source(:, :), renewal(:, :)
     integer(i4), allocatable :: announced(:, :)  !< 1 once a step has told the host of this ozone
     integer(i8), allocatable :: bounded(:, :), outliers(:, :)
+    real(dp), allocatable :: running_anomaly(:, :)  !< K, of the upper stratosphere
+    real(dp), allocatable :: month(:, :, :)  !< (month_fields, column, block) sums for the log
+    integer(i4), allocatable :: days_on_levels(:, :)  !< midnights since the levels were set; kept on the CPU
     !> A prediction's work space on the device. On a CPU each thread has its own, on the stack.
     real(dp), allocatable :: doubles(:, :)
     real(sp), allocatable :: singles(:, :)
@@ -136,6 +143,8 @@ contains
       call move(action, c_loc(self%announced), slots, 4_i4)
       call move(action, c_loc(self%bounded), slots, 8_i4)
       call move(action, c_loc(self%outliers), slots, 8_i4)
+      call move(action, c_loc(self%running_anomaly), slots, 8_i4)
+      call move(action, c_loc(self%month), size(self%month, kind=i8), 8_i4)
     end associate
   end subroutine move_columns
 

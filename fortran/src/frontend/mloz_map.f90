@@ -4,8 +4,9 @@ module mloz_map
   use mloz_array_table, only: array_table, predictor, trained, level, harmonic, forcing_term
   use mloz_base, only: i1, i4, i8, sp, dp, months, max_levels, ozone_floor, mloz_status, bad_argument, fail, failed, &
                        check_memory, text
+  use mloz_climate, only: climate_limits
   use mloz_device, only: move
-  use mloz_levels, only: level_tables, allocate_tables, move_tables
+  use mloz_levels, only: level_tables, allocate_tables, move_tables, upward
   use mloz_matrices, only: matrices, allocate_matrices, load_matrix, move_matrices
   use mloz_profiles, only: mean_ozone, lowest_ozone, highest_ozone
   use mloz_set, only: mloz_arrays, regression, never_observed
@@ -28,6 +29,8 @@ module mloz_map
     real(sp), allocatable :: typical_ozone(:, :, :)
     real(sp), allocatable :: climatology(:, :, :)  !< but this is (level, source, month), since a day reads two months
     real(dp), allocatable :: temperature_levels(:, :), ozone_levels(:, :)  !< freed once they are not needed
+    integer(i4), allocatable :: watched(:, :)  !< (2, source) the lowest and highest predictor that show the climate
+    real(dp), allocatable :: climate_limits(:, :)  !< (2, source) K, for the running mean of their anomaly
 
     type(level_tables) :: tables
     integer(i4), allocatable :: source(:)  !< (slot) whose weights serve it
@@ -71,7 +74,8 @@ contains
       if (stat == 0) then
         allocate (map%temperature_mean(predictors, n), map%inverse_scale(predictors, n), &
                   map%typical_ozone(targets, 3, n), map%climatology(levels, n, months), &
-                  map%temperature_levels(predictors, n), map%ozone_levels(levels, n), stat=stat)
+                  map%temperature_levels(predictors, n), map%ozone_levels(levels, n), &
+                  map%watched(2, n), map%climate_limits(2, n), stat=stat)
       end if
     end associate
     call check_memory(stat, status)
@@ -95,6 +99,7 @@ contains
     map%ozone_levels(:, source) = set%ozone_levels(:, place)
     map%temperature_mean(:, source) = set%temperature_mean(:, place)
     map%inverse_scale(:, source) = real(real(set%predictor_used(:, place), dp)/set%temperature_scale(:, place), sp)
+    call load_climate(map, source, set, place)
     fitted = set%status(map%first_target + 1:map%first_target + map%targets, place) == regression
     associate (typical => map%typical_ozone(:, :, source))
       typical(:, mean_ozone) = real(set%ozone_mean(:, place), sp)
@@ -127,6 +132,33 @@ contains
     end associate
   end subroutine load_source
 
+  !> Chooses the watched layer, and the limits of its anomaly. It is the predictors from 32 to 50 km, or else the
+  !> nearest below.
+  subroutine load_climate(map, source, set, place)
+    type(column_map), intent(inout) :: map
+    integer(i4), intent(in) :: source, place
+    type(mloz_arrays), intent(in) :: set
+    real(dp), parameter :: in_metres(3) = [32.0e3_dp, 40.0e3_dp, 50.0e3_dp]
+    real(dp), parameter :: in_pascals(3) = [1000.0_dp, 300.0_dp, 79.0_dp]
+    real(dp) :: height(map%predictors), edges(3), years(2), deviation
+    integer(i4) :: first, last
+
+    associate (pressure => map%tables%pressure)
+      ! Impossible pressures are refused later, but must not reach the logarithm.
+      height = upward(max(set%temperature_levels(:, place), tiny(0.0_dp)), pressure)
+      edges = upward(merge(in_pascals, in_metres, pressure), pressure)
+    end associate
+    last = max(count(height <= edges(3), kind=i4), 1_i4)
+    first = min(count(height < edges(1), kind=i4) + 1_i4, last)
+    map%watched(:, source) = [first, last]
+
+    years = 0.0_dp
+    if (associated(set%coldest_year)) years = [set%coldest_year(place), set%warmest_year(place)]
+    deviation = sum(set%temperature_scale(first:last, place))/real(last - first + 1, dp)
+    map%climate_limits(:, source) = climate_limits(set%lat(place), height(last) >= edges(2), deviation, years(1), &
+                                                   years(2))
+  end subroutine load_climate
+
   !> A host needs ozone on every level. Of two that are as near, the lower serves.
   pure integer(i4) function nearest_observed(point_status, wanted)
     integer(i1), intent(in) :: point_status(:)
@@ -156,6 +188,8 @@ contains
     call move(action, c_loc(map%inverse_scale), size(map%inverse_scale, kind=i8), 4_i4)
     call move(action, c_loc(map%typical_ozone), size(map%typical_ozone, kind=i8), 4_i4)
     call move(action, c_loc(map%climatology), size(map%climatology, kind=i8), 4_i4)
+    call move(action, c_loc(map%watched), size(map%watched, kind=i8), 4_i4)
+    call move(action, c_loc(map%climate_limits), size(map%climate_limits, kind=i8), 8_i4)
     call move(action, c_loc(map%source), size(map%source, kind=i8), 4_i4)
     if (.not. allocated(map%corner)) return
     call move(action, c_loc(map%corner), size(map%corner, kind=i8), 4_i4)

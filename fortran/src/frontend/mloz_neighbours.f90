@@ -60,8 +60,25 @@ contains
       call bilinear(self%row_lon, self%row_lat, lon, lat, column, share)
     else if (size(self%cell) > most_corners) then
       call inverse_distance(self, on_sphere(lon, lat), column, share)
+    else
+      call own_place(self, on_sphere(lon, lat), column, share)
     end if
   end subroutine find_corners
+
+  !> A few columns form no mesh, so each serves its own place alone, to within 0.01 degrees.
+  pure subroutine own_place(self, point, column, share)
+    type(set_grid), intent(in) :: self
+    real(dp), intent(in) :: point(3)
+    integer(i4), intent(inout) :: column(most_corners)
+    real(dp), intent(inout) :: share(most_corners)
+    integer(i4) :: i
+
+    do i = 1, size(self%cell, kind=i4)
+      if (norm2(self%points(:, i) - point) > 0.01_dp*radian) cycle
+      column(1) = self%cell(i)
+      share(1) = 1.0_dp
+    end do
+  end subroutine own_place
 
   !> A lattice reaches half a spacing beyond its edges, and to a pole within one spacing, with the values of the edge.
   pure subroutine bilinear(row_lon, row_lat, lon, lat, column, share)

@@ -5,33 +5,35 @@ module mloz_offline
   use mloz_levels, only: level_tables, to_predictors
   use mloz_map, only: column_map
   use mloz_prediction, only: date_terms, stack_length, double_fields, single_fields, given_field, ozone_field, &
-                             widest_strip, predict_columns
+                             anomaly_field, widest_strip, predict_columns
   implicit none
   private
   public :: predict_record, spline_record
 
 contains
 
-  subroutine predict_record(map, terms, temperature, ozone)
+  subroutine predict_record(map, terms, temperature, ozone, anomaly)
     type(column_map), intent(in) :: map
     type(date_terms), intent(in) :: terms(:)
     real(sp), contiguous, intent(in) :: temperature(:, :, :)
     real(sp), contiguous, intent(inout) :: ozone(:, :, :)
+    real(dp), contiguous, intent(inout) :: anomaly(:, :)  !< (column, time) K, in the watched layer
     integer(i4) :: first
 
     !$omp parallel do schedule(dynamic, 4)
     do first = 1, size(temperature, 1, i4), map%tables%width
       call predict_strip(map, first, min(first + map%tables%width - 1_i4, size(temperature, 1, i4)), terms, &
-                         temperature, ozone)
+                         temperature, ozone, anomaly)
     end do
   end subroutine predict_record
 
-  recursive subroutine predict_strip(map, first, last, terms, temperature, ozone)
+  recursive subroutine predict_strip(map, first, last, terms, temperature, ozone, anomaly)
     type(column_map), intent(in) :: map
     integer(i4), intent(in) :: first, last
     type(date_terms), intent(in) :: terms(:)
     real(sp), contiguous, intent(in) :: temperature(:, :, :)
     real(sp), contiguous, intent(inout) :: ozone(:, :, :)
+    real(dp), contiguous, intent(inout) :: anomaly(:, :)  !< (column, time) K, in the watched layer
     real(dp) :: doubles(stack_length, double_fields)
     real(sp) :: singles(stack_length, single_fields)
     integer(i4) :: counts(2*widest_strip), step, k, start
@@ -39,6 +41,7 @@ contains
     do step = 1, size(terms, kind=i4)
       call gather(map%tables%width, first, last, temperature(:, :, step), doubles(:, given_field))
       call predict_columns(map, first, last - first + 1_i4, terms(step), .true., stack_length, doubles, singles, counts)
+      anomaly(first:last, step) = doubles(:last - first + 1, anomaly_field)
       do k = 1, size(ozone, 2, i4)
         start = (k - 1_i4)*map%tables%width + 1_i4
         ozone(first:last, k, step) = singles(start:start + last - first, ozone_field)

@@ -8,7 +8,10 @@ module mloz_options_check
   use mloz_set, only: mloz_arrays
   implicit none
   private
-  public :: check_options
+  public :: check_options, most_hectopascals
+
+  !> No air has more hPa than this, and a host or its ozone layer does not begin at so few Pa, near 30 km.
+  real(dp), parameter :: most_hectopascals = 1100.0_dp
 
 contains
 
@@ -65,6 +68,8 @@ contains
     else if (.not. pressure .and. (top < 1000.0_dp .or. (bottom > 0.0_dp .and. bottom < 100.0_dp))) then
       call fail(status, bad_argument, "a limit of "//text(merge(top, bottom, top < 1000.0_dp)) &
                 //" looks like km, but bottom and top are in m")
+    else if (pressure .and. bottom <= most_hectopascals) then
+      call fail(status, bad_argument, "a bottom of "//text(bottom)//" looks like hPa, but bottom and top are in Pa")
     end if
   end subroutine check_limits
 

@@ -6,12 +6,15 @@ module mloz_placing
   use mloz_domain, only: mloz_state, column_range, check_range, check_field, slot_of, host_level, no_limit, move_columns
   use mloz_levels, only: upward, kilometres, set_spline, set_lines, move_tables
   use mloz_map, only: column_map
+  use mloz_options_check, only: most_hectopascals
   implicit none
   private
-  public :: place_slot, place_column, mloz_set_levels
+  public :: place_slot, place_column, mloz_set_levels, check_levels_are_fresh
 
   real(dp), parameter :: margin = 5.0_dp  !< km by which the host's top may miss the set's
   real(dp), parameter :: bottom_margin = 8.0_dp  !< km; more than a valley lies below any plateau of the set's
+  real(dp), parameter :: chosen_margin = 10.0_dp  !< km, where the host has set a limit; one in hPa is 32 km off
+  integer(i4), parameter :: most_days_on_levels = 3  !< midnights that moving levels serve before they are stale
 
 contains
 
@@ -111,6 +114,10 @@ contains
       host(k) = levels(host_level(self, k))
     end do
     if (self%options%native_levels) call levels_at(self%map, slot, self%map%ozone_levels, host(:n))
+    if (self%map%tables%pressure .and. lies_within(host(1), 1.0_dp, most_hectopascals)) then
+      call fail(status, bad_argument, "column "//text(name)//": a lowest level at "//text(host(1)) &
+                //" looks like hPa, but levels are in Pa")
+    end if
     call place_slot(self%map, slot, name, host(:n), is_read(:n), status)
     if (failed(status)) return
     associate (options => self%options, pressure => self%map%tables%pressure, source => self%map%source(slot))
@@ -132,10 +139,11 @@ contains
         call fail(status, bad_argument, "column "//text(name)//" has no level from bottom to top; both are in " &
                   //merge("Pa", "m ", pressure))
       end if
-      if (options%top >= no_limit) call check_reach("top", "above", host(n), self%observed(2, source), margin)
-      if (options%bottom >= no_limit) then
-        call check_reach("bottom", "below", host(1), self%observed(1, source), -bottom_margin)
-      end if
+      ! mloz's ozone ends at a limit that lies within the host's column, and otherwise where the column does.
+      call check_reach("top", "above", merge(options%top, host(n), highest < n), self%observed(2, source), &
+                       merge(chosen_margin, margin, options%top < no_limit))
+      call check_reach("bottom", "below", merge(options%bottom, host(1), lowest > 1), self%observed(1, source), &
+                       -merge(chosen_margin, bottom_margin, options%bottom < no_limit))
     end associate
   contains
     !> `allowed` is in km upward.
@@ -147,9 +155,9 @@ contains
       associate (ozone_end => self%map%ozone_levels(last_level, self%map%source(slot)), &
                  pressure => self%map%tables%pressure)
         if ((upward(host_end, pressure) - upward(ozone_end, pressure))/kilometres(allowed, pressure) <= 1.0_dp) return
-        call fail(status, mismatch, "column "//text(name)//": the host reaches "//text(host_end) &
+        call fail(status, mismatch, "column "//text(name)//": mloz would give ozone at "//text(host_end) &
                   //merge("Pa", "m ", pressure)//", well "//side//" the set's ozone, which ends at "//text(ozone_end) &
-                  //"; set "//option//" to keep the host's own ozone there")
+                  //"; set "//option//" near that, in "//merge("Pa", "m ", pressure)//", to keep the host's own beyond")
       end associate
     end subroutine check_reach
   end subroutine place_column
@@ -170,9 +178,26 @@ contains
     do column = first, last
       if (self%global_index(column, block) > 0) call place_column(self, column, block, levels(column, :), status)
       if (failed(status)) exit
+      self%days_on_levels(column, block) = 0
     end do
     call move_columns(self, to_device)
     if (self%map%on_device) call move_tables(self%map%tables, to_device)
   end subroutine mloz_set_levels
+
+  !> Counts a midnight, and refuses moving levels that the host does not set.
+  subroutine check_levels_are_fresh(self, run, status)
+    type(mloz_state), intent(inout) :: self
+    type(column_range), intent(in) :: run
+    type(mloz_status), intent(inout) :: status
+
+    if (.not. self%options%moving_levels .or. self%options%native_levels) return
+    associate (days => self%days_on_levels(run%first:run%last, run%block))
+      days = days + 1_i4
+      if (all(days <= most_days_on_levels)) return
+      call fail(status, bad_argument, "column "//text(self%global_index(run%first + maxloc(days, 1) - 1, run%block)) &
+                //" has moving_levels, but its levels were not set for "//text(most_days_on_levels) &
+                //" days; call mloz_set_levels, or mloz_follow_pressure, every day")
+    end associate
+  end subroutine check_levels_are_fresh
 
 end module mloz_placing

@@ -2,6 +2,7 @@
 module mloz_prediction
   use mloz_base, only: i4, sp, dp, max_levels, max_harmonics, max_forcing_terms
   use mloz_blending, only: blend_temperature, blend_ozone
+  use mloz_climate, only: layer_anomaly
   use mloz_levels, only: lane_of, to_predictors, to_host_levels
   use mloz_map, only: column_map
   use mloz_matrices, only: apply_matrices
@@ -10,10 +11,11 @@ module mloz_prediction
   implicit none
   private
   public :: date_terms, strip_width, work_length, stack_length, double_fields, single_fields, given_field, ozone_field
-  public :: widest_strip, columns_at_once, predict_columns
+  public :: anomaly_field, widest_strip, columns_at_once, predict_columns
 
   !> Work space is some fields of one length, on the stack or on the device. These are their uses.
   integer(i4), parameter :: given_field = 1, first_scratch = 2, second_scratch = 3, splined = 4, usual_kelvin = 5
+  integer(i4), parameter :: anomaly_field = first_scratch  !< once the spline is done with it
   integer(i4), parameter :: double_fields = 5
   integer(i4), parameter :: ozone_field = 1, first_product = 2, second_product = 3, profile = 4, bounds = 5, &
                             set_profile = 7, set_bounds = 8  ! bounds take two fields
@@ -60,6 +62,7 @@ contains
   end function columns_at_once
 
   !> From the `given_field`, in K, to the `ozone_field`, in mol/mol. Both are (lane, host level), bottom first.
+  !> The `anomaly_field` gets each column's anomaly in the watched layer, in K, from its first element on.
   !> Without `regression` it gives the climatology, and needs no temperature.
   subroutine predict_columns(map, slot, columns, terms, regression, length, doubles, singles, counts)
     type(column_map), intent(in) :: map
@@ -84,6 +87,9 @@ contains
       call standardise(map%predictors, map%weights%inputs, map%sources, columns, map%source(slot), &
                        map%tables%reach(1, slot), map%inverse_scale, doubles(1, splined), doubles(1, usual_kelvin), &
                        singles(1, first_product), counts(lane, 2), map%on_device)
+      call layer_anomaly(map%predictors, map%sources, columns, map%source(slot), map%tables%reach(1, slot), &
+                         map%watched, map%inverse_scale, doubles(1, splined), doubles(1, usual_kelvin), &
+                         doubles(1, anomaly_field), map%on_device)
       call apply_matrices(map%weights, columns, columns, map%source(slot), singles(1, first_product), &
                           singles(1, second_product), map%on_device)
       call add_response(map%levels, map%first_target, map%targets, map%weights%rows, columns, &

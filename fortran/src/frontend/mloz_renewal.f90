@@ -1,12 +1,14 @@
 !> New ozone for a run of columns, at midnight and on the first call.
 module mloz_renewal
-  use mloz_base, only: i4, sp, dp, max_harmonics, mloz_status, mismatch, fail, text
+  use mloz_base, only: i4, sp, dp, max_harmonics, mloz_status, mismatch, fail, failed, text, decimal
   use mloz_calendar, only: mloz_time, season, season_of, harmonics_at
-  use mloz_domain, only: mloz_state, column_range, slot_of
+  use mloz_climate, only: follow_climate
+  use mloz_device, only: to_host
+  use mloz_domain, only: mloz_state, column_range, slot_of, move_columns
   use mloz_holding, only: climatology_ozone, held_ozone, choose_renewal, take_means, store_ozone
   use mloz_levels, only: lane_of
   use mloz_prediction, only: date_terms, stack_length, double_fields, single_fields, given_field, ozone_field, &
-                             widest_strip, columns_at_once, predict_columns
+                             anomaly_field, widest_strip, columns_at_once, predict_columns
   implicit none
   private
   public :: check_forcing, renew_ozone
@@ -67,13 +69,14 @@ contains
     end do
   end subroutine find_terms
 
-  !> `changed` is set if any column has new ozone.
-  recursive subroutine renew_ozone(self, time, ends_day, run, changed)
+  !> `changed` is set if any column has new ozone. A column that has left the set's climate is reported.
+  recursive subroutine renew_ozone(self, time, ends_day, run, changed, status)
     type(mloz_state), intent(inout) :: self
     type(mloz_time), intent(in) :: time
     logical, intent(in) :: ends_day
     type(column_range), intent(in) :: run
     logical, intent(inout) :: changed
+    type(mloz_status), intent(inout) :: status
     real(dp) :: doubles(stack_length, double_fields)
     real(sp) :: singles(stack_length, single_fields)
     integer(i4) :: counts(2*widest_strip), kinds
@@ -96,7 +99,7 @@ contains
       real(dp), intent(inout) :: doubles(length, double_fields)
       real(sp), intent(inout) :: singles(length, single_fields)
       integer(i4), intent(inout) :: counts(*)
-      integer(i4) :: first, slot, columns, lane, kind
+      integer(i4) :: first, slot, columns, lane, kind, outside
 
       associate (map => self%map, n => self%block_length, b => run%block, width => self%map%tables%width)
         first = run%first
@@ -116,10 +119,32 @@ contains
                              real(self%ozone_factor, sp), singles(1, ozone_field), counts, self%ozone(:, :, b), &
                              self%bounded(:, b), self%outliers(:, b), map%on_device)
           end do
+          if (iand(kinds, held_ozone) /= 0) then
+            ! The ozone of the 2nd comes from the month's first day of temperature.
+            call follow_climate(map%sources, columns, map%source(slot), map%climate_limits, self%renewal(first, b), &
+                                held_ozone, time%day == 2, doubles(1, anomaly_field), counts(lane), &
+                                self%running_anomaly(first, b), self%month(1, first, b), outside, map%on_device)
+            if (outside <= columns) call refuse_climate(self, first + outside - 1_i4, b, status)
+          end if
           first = first + columns
         end do
       end associate
     end subroutine renew_strips
   end subroutine renew_ozone
+
+  subroutine refuse_climate(self, c, b, status)
+    type(mloz_state), intent(in) :: self
+    integer(i4), intent(in) :: c, b
+    type(mloz_status), intent(inout) :: status
+
+    if (self%options%extrapolate .or. failed(status)) return
+    call move_columns(self, to_host)
+    associate (running => self%running_anomaly(c, b))
+      call fail(status, mismatch, "column "//text(self%global_index(c, b))//" is outside the climate of the set: " &
+                //"for months its upper stratosphere has been over "//decimal(abs(running), 1_i4)//" K " &
+                //merge("warmer", "colder", running > 0.0_dp)//". Train on runs that span this climate, or take " &
+                //"out the host's bias with `mloz transfer`; extrapolate=.true. runs on")
+    end associate
+  end subroutine refuse_climate
 
 end module mloz_renewal

@@ -15,6 +15,9 @@ module mloz_restart
   integer(i4), parameter :: mloz_restart_fields = 6
   integer(i4), parameter :: summed_field = 1, clock_field = 2, source_field = 3, bounded_field = 4, &
                             outliers_field = 5, fingerprint_field = 6
+  !> The ozone's source is a whole number. The running anomaly, in units of this many K, is added to it, so that a
+  !> host keeps the same six fields in every release. A restart that has no fraction starts the running mean at 0.
+  real(dp), parameter :: anomaly_unit = 2.0_dp**14
   real(dp), parameter :: most_ozone = 1.0e-4_dp  !< mol/mol, about ten times the most that is observed
 
 contains
@@ -34,7 +37,7 @@ contains
     temperature_sum = 0.0_dp
     columns(:, :, summed_field) = self%summed_seconds
     columns(:, :, clock_field) = self%clock
-    columns(:, :, source_field) = real(self%ozone_source, dp)
+    columns(:, :, source_field) = real(self%ozone_source, dp) + self%running_anomaly/anomaly_unit
     columns(:, :, bounded_field) = real(self%bounded, dp)
     columns(:, :, outliers_field) = real(self%outliers, dp)
     columns(:, :, fingerprint_field) = 0.0_dp
@@ -117,7 +120,7 @@ contains
     logical, intent(in) :: branching
     type(mloz_status), intent(inout) :: status
     real(dp), parameter :: lowest(*) = [0.0_dp, no_clock, real(no_ozone, dp), 0.0_dp, 0.0_dp, 0.0_dp]
-    real(dp), parameter :: highest(*) = [2*day_seconds, 1.0e14_dp, real(held_ozone, dp), 1.0e15_dp, 1.0e15_dp, &
+    real(dp), parameter :: highest(*) = [2*day_seconds, 1.0e14_dp, held_ozone + 0.25_dp, 1.0e15_dp, 1.0e15_dp, &
       1.0e16_dp]
     logical :: sound
 
@@ -143,6 +146,8 @@ contains
 
     self%clock(c, b) = merge(no_clock, fields(clock_field), branching .or. fields(clock_field) < 0.0_dp)
     self%ozone_source(c, b) = nint(fields(source_field), i4)
+    self%running_anomaly(c, b) = anomaly_unit*(fields(source_field) - real(self%ozone_source(c, b), dp))
+    if (.not. same_set(fields(fingerprint_field), own_fingerprint(self, c, b))) self%running_anomaly(c, b) = 0.0_dp
     self%bounded(c, b) = int(fields(bounded_field), i8)
     self%outliers(c, b) = int(fields(outliers_field), i8)
     self%temperature_sum(c, :, b) = 0.0_dp

@@ -3,13 +3,12 @@ module mloz_set
   use, intrinsic :: iso_c_binding, only: c_loc
   use mloz_array_table, only: array_table, enter, values_in, most_arrays, predictor, trained, level, month, harmonic, &
                               forcing_term, forcing, scenario_month, column
-  use mloz_base, only: i1, i2, i4, i8, sp, dp
+  use mloz_base, only: i1, i2, i4, i8, sp, dp, flag
   implicit none
   private
-  public :: mloz_arrays, array_count, regression, never_observed, table_of, attach, slab, make_room
+  public :: mloz_arrays, regression, never_observed, table_of, attach, slab, make_room
 
   integer(i1), parameter :: regression = 0_i1, never_observed = 3_i1
-  integer(i4), parameter :: array_count = 21
 
   !> The file's attributes and variables, with the dimensions in Fortran's order. What the file lacks stays as it is.
   type :: mloz_arrays
@@ -33,6 +32,7 @@ module mloz_set
     character(len=32) :: unseen_months = ""
     real(dp), pointer, contiguous :: coldest_year(:) => null(), warmest_year(:) => null()
     real(dp), pointer, contiguous :: gain_over_limit(:) => null()
+    logical(flag) :: transferred = .false.  !< whether the file has the attribute transferred_from
   end type mloz_arrays
 
   type :: room

@@ -58,6 +58,7 @@ contains
     call need("coefficient_scale", associated(set%coefficient_scale) .or. .not. associated(set%packed_coefficient))
     call need("pair of harmonics", associated(set%temperature_harmonics) .eqv. associated(set%ozone_harmonics))
     call need("pair of bounds", associated(set%ozone_lowest) .eqv. associated(set%ozone_highest))
+    call need("pair of extreme years", associated(set%coldest_year) .eqv. associated(set%warmest_year))
     call need("forcing_reference", associated(set%forcing_effect) .eqv. associated(set%forcing_reference))
     if (table%misshapen /= "") then
       call fail(status, bad_argument, trim(table%misshapen)//" does not have the shape of the other arrays")

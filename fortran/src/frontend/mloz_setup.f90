@@ -5,6 +5,7 @@ module mloz_setup
   use mloz_base, only: i1, i4, i8, sp, dp, mloz_status, bad_argument, mismatch, fail, failed, check_memory, text, &
                        lies_within
   use mloz_calendar, only: calendar_named
+  use mloz_climate, only: month_fields
   use mloz_device, only: move, create_on_device, delete_on_device
   use mloz_domain, only: mloz_options, mloz_state, slot_of, host_level, no_clock, move_fields
   use mloz_holding, only: no_ozone
@@ -12,6 +13,7 @@ module mloz_setup
   use mloz_map, only: allocate_map, load_source, move_map
   use mloz_options_check, only: check_options
   use mloz_placing, only: place_column
+  use mloz_position_checks, only: check_degrees, check_position
   use mloz_prediction, only: strip_width, work_length, double_fields, single_fields
   use mloz_regridding, only: choose_corners
   use mloz_set, only: mloz_arrays, never_observed, table_of
@@ -21,7 +23,6 @@ module mloz_setup
   public :: begin_setup, load_column, finish_setup, init_from_arrays, mloz_release
 
   real(dp), parameter :: ozone_to_air_molar_mass = 47.9982_dp/28.970_dp
-  real(dp), parameter :: same_place = 0.01_dp  !< degrees
 
 contains
 
@@ -81,6 +82,7 @@ contains
     self%calendar = calendar_named(options%calendar)
     self%ozone_factor = merge(ozone_to_air_molar_mass, 1.0_dp, options%ozone_units == "kg/kg")
     self%lag = set%lag
+    self%transferred = set%transferred
     self%block_length = n
     self%levels = size(levels, 2, i4)
     self%blocks = b
@@ -93,6 +95,7 @@ contains
     call survey_slots(self, levels, slots)
     width = strip_width(max(self%levels, maxval(table%sizes([predictor, level]))), slots, logical(options%on_device))
     if (options%regrid) then
+      if (.not. options%in_degrees) call check_degrees(global_index, lon, lat, status)
       call choose_corners(self, set_lon, set_lat, lon, lat, width, status)
     else
       self%wanted = pack(global_index, global_index > 0)
@@ -148,6 +151,13 @@ contains
     self%source_lon(source) = set%lon(place)
     self%source_lat(source) = set%lat(place)
     self%fingerprint(source) = fingerprint(set, table, place)
+    if (associated(set%gain_over_limit) .and. self%options%mode == "coupled" .and. .not. self%options%allow_unsafe) then
+      if (set%gain_over_limit(place) >= 1.0_dp) then
+        call fail(status, mismatch, "the set is not safe to couple: in its column "//text(self%wanted(source)) &
+                  //", ozone's feedback may run away. `mloz check` says why. Train with the default scheme; " &
+                  //"allow_unsafe=.true. couples it all the same")
+      end if
+    end if
     associate (observed => pack([(k, k=1, self%map%levels)], set%status(:, place) /= never_observed))
       if (size(observed) > 0) then
         self%observed(:, source) = observed([1, size(observed)])
@@ -196,7 +206,7 @@ contains
     do b = 1, self%blocks
       do c = 1, self%block_length
         if (self%global_index(c, b) <= 0) cycle
-        if (.not. self%options%regrid) call check_position(self, c, b, lon(c, b), lat(c, b), status)
+        call check_position(self, c, b, lon(c, b), lat(c, b), status)
         if (.not. failed(status)) call place_column(self, c, b, levels(c, :, b), status)
         if (failed(status)) return
       end do
@@ -214,23 +224,6 @@ contains
     self%map%tables%highest_read = host_level(self, merge(self%first_summed, self%last_summed, self%top_first))
   end subroutine place_columns
 
-  subroutine check_position(self, c, b, lon, lat, status)
-    type(mloz_state), intent(in) :: self
-    integer(i4), intent(in) :: c, b
-    real(dp), intent(in) :: lon, lat
-    type(mloz_status), intent(inout) :: status
-
-    associate (east => self%source_lon(self%map%source(slot_of(self, c, b))), &
-               north => self%source_lat(self%map%source(slot_of(self, c, b))))
-      if (lies_within(lon, -720.0_dp, 720.0_dp) .and. lies_within(lat, north - same_place, north + same_place)) then
-        if (abs(modulo(lon - east + 180.0_dp, 360.0_dp) - 180.0_dp) <= same_place) return
-      end if
-      call fail(status, mismatch, "column "//text(self%global_index(c, b))//" is at longitude "//text(lon) &
-                //", latitude "//text(lat)//" in the host, but at "//text(east)//", "//text(north) &
-                //" in the set; another grid needs `mloz transfer` or regrid")
-    end associate
-  end subroutine check_position
-
   subroutine allocate_state(self, status)
     type(mloz_state), intent(inout) :: self
     type(mloz_status), intent(inout) :: status
@@ -239,7 +232,8 @@ contains
     associate (n => self%block_length, b => self%blocks, map => self%map)
       allocate (self%temperature_sum(n, self%first_summed:self%last_summed, b), self%summed_seconds(n, b), &
                 self%clock(n, b), self%ozone(n, self%levels, b), self%ozone_source(n, b), self%renewal(n, b), &
-                self%announced(n, b), self%bounded(n, b), self%outliers(n, b), stat=stat)
+                self%announced(n, b), self%bounded(n, b), self%outliers(n, b), self%running_anomaly(n, b), &
+                self%month(month_fields, n, b), self%days_on_levels(n, b), stat=stat)
       if (stat == 0 .and. self%options%on_device) then
         length = work_length(map%tables%width, max(self%levels, map%predictors, map%levels))
         allocate (self%doubles(length, double_fields), self%singles(length, single_fields), &
@@ -257,6 +251,9 @@ contains
     self%announced = 0
     self%bounded = 0_i8
     self%outliers = 0_i8
+    self%running_anomaly = 0.0_dp
+    self%month = 0.0_dp
+    self%days_on_levels = 0
   end subroutine allocate_state
 
   subroutine move_everything(self, action)

@@ -7,6 +7,7 @@ module mloz_stepping
   use mloz_calendar, only: mloz_time, normalise, ends_day, day_number
   use mloz_device, only: move, to_device, to_host
   use mloz_domain, only: mloz_state, host_field, column_range, move_columns, move_fields
+  use mloz_placing, only: check_levels_are_fresh
   use mloz_renewal, only: check_forcing, renew_ozone
   use mloz_summing, only: clock_tolerance, is_possible, inspect_columns, add_double, add_single, advance_clocks
   implicit none
@@ -114,7 +115,8 @@ contains
       today = step%end_time%seconds
       call add_temperature(self, run, step%length - today, step%end_clock, temperature, status)
     end if
-    if (step%ends_day .or. unannounced) call renew_ozone(self, step%end_time, step%ends_day, run, changed)
+    if (step%ends_day) call check_levels_are_fresh(self, run, status)
+    if (step%ends_day .or. unannounced) call renew_ozone(self, step%end_time, step%ends_day, run, changed, status)
     changed = changed .or. unannounced
     if (today > 0.0_dp) call add_temperature(self, run, today, step%end_clock, temperature, status)
   end subroutine step_run

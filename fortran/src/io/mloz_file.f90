@@ -5,7 +5,7 @@ module mloz_file
   use mloz_base, only: i4, dp, mloz_status, bad_file, mismatch, fail, failed, check_memory, text, sort_order
   use mloz_domain, only: mloz_options, mloz_state
   use mloz_netcdf, only: open_file, close_file, text_attribute, integer_attribute, dimension_length, has_variable, &
-                         variable, find_variable, read_rows
+                         has_attribute, variable, find_variable, read_rows
   use mloz_set, only: mloz_arrays, slab, table_of, attach, make_room
   use mloz_set_checks, only: check_sizes, check_arrays
   use mloz_setup, only: begin_setup, load_column, finish_setup
@@ -85,6 +85,7 @@ contains
     set%lag = integer_attribute(file, "lag")
     set%first_target = integer_attribute(file, "first_target")
     set%scenario_start = integer_attribute(file, "scenario_start")
+    set%transferred = has_attribute(file, "transferred_from")
   end subroutine read_attributes
 
   !> Finds each array that the file has, makes room for it, and reads those that hold for all columns.

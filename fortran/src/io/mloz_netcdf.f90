@@ -6,7 +6,7 @@ module mloz_netcdf
   implicit none
   private
   public :: open_file, close_file, text_attribute, integer_attribute, dimension_length, has_variable
-  public :: variable, find_variable, read_rows, copy_string
+  public :: has_attribute, variable, find_variable, read_rows, copy_string
 
   integer(c_int), parameter :: nc_global = -1, nc_char = 2, nc_string = 12, hdf_error = -101
   !> netCDF's types byte, short, float and double, by their bytes.
@@ -200,6 +200,14 @@ contains
     if (length /= 1) return
     if (nc_get_att_int(file, nc_global, name//c_null_char, value) /= 0) value = -1
   end function integer_attribute
+
+  logical function has_attribute(file, name)
+    integer(c_int), intent(in) :: file
+    character(len=*), intent(in) :: name
+    integer(c_int) :: stored_type
+    integer(c_size_t) :: length
+    has_attribute = nc_inq_att(file, nc_global, name//c_null_char, stored_type, length) == 0
+  end function has_attribute
 
   !> 0 where it is absent.
   integer(i4) function dimension_length(file, name)

@@ -1,6 +1,7 @@
 """The self-check's answers: two days on a few columns of the user's set, run by the NumPy engine."""
 
 import calendar
+from dataclasses import replace
 
 import cftime
 import numpy as np
@@ -18,10 +19,13 @@ _COLUMNS, _STEPS, _STEP_SECONDS = 19, 8, 21600.0
 
 
 def sample_of(coefficients: Coefficients) -> Coefficients:
-    """Columns from all over the set, among those that have ozone."""
+    """Columns from all over the set, among those that have ozone.
+
+    The check couples them for two days with no feedback, so they lose the mark that stops an unsafe set.
+    """
     observed = np.flatnonzero((coefficients.array("status") != Status.NEVER_OBSERVED).any(axis=1))
     chosen = observed[np.unique(np.linspace(0, len(observed) - 1, _COLUMNS).astype(int))]
-    return Coefficients.from_columns(coefficients.header, coefficients.columns(chosen))
+    return Coefficients.from_columns(coefficients.header, replace(coefficients.columns(chosen), gain_over_limit=None))
 
 
 def answers_for(sample: Coefficients) -> str:

@@ -9,7 +9,7 @@ from mloz.arrays import Floats, Ints
 from mloz.errors import MlozError
 from mloz.geometry.levels import Levels
 from mloz.inference.extension import load_facade
-from mloz.inference.interface import RESTART_FIELDS, Counters, Host, Moment, Restart, Stepper
+from mloz.inference.interface import RESTART_FIELDS, Counters, Host, Moment, Report, Restart, Stepper
 from mloz.storage import StoredSet, TimeTerms
 
 _facade = load_facade()
@@ -32,8 +32,9 @@ def _hand_over(engine: Any, coefficients: StoredSet, columns: Ints) -> None:
             arrays["scenario"] = np.asarray(scenario.values, float)
     unseen = " ".join(map(str, header.unseen_months))
     first_target = coefficients.targets.start
+    timing = (header.time_step, header.lag)
     _facade.describe_set(
-        engine, coefficients.vertical, header.time_step, header.lag, first_target, unseen, scenario_start
+        engine, coefficients.vertical, *timing, first_target, unseen, scenario_start, coefficients.transferred
     )
     for dim, size in {**coefficients.dataset.sizes, "column": len(columns)}.items():
         _facade.set_size(engine, dim, size)
@@ -63,7 +64,7 @@ class FortranMap:
     def place(self, host_levels: Floats) -> None:
         _check(_facade.place_map(self._engine, host_levels.T))
 
-    def predict(self, temperature: Floats, terms: TimeTerms) -> Floats:
+    def predict(self, temperature: Floats, terms: TimeTerms) -> tuple[Floats, Floats]:
         if temperature.shape != (len(terms), *self._shape_in):
             raise MlozError(f"temperature has the shape {temperature.shape}, not (time, *{self._shape_in})")
         ozone = np.empty((len(terms), *self._shape_out), np.float32)
@@ -73,8 +74,10 @@ class FortranMap:
             for each in (terms.temperature, terms.ozone, terms.forcing)
         ]
         given = np.ascontiguousarray(temperature, np.float32)
-        _facade.predict(self._engine, terms.season.month + 1, terms.season.weight, *factors, given.T, ozone.T)
-        return ozone
+        anomaly = np.empty((len(terms), self._shape_out[1]))
+        season = (terms.season.month + 1, terms.season.weight)
+        _facade.predict(self._engine, *season, *factors, given.T, ozone.T, anomaly.T)
+        return ozone, anomaly
 
 
 class FortranSpline:
@@ -102,6 +105,7 @@ class FortranStepper(Stepper):
             *(host.calendar, host.vertical, host.ozone_units),
             *(sys.float_info.max if limit is None else limit for limit in (host.bottom, host.top)),
             *(host.moving_levels, host.native_levels, host.mode, host.regrid),
+            *(host.extrapolate, host.allow_unsafe, host.in_degrees),
             *(coefficients.array("lon"), coefficients.array("lat"), names, *place),
         )
         _check(message)
@@ -149,3 +153,6 @@ class FortranStepper(Stepper):
 
     def counters(self) -> Counters:
         return Counters(*map(int, _facade.counters(self._engine)))
+
+    def report(self) -> Report:
+        return Report(*_facade.get_report(self._engine))

@@ -16,8 +16,11 @@ RESTART_FIELDS = 6
 
 
 class ColumnMap(Protocol):
-    def predict(self, temperature: Floats, terms: TimeTerms) -> Floats:
-        """Finite float32 (time, level, column) in K, bottom first, to ozone likewise in mol/mol."""
+    def predict(self, temperature: Floats, terms: TimeTerms) -> tuple[Floats, Floats]:
+        """From finite float32 (time, level, column) in K, bottom first, return ozone likewise in mol/mol.
+
+        With it comes the temperature anomaly (time, column) of the layer that `storage.climate` watches, in K.
+        """
 
     def place(self, host_levels: Floats) -> object:
         """Move the host's levels, (column, level) from the bottom up, for the predictions that follow."""
@@ -49,13 +52,19 @@ class Host:
     bottom, top
         In m or Pa. Beyond them the host's ozone is left alone.
     moving_levels
-        Whether `set_levels` will be called.
+        Whether `set_levels` will be called, every day.
     native_levels
         Whether the set was trained on these very model levels, which are then matched by number.
     mode
         "coupled", "passive" or "climatology".
     regrid
         Whether to run the set on columns other than its own.
+    extrapolate
+        Whether to run on in a climate that the set does not know, or in another model without a transfer.
+    allow_unsafe
+        Whether to couple a set whose feedback may run away.
+    in_degrees
+        States that `lon` and `lat` are degrees, for a small region near 0°N 0°E where they look like radians.
 
     Examples
     --------
@@ -77,6 +86,9 @@ class Host:
     native_levels: bool = False
     mode: str = "coupled"
     regrid: bool = False
+    extrapolate: bool = False
+    allow_unsafe: bool = False
+    in_degrees: bool = False
 
 
 class Moment(NamedTuple):
@@ -99,6 +111,21 @@ class Counters(NamedTuple):
     """Predicted values that were held at a bound, upper or lower."""
     outliers: int
     """Inputs beyond 5 standard deviations."""
+
+
+class Report(NamedTuple):
+    """The calendar month so far, for a log. Over ranks, take the least `room` and add up the others."""
+
+    predicted: float
+    """Ozone values."""
+    clipped: float
+    """Those that were held at a bound."""
+    tropical_days: float
+    """Days, summed over the columns within 30° of the equator."""
+    tropical_anomaly: float
+    """K: the upper stratosphere's anomaly, summed over those."""
+    room: float
+    """K, from the nearest column's running mean to the limit at which the run stops. It is negative beyond it."""
 
 
 class Stepper(ABC):
@@ -163,3 +190,7 @@ class Stepper(ABC):
     @abstractmethod
     def counters(self) -> Counters:
         """Totals since the run began."""
+
+    @abstractmethod
+    def report(self) -> Report:
+        """How far this month's climate is from the set's, and how often the bounds acted."""

@@ -66,7 +66,7 @@ class Pipeline:
         """Beyond the runner's own: the check's arrays, a month in hand, and the interpolation's float64 scratch."""
         runner = self.runner
         depth = len(runner.temperature.levels) + len(runner.levels)
-        check = (4 * runner.terms.temperature.shape[1] + 64) * len(runner.predictors)
+        check = 32 * len(runner.predictors) + 40 * runner.steps
         month = 4 * runner.steps * depth if self.averages else 0
         scratch = 8 * (2 * depth + 10 * len(self.new_levels.levels)) if self.new_levels else 0
         return int(check + month + scratch * (1 if self.averages else runner.steps))

@@ -33,6 +33,8 @@ class Predicted(NamedTuple):
     """The temperature that the engine was given."""
     lost: Mask | None
     """(time, column): where a level that the prediction needs was missing. None if nothing was."""
+    anomaly: Floats
+    """(time, column) K, in the upper stratosphere. It is NaN where the step is `lost`."""
 
 
 class RecordRunner:
@@ -117,12 +119,13 @@ class RecordRunner:
                 complete, lost = _without_gaps(temperature[:, self._needed], needed, host and field.levels)
                 if host and (unread := len(host) - len(field.levels)):
                     complete = np.pad(complete, ((0, 0), (0, unread), (0, 0)), mode="edge")
-                ozone = column_map.predict(complete, self.terms[rows])
+                ozone, anomaly = column_map.predict(complete, self.terms[rows])
                 if lost is not None:
                     ozone[lost[:, None] & regression] = np.nan
+                    anomaly[lost] = np.nan
                 if no_ozone.any():
                     np.copyto(ozone, np.float32("nan"), where=no_ozone)
-                yield Predicted(rows, temperature, ozone, complete, lost)
+                yield Predicted(rows, temperature, ozone, complete, lost, anomaly)
                 progress(rows.stop / len(self.times))
 
 

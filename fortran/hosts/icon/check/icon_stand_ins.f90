@@ -11,7 +11,8 @@ module icon_stand_ins
             grid_unstructured_cell, za_reference, za_surface, inwp, iaes, grf_bdywidth_c
   public :: n_dom, iforcing, irad_o3, ltimer, i_am_accel_node, restarted
   public :: calendarType, grib2_var, isRestart, get_my_namelist_filename, get_my_process_name, global_sum_array, &
-            new_timer, timer_start, timer_stop, add_var, vlr_add, create_vert_interp_metadata, vintp_types
+            global_min, new_timer, timer_start, timer_stop, add_var, vlr_add, create_vert_interp_metadata, &
+            vintp_types
 
   integer, parameter :: year_of_365_days = 2, year_of_360_days = 3, datatype_flt32 = 132, datatype_pack24 = 24, &
                         grid_unstructured = 9, grid_cell = 1, grid_unstructured_cell = 1, za_reference = 2, &
@@ -154,6 +155,11 @@ contains
     global_sum_array = value
   end function global_sum_array
 
+  real(real64) function global_min(value)
+    real(real64), intent(in) :: value
+    global_min = value
+  end function global_min
+
   integer function new_timer(name)
     character(len=*), intent(in) :: name
     new_timer = len(name)
@@ -270,7 +276,7 @@ module mo_run_config
 end module mo_run_config
 
 module mo_sync
-  use icon_stand_ins, only: global_sum_array
+  use icon_stand_ins, only: global_sum_array, global_min
   implicit none
   public
 end module mo_sync

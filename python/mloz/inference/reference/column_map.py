@@ -10,6 +10,7 @@ from mloz.geometry.levels import TOP_MARGIN, upward
 from mloz.inference.reference.corners import Corners
 from mloz.inference.reference.vertical import levels_read, linear_column, spline_column
 from mloz.storage import OZONE_FLOOR, ColumnSet, Status, TimeTerms
+from mloz.storage.climate import watched_levels
 
 _OUTLIER_ANOMALY = 5
 
@@ -18,6 +19,7 @@ class Prediction(NamedTuple):
     ozone: Floats  # (time, level)
     bounded: int
     outliers: int
+    anomaly: Floats  # (time,) K, in the watched layer
 
 
 class ReferenceMap:
@@ -36,6 +38,7 @@ class ReferenceMap:
         self.ozone_levels = self._blend_levels(columns.ozone_levels)
         self._predictors = upward(self._blend_levels(columns.temperature_levels), columns.vertical)
         self._levels = upward(self.ozone_levels, columns.vertical)
+        self._watched = watched_levels(columns.temperature_levels, columns.vertical)
         self._host: Floats | None = None
         if host_levels is not None:
             self.place(host_levels)
@@ -67,16 +70,18 @@ class ReferenceMap:
     def _used(self, c: int) -> Mask:
         return np.asarray(self._set.predictor_used[self.source[c]] != 0)
 
-    def predict(self, temperature: Floats, terms: TimeTerms) -> Floats:
-        columns = [self.predict_column(c, temperature[:, :, c], terms).ozone for c in range(len(self.source))]
-        return np.stack(columns, axis=-1).astype(np.float32)
+    def predict(self, temperature: Floats, terms: TimeTerms) -> tuple[Floats, Floats]:
+        columns = [self.predict_column(c, temperature[:, :, c], terms) for c in range(len(self.source))]
+        ozone = np.stack([column.ozone for column in columns], axis=-1)
+        return ozone.astype(np.float32), np.stack([column.anomaly for column in columns], axis=-1)
 
     def predict_column(self, c: int, temperature: Floats, terms: TimeTerms) -> Prediction:
         data, source, temperature = self._set, self.source[c], temperature.astype(float)
         if self._host is not None:
             read = self._is_read[c]
             temperature = spline_column(self._host[c, read], self._predictors[c], temperature[:, read], data.vertical)
-        anomaly = (temperature - self._usual_temperature(c, terms)) / data.temperature_scale[source]
+        kelvin = temperature - self._usual_temperature(c, terms)
+        anomaly = kelvin / data.temperature_scale[source]
         used = self._used(c)
         if len(reached := np.flatnonzero(used & ~np.isnan(anomaly[0]))):
             anomaly = anomaly[:, np.clip(np.arange(len(used)), reached[0], reached[-1])]
@@ -86,7 +91,15 @@ class ReferenceMap:
         fitted = data.status[source, data.targets] == Status.REGRESSION
         ozone[:, data.targets] += fitted * data.ozone_scale[source] * (anomaly @ data.coefficient[source].T)
         bounded, outliers = ((ozone < lowest) | (ozone > highest)).sum(), (np.abs(anomaly) > _OUTLIER_ANOMALY).sum()
-        return Prediction(self._to_host(c, ozone.clip(lowest, highest), terms), int(bounded), int(outliers))
+        on_host = self._to_host(c, ozone.clip(lowest, highest), terms)
+        return Prediction(on_host, int(bounded), int(outliers), self._layer_mean(source, kelvin, reached))
+
+    def _layer_mean(self, source: int, kelvin: Floats, reached: Ints) -> Floats:
+        """Average (time, predictor) over the watched levels that are `reached`, or take the highest below them."""
+        watched = np.flatnonzero(self._watched[source])
+        lowest = min(watched[0], reached.max(initial=0))
+        levels = reached[(lowest <= reached) & (reached <= watched[-1])]
+        return np.asarray(kelvin[:, levels].sum(axis=1) / max(len(levels), 1))
 
     def climatology_column(self, c: int, terms: TimeTerms) -> Floats:
         return self._to_host(c, self._blended_climatology(c, terms), terms)

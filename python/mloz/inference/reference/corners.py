@@ -51,9 +51,12 @@ def _bilinear(meridians: Floats, rows: Floats, lon: Floats, lat: Floats) -> Corn
 
 
 def _inverse_distance(grid: Grid, lon: Floats, lat: Floats) -> Corners:
+    tree = KDTree(on_sphere(grid.lon, grid.lat))
     if len(grid) <= _CELLS:
-        return Corners(np.zeros((len(lon), 1), int), np.zeros((len(lon), 1)))
-    distance, column = KDTree(on_sphere(grid.lon, grid.lat)).query(on_sphere(lon, lat), _CELLS + 1)
+        # A few columns form no mesh, so each serves its own place alone.
+        distance, column = tree.query(on_sphere(lon, lat), [1])
+        return Corners(column, (distance <= np.radians(0.01)).astype(float))
+    distance, column = tree.query(on_sphere(lon, lat), _CELLS + 1)
     order = np.lexsort((column, distance.round(11)))
     distance, column = (np.take_along_axis(each, order, axis=1) for each in (distance.clip(1e-12), column))
     weight = (1 / distance[:, :-1] - 1 / distance[:, -1:]).clip(0) * (distance[:, :1] <= _REACH * distance[:, -1:])

@@ -2,6 +2,7 @@
 
 import numpy as np
 
+from mloz.arrays import Floats, Ints
 from mloz.errors import MlozError
 from mloz.inference.interface import MOST_LEVELS, Host
 from mloz.storage import StoredSet
@@ -9,6 +10,9 @@ from mloz.storage import StoredSet
 CALENDARS = {"365_day": "noleap", "noleap": "noleap", "360_day": "360_day"} | dict.fromkeys(
     ("proleptic_gregorian", "gregorian", "standard"), "proleptic_gregorian"
 )
+MOST_HECTOPASCALS = 1100.0
+"""No air has more hPa than this, and a host or its ozone layer does not begin at so few Pa, near 30 km."""
+_SMALL_GRID = 100.0  # square degrees; radians that are taken for degrees lie in a box of 40
 
 
 def check_host(coefficients: StoredSet, host: Host) -> None:
@@ -49,3 +53,43 @@ def _check_limits(bottom: float | None, top: float | None, pressure: bool) -> No
         raise MlozError(f"bottom {bottom} lies above top {top}")
     if not pressure and ((top is not None and top < 1000) or (bottom is not None and 0 < bottom < 100)):
         raise MlozError(f"a limit of {bottom} to {top} looks like km, but bottom and top are in m")
+    if pressure and bottom is not None and bottom <= MOST_HECTOPASCALS:
+        raise MlozError(f"a bottom of {bottom} looks like hPa, but bottom and top are in Pa")
+
+
+def check_degrees(names: Ints, lon: Floats, lat: Floats) -> None:
+    """Refuse positions that look like radians. Taken for degrees, they all lie in a small box on the equator.
+
+    One rank of a fine grid may truly lie there, but its cells are then too many for the whole grid to fit in it.
+    """
+    in_box = (np.abs(lon) <= 6.3) & (np.abs(lat) <= 1.58)
+    if not in_box.all() or not (lon.any() or lat.any()):
+        return
+    cell_area = (np.ptp(lon) ** 2 + np.ptp(lat) ** 2) / len(lon) if len(lon) > 1 else 1.0
+    if cell_area * names.max() < _SMALL_GRID:
+        raise MlozError(
+            f"lon and lat look like radians: the latitudes run from {lat.min()} to {lat.max()}. "
+            "Give degrees; if they are degrees, set in_degrees=True"
+        )
+
+
+def check_coupling(coefficients: StoredSet, host: Host, wanted: Ints, nearest: Ints) -> None:
+    """Refuse to couple an unsafe set, or an untransferred one to another model.
+
+    `wanted` are the set's columns that the host draws on, and `nearest` is the one for each of the host's.
+    """
+    if host.mode != "coupled":
+        return
+    if "gain_over_limit" in coefficients.dataset and not host.allow_unsafe:
+        unsafe = wanted[coefficients.array("gain_over_limit", wanted) >= 1]
+        if len(unsafe):
+            raise MlozError(
+                f"the set is not safe to couple: in its column {unsafe[0] + 1}, ozone's feedback may run away. "
+                "`mloz check` says why. Train with the default scheme; allow_unsafe=True couples it all the same"
+            )
+    on_other_latitudes = (np.abs(coefficients.grid.lat[nearest] - np.asarray(host.lat)) > 0.01).any()
+    if on_other_latitudes and not (coefficients.transferred or host.extrapolate):
+        raise MlozError(
+            "the set was never transferred, and this host is not its source model: it has other latitudes. Run in "
+            "mode climatology, and give that run to `mloz transfer`; extrapolate=True couples it all the same"
+        )
