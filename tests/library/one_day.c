@@ -1,5 +1,6 @@
 /* One day's ozone on a 2 x 4 grid from the file that is named, or why it was refused.
- * With "null" after it: the codes of calls that are each given one NULL. */
+ * With "null" after it: the codes of calls that are each given one NULL.
+ * With "guarded": without `extrapolate`, and with the log's line. */
 #include <stdio.h>
 #include <string.h>
 
@@ -29,7 +30,9 @@ static int try_nulls(const char *path) {
 }
 
 int main(int count, char **arguments) {
-  options.regrid = options.extrapolate = true; /* the set was never transferred */
+  const bool guarded = count == 3 && !strcmp(arguments[2], "guarded");
+  options.regrid = true;
+  options.extrapolate = !guarded;
   for (int c = 0; c < COLUMNS; c++) {
     indices[c] = c, lon[c] = 45 + 90 * (c % 4), lat[c] = c < 4 ? -45 : 45;
     for (int k = 0; k < LEVELS; k++) heights[k][c] = 2000.0 * (k + 1), kelvin[k][c] = 245;
@@ -46,6 +49,10 @@ int main(int count, char **arguments) {
     for (int k = 0; k < LEVELS; k++)
       for (int c = 0; c < COLUMNS; c++) printf(" %.17g", ozone[k][c]);
     printf("\n");
+    mloz_report report;
+    mloz_get_report(state, &report);
+    mloz_report_line(&report, message);
+    if (guarded) puts(message);
   }
   mloz_release(state);
   return 0;

@@ -73,7 +73,8 @@ def test_same_bits_for_any_ranks_threads_blocks_and_restart(build, small_set, sh
             *model.command(program, block_length, restart),
             env={"OMP_NUM_THREADS": str(threads)},
         )
-        assert log.count("ozone values were held at a bound") == ranks
+        assert log.count("ozone values were held at a bound") + log.count("No ozone was predicted") == ranks
+        assert restart == 48 or "K inside its limit" in log  # a job reports only on its own days
         results.append(model.ozone())
         np.testing.assert_array_equal(results[-1], results[0])
     np.testing.assert_allclose(results[0], model.reference(host, np.arange(len(small_set))), rtol=3e-6)

@@ -1,8 +1,10 @@
 """What the ICON adapter and the ComIn plugin refuse. Their self-checks play ICON."""
 
+import re
 import shutil
 import subprocess
 
+import netCDF4
 import pytest
 
 TOLD = "radiation_reads_o3 = .true."
@@ -93,3 +95,20 @@ def test_the_adapter_refuses_ecrad_without_ozone(drop, shell, tmp_path):
     stand_ins.write_text(stand_ins.read_text().replace("irad_o3 = 7", "irad_o3 = 0"))
     shell("make", "-C", folder, "host_check", "FFLAGS=-O0 -fopenmp")
     assert "ecRad uses no ozone" in complaint(folder)
+
+
+@pytest.mark.parametrize("host", ["icon", "comin"])
+def test_the_log_and_the_namelists_overrides(drop, shell, tmp_path, host):
+    """The check runs for two days, so its month is made to end on the 3rd. Its set is marked as unsafe."""
+    folder = shutil.copytree(drop(host), tmp_path / "drop")
+    domain = folder / "host/mloz_icon_domain.f90"
+    domain.write_text(domain.read_text().replace("time%day == 1", "time%day == 3"))
+    with netCDF4.Dataset(folder / "check/coefficients.nc", "a") as file:
+        file.createVariable("gain_over_limit", "f8", "column")[:] = 2
+    shell("make", "-C", folder, "host_check", "FFLAGS=-O0 -fopenmp")
+    assert "allow_unsafe=.true." in complaint(folder, TOLD)
+
+    entries = f"{TOLD}, allow_unsafe = .true., extrapolate = .true."
+    result = subprocess.run([folder / "host_check", entries], cwd=folder, capture_output=True, text=True, check=True)
+    line = r"domain 1, month to 2001-03-03: 0\.\d\d% of .* tropical upper stratosphere was \d\.\d K .* inside its limit"
+    assert re.search(line, result.stdout + result.stderr)

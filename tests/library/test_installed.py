@@ -1,8 +1,10 @@
 """`meson install` without Python, and what is built against it."""
 
 import fcntl
+import re
 import shutil
 import sys
+from dataclasses import replace
 from datetime import datetime
 from pathlib import Path
 
@@ -179,6 +181,22 @@ def test_string_attributes_as_h5netcdf_writes_them(shell, one_day, full_set, tmp
     assert shell(one_day, tmp_path / "c.nc") == shell(one_day, full_set)
 
 
+def test_the_library_reads_what_format_3_says_of_a_set(shell, one_day, full_set, tmp_path):
+    def saved(name, provenance, gain):
+        full = mloz.load(full_set)
+        years = {"coldest_year": np.full(8, -1.0), "warmest_year": np.ones(8)}
+        columns = replace(full.columns(), lat=np.repeat([-50.0, 50], 4), gain_over_limit=np.full(8, gain), **years)
+        mloz.Coefficients.from_columns(replace(full.header, provenance=provenance), columns).save(tmp_path / name)
+        return shell(one_day, tmp_path / name, "guarded")
+
+    assert "never transferred" in saved("trained.nc", {}, 0.5)
+    assert "not safe to couple" in saved("unsafe.nc", {"transferred_from": "c.nc"}, 1.5)
+    line = saved("safe.nc", {"transferred_from": "c.nc"}, 0.5).splitlines()[1]
+    assert re.fullmatch(
+        r"\d+\.\d\d% of ozone values were held at a bound. The nearest column is 1[01]\.\d K inside .*", line
+    )
+
+
 def test_a_file_that_cannot_be_locked_gets_the_cure(shell, one_day, full_set):
     with full_set.open() as file:
         fcntl.flock(file, fcntl.LOCK_EX)
@@ -186,9 +204,9 @@ def test_a_file_that_cannot_be_locked_gets_the_cure(shell, one_day, full_set):
         assert shell(one_day, full_set, env={"HDF5_USE_FILE_LOCKING": "FALSE"}).startswith("ozone")
 
 
-@pytest.mark.parametrize("name", ["plain", "seasonal"])
-def test_the_library_opens_format_1(shell, one_day, name):
-    path = ROOT / f"tests/fixtures/version1/{name}.nc"
+@pytest.mark.parametrize("name", ["version1/plain", "version1/seasonal", "version2/forced", "version2/paper"])
+def test_the_library_opens_the_released_formats(shell, one_day, name):
+    path = ROOT / f"tests/fixtures/{name}.nc"
     levels = np.tile(2e3 * np.arange(1, 31)[:, None], 8)
     grid = made_up.lattice(2, 4)
     host = mloz.stepper(
@@ -218,7 +236,7 @@ for path in sys.argv[2:]:
 
 
 @pytest.mark.parametrize("reader", ["library", "python"])
-def test_each_of_200_flipped_bits_is_refused_or_harmless(shell, one_day, full_set, tmp_path, reader):
+def test_no_flipped_bit_gives_wrong_ozone_though_hdf5_may_crash_on_a_few(shell, one_day, full_set, tmp_path, reader):
     sound, paths = full_set.read_bytes(), [tmp_path / f"{number}.nc" for number in range(200)]
     bits = np.random.default_rng(0).integers(0, 8 * len(sound), 200)
     for path, bit in zip(paths, bits, strict=True):

@@ -18,16 +18,17 @@ contains
     type(mloz_status), intent(inout) :: status
     real(dp), parameter :: small_grid = 100.0_dp  !< square degrees; the box has 40
     real(dp), allocatable :: east(:), north(:)
-    real(dp) :: cell_area
+    real(dp) :: width, height, cells, cell_area
 
     east = pack(lon, global_index > 0)
     north = pack(lat, global_index > 0)
     if (.not. all(lies_within(east, -6.3_dp, 6.3_dp) .and. lies_within(north, -1.58_dp, 1.58_dp))) return
     if (all(abs(east) + abs(north) <= 0.0_dp)) return  ! the same in either unit
-    cell_area = 1.0_dp
-    if (size(east) > 1) then
-      cell_area = ((maxval(east) - minval(east))**2 + (maxval(north) - minval(north))**2)/real(size(east), dp)
-    end if
+    width = maxval(east) - minval(east)
+    height = maxval(north) - minval(north)
+    cells = real(size(east), dp)
+    cell_area = max(width*height/cells, (max(width, height)/cells)**2)  ! of a patch, or of a single row
+    if (size(east) == 1) cell_area = 1.0_dp
     if (cell_area*real(maxval(global_index), dp) >= small_grid) return
     call fail(status, bad_argument, "lon and lat look like radians: the latitudes run from "//text(minval(north)) &
               //" to "//text(maxval(north))//". Give degrees; if they are degrees, set in_degrees=.true.")

@@ -65,7 +65,10 @@ def check_degrees(names: Ints, lon: Floats, lat: Floats) -> None:
     in_box = (np.abs(lon) <= 6.3) & (np.abs(lat) <= 1.58)
     if not in_box.all() or not (lon.any() or lat.any()):
         return
-    cell_area = (np.ptp(lon) ** 2 + np.ptp(lat) ** 2) / len(lon) if len(lon) > 1 else 1.0
+    width, height, cells = np.ptp(lon), np.ptp(lat), len(lon)
+    cell_area = max(width * height / cells, (max(width, height) / cells) ** 2)  # of a patch, or of a single row
+    if cells == 1:
+        cell_area = 1.0
     if cell_area * names.max() < _SMALL_GRID:
         raise MlozError(
             f"lon and lat look like radians: the latitudes run from {lat.min()} to {lat.max()}. "

@@ -1,5 +1,7 @@
 """The cheaper sources of ozone that the experiments compare with full chemistry."""
 
+from dataclasses import replace
+
 import cftime
 import numpy as np
 
@@ -58,7 +60,10 @@ class Mloz:
     def __init__(
         self, world: World, coefficients: Coefficients, mode: str = "coupled", spin_up_set: Coefficients | None = None
     ) -> None:
+        # The experiments show where the paper's scheme runs away, so nothing may stop it first.
+        unguarded = coefficients.header.scheme == "paper"
         host = Host(world.height, "height", world.calendar, "mol/mol", mode=mode)
+        host = replace(host, extrapolate=unguarded, allow_unsafe=unguarded)
         self._stepper = stepper(spin_up_set or coefficients, host)
         self._branch = stepper(coefficients, host) if spin_up_set else None
         self._calendar = world.calendar
