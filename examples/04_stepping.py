@@ -13,4 +13,4 @@ for hour in range(72):
     end = start + timedelta(hours=hour + 1)
     if host.step(end, timedelta(hours=1), run["ta"].values[hour // 24]):
         print(f"{end}: new ozone, at most {host.ozone().max():.3e} kg/kg")
-print(host.counters())
+print(host.report())
