@@ -158,3 +158,10 @@ def test_a_forcing_table_moves_the_ozone_as_it_did_in_training(tmp_path):
     assert mean_ozone(2.0, extrapolate=True) < mean_ozone(1.0)
     with pytest.raises(MlozError, match="also an input"):
         mean_ozone(1.0, output=tmp_path / "f.csv", overwrite=True)
+
+
+@pytest.mark.parametrize("chosen", [{"time": 5}, {"time": 5, "lat": 1}, {"time": [5]}, {"lat": 1, "lon": 0}])
+def test_a_lazy_selection_of_one_date_or_place(data, trained, chosen):
+    lazy = trained.predict(data.ta.chunk(time=12).isel(chosen), extrapolate=True)
+    assert lazy.o3.chunks is not None
+    xr.testing.assert_equal(lazy.compute(), trained.predict(data.ta.isel(chosen), extrapolate=True))

@@ -22,7 +22,9 @@ def icon_output(coefficients, grid, **options):
     moving = coefficients.vertical == "pressure"
     levels = pressure[0] if moving else np.broadcast_to(HEIGHTS, shape[1:])
     conventions = (coefficients.vertical, "proleptic_gregorian", "kg/kg")
-    host = mloz.Host(levels, *conventions, lon=grid.lon, lat=grid.lat, moving_levels=moving, **options)
+    host = mloz.Host(
+        levels, *conventions, lon=grid.lon, lat=grid.lat, moving_levels=moving, extrapolate=True, **options
+    )
     model, ozone = mloz.stepper(coefficients, host, engine="fortran"), []
     for step, field in enumerate(temperature):
         if moving and step % 4 == 0:

@@ -8,7 +8,7 @@ import mloz
 from builders import HEIGHTS, saved
 from mloz.geometry.levels import Levels
 from mloz.io.reading import Archive, ReadOptions
-from mloz.io.reading.ground import fill_below_ground
+from mloz.io.reading.ground import buried_levels, fill_below_ground
 from reading_builders import DATA, assert_reads_as_data, temperature_of, values_of
 
 SIGMA = np.exp(-HEIGHTS / 7000)
@@ -219,7 +219,8 @@ def test_only_gaps_that_ground_could_cause_are_filled():
     temperature[0, :2, 0] = temperature[0, :5, 1] = temperature[0, 1, 2] = np.nan
     expected = temperature.copy()
     expected[0, :2, 0] = 252
-    np.testing.assert_array_equal(fill_below_ground(temperature, Levels("height", np.tile(HEIGHTS, (3, 1)))), expected)
+    buried = buried_levels(temperature, Levels("height", np.tile(HEIGHTS, (3, 1))))
+    np.testing.assert_array_equal(fill_below_ground(temperature, buried), expected)
 
 
 def test_rotated_poles():

@@ -3,7 +3,7 @@
 import numpy as np
 
 from mloz.arrays import Floats
-from mloz.inference.factory import make_spline
+from mloz.inference.host_columns import PredictorSpline
 from mloz.inference.runner import Predicted, RecordRunner
 from mloz.statistics.moments import by_point, cached_parts
 from mloz.storage import ColumnSet
@@ -15,23 +15,21 @@ class RangeCounts:
     """For one group of the runner's columns, whose part of the set is `data`."""
 
     def __init__(self, runner: RecordRunner, columns: slice, data: ColumnSet) -> None:
-        self._counted, self._spline = data.predictor_used.T != 0, None
-        if runner.host:
-            host, predictors = runner.host.select(columns), runner.predictors.select(columns)
-            self._spline = make_spline(host, predictors, runner.engine)
-            self._counted &= host.reaches(predictors).T
+        self._counted = data.predictor_used.T != 0
+        self._spline = PredictorSpline(runner.predictors.select(columns), runner.engine) if runner.host else None
         self._terms = np.column_stack([np.ones(len(runner.terms)), runner.terms.temperature]).astype(np.float32)
         self._cycle = by_point(np.ascontiguousarray(data.temperature_cycle.transpose(1, 2, 0), np.float32))
         self._scale = np.where(self._counted, data.temperature_scale.T, np.inf).astype(np.float32).ravel()
         self._beyond = np.zeros((len(RANGE_LIMITS), self._counted.size), np.int32)
-        self._steps = np.zeros(len(data), np.int32)
+        self._steps = np.zeros(self._counted.shape, np.int32)
 
     def add(self, block: Predicted) -> None:
-        temperature = self._spline.interpolate(block.complete) if self._spline else block.complete
-        self._steps += len(temperature)
+        temperature = self._spline.interpolate(block.given) if self._spline else block.given.temperature
         if block.lost is not None:
             temperature = np.where(block.lost[:, None], np.nan, temperature)
-            self._steps -= block.lost.sum(axis=0)
+        self._steps += len(temperature)
+        if np.isnan(temperature.max()):  # a step is lost, or a predictor lies beyond the host's column
+            self._steps -= np.isnan(temperature).sum(axis=0, dtype=np.int32)
         values, terms = by_point(temperature), self._terms[block.rows]
         for part in cached_parts(values):
             distance = np.abs(values[:, part] - terms @ self._cycle[:, part])

@@ -7,7 +7,7 @@ from mloz.arrays import Floats
 from mloz.errors import MlozError
 from mloz.evaluation.inputs import RANGE_LIMITS
 from mloz.evaluation.offline import Trial
-from mloz.evaluation.points import parse_place
+from mloz.evaluation.points import Place, parse_place
 from mloz.evaluation.variables import Variables, variable
 from mloz.evaluation.zones import Zones
 from mloz.geometry.levels import LEVEL_UNITS, SAME_LEVEL, upward
@@ -20,11 +20,11 @@ from mloz.storage import Status
 _MOST_FAR_INPUTS = 0.01  # the share beyond the wider limit; real weather has about 0.001
 
 
-def matrix_variables(trial: Trial, column: str | None, zones: Zones) -> Variables:
+def matrix_variables(trial: Trial, column: Place | None, zones: Zones) -> Variables:
     """The coefficients of the column nearest to `LAT,LON`, or else to the tropical Pacific."""
     coefficients = trial.coefficients
-    lon, lat = parse_place(column or "0,180", f"--column {column}")
-    if column and not covers(coefficients.grid, lon, lat).all():
+    lon, lat = parse_place("0,180" if column is None else column, f"--column {column}")
+    if column is not None and not covers(coefficients.grid, lon, lat).all():
         raise MlozError(f"--column {column} lies outside {coefficients}, which has {coefficients.grid.describe()}")
     data = coefficients.columns(coefficients.grid.nearest(lon, lat))
     vertical, units = data.vertical, LEVEL_UNITS[data.vertical]
@@ -77,14 +77,33 @@ def limit_warnings(metrics: xr.Dataset) -> list[str]:
     return warnings
 
 
-def overlap_warning(trial: Trial) -> str | None:
-    """Dates alone cannot tell the training data from another run of the same years, so this is no error."""
+def overlap_warnings(control: Trial, forced: Trial | None = None) -> list[str]:
+    """Say of each run whether its dates are among those that its set was trained on.
+
+    Dates alone cannot tell the training data from another run of the same years, so this is no error.
+    """
+    warnings = []
+    if overlap := _overlap(control, "scored"):
+        warnings.append(f"{overlap} Unless this is another run, the skill is overstated.")
+    if forced is None:
+        return warnings
+    # A set that saw one run, and serves the control, has not seen the forced run, whatever its dates.
+    has_own_set = forced.source is not control.source
+    pools_runs = int(forced.source.header.provenance.get("runs", 1)) > 1
+    if (has_own_set or pools_runs) and (overlap := _overlap(forced, "of the forced run")):
+        warnings.append(f"{overlap} Unless this is another run, the response looks better than it is.")
+    return warnings
+
+
+def _overlap(trial: Trial, which: str) -> str | None:
     coefficients, times = trial.coefficients, trial.truth.times
     periods = str(coefficients.header.provenance.get("training_periods", "")).split()
-    shared = {row for period in periods for row in Period.parse(period).rows(times).tolist()}
+    shared: set[int] = set()
+    for period in periods:
+        shared.update(Period.parse(period).rows(times).tolist())
     if not shared:
         return None
     return (
-        f"{len(shared):,} of the {len(times):,} {times.step}s scored overlap the training period of "
-        f"{coefficients.name} ({', '.join(periods)}). Unless this is another run, the skill is overstated."
+        f"{len(shared):,} of the {len(times):,} {times.step}s {which} overlap the training period of "
+        f"{coefficients.name} ({', '.join(periods)})."
     )

@@ -13,13 +13,14 @@ from mloz.errors import MlozError
 from mloz.evaluation.climate import Climate
 from mloz.evaluation.comparison import Comparison, Run
 from mloz.evaluation.dobson import PPMV
-from mloz.evaluation.points import Point, choose_points
+from mloz.evaluation.fixed_levels import SCRATCH_BYTES, on_fixed_levels
+from mloz.evaluation.points import Place, Point, choose_points
 from mloz.evaluation.sides import SideKeywords, options_of_sides
 from mloz.evaluation.sums import ClimateSums, gaps_in
 from mloz.evaluation.zones import Zones
-from mloz.geometry.levels import Vertical
+from mloz.geometry.levels import Levels, Vertical
 from mloz.geometry.timeline import Timeline
-from mloz.io.reading import Archive, Field, Inputs, Reader, names
+from mloz.io.reading import Archive, Field, Inputs, LevelReader, Reader, names
 from mloz.runtime.keywords import public
 from mloz.runtime.memory import DEFAULT_MEMORY, columns_that_fit, parse_memory, return_freed_memory
 from mloz.runtime.progress import Progress, share_of, silent
@@ -37,7 +38,7 @@ def score_runs(
     forced: Inputs | None = None,
     forced_against: Inputs | None = None,
     forced_period: str | None = None,
-    points: Sequence[str] = (),
+    points: Sequence[Place] = (),
     memory: str | int = DEFAULT_MEMORY,
     progress: Progress = silent,
     **reading: Unpack[SideKeywords],
@@ -55,7 +56,7 @@ def score_runs(
     forced_period
         The dates of those, if not the others'.
     points
-        Where to keep whole series, each such as "0,180,30km" or "45,10,50hPa".
+        Where to keep whole series, each such as "0,180,30km" or (45, 10, "50hPa").
     memory
         The most memory to use.
     progress
@@ -101,24 +102,35 @@ def open_runs(
     return [Archive(inputs, options, memory) for inputs, options in given]
 
 
-def score_archives(archives: list[Archive], points: Sequence[str], memory: int, progress: Progress) -> xr.Dataset:
+def score_archives(archives: list[Archive], points: Sequence[Place], memory: int, progress: Progress) -> xr.Dataset:
     """`archives` are those of `open_runs`."""
     ozone = _on_one_kind_of_level(archives)
     sources = [f"{role}: " + "\n  ".join(field.describe()) for role, field in zip(_ROLES, ozone, strict=False)]
     ozone[:2] = _in_shared_seasons(ozone[:2])
     reference, vertical = ozone[1], ozone[1].levels.vertical
     zones = Zones([field.grid for field in (reference, *ozone)])
-    chosen = choose_points(points, zones, reference)
+    any_moves = any(field.motion for field in ozone)
+
+    def compared_levels(field: Field) -> Levels:
+        """A mean over a level that moves is a mean over several heights. So then all go to the same flat levels."""
+        if not (any_moves or field.motion):
+            return field.levels
+        return Levels(vertical, np.broadcast_to(reference.levels.typical, (len(field.grid), len(reference.levels))))
+
+    chosen = choose_points(points, zones, reference.grid, compared_levels(reference))
     # Days vary more than months do, so beside a monthly record a daily one is averaged.
     by_month = ozone[0].times.step != reference.times.step
     runs = []
     for number, (archive, field) in enumerate(zip(archives, ozone, strict=True)):
         share = share_of(progress, number, len(ozone))
-        climate = _stream(field, zones, PPMV, chosen, by_month, memory, share)
+        climate = _stream(field, compared_levels(field), zones, PPMV, chosen, by_month, memory, share)
         # Temperature serves the response, and gives the pressures for a column on heights.
         needed = len(archives) > 2 or (field is reference and vertical == "height")
         temperature = _temperature(archive, vertical) if needed else None
-        runs.append(Run(climate, _stream(temperature, zones, 1, [], False, memory, silent) if temperature else None))
+        warmth = None
+        if temperature:
+            warmth = _stream(temperature, compared_levels(temperature), zones, 1, [], False, memory, silent)
+        runs.append(Run(climate, warmth))
     comparison = Comparison(runs[0], runs[1], zones, reference.levels)
     metrics = comparison.dataset(chosen, same_step=not by_month or all(map(_fills_its_months, ozone[:2])))
     if len(runs) > 2:
@@ -157,22 +169,34 @@ def _fills_its_months(field: Field) -> bool:
 
 
 def _stream(
-    field: Field, zones: Zones, unit: float, points: list[Point], by_month: bool, memory: int, progress: Progress
+    field: Field,
+    levels: Levels,
+    zones: Zones,
+    unit: float,
+    points: list[Point],
+    by_month: bool,
+    memory: int,
+    progress: Progress,
 ) -> Climate:
-    """In as few groups of whole rows as fit in memory."""
+    """The field's climate on `levels`, summed in as few groups of whole rows as fit in memory."""
     times, grid = field.times, field.grid
     by_month = by_month and times.step == "day"
     if by_month:
         times = Timeline(times.calendar, "month", np.unique(times.months))
-    sums = ClimateSums(field, times, zones, unit, points)
+    sums = ClimateSums(grid, levels, times, zones, unit, points)
     column_bytes = sums.column_bytes + len(field.levels) * (2 * 31 * 5 + 4 * field.held_steps)
+    interpolates = levels is not field.levels
+    if interpolates:
+        column_bytes += field.level_bytes(31) + (2 * 31 * 5 + SCRATCH_BYTES) * max(len(levels), len(field.levels))
     fixed_bytes = 2 * sums.fixed_bytes + 8 * (2 * len(field.levels) + 40) * len(grid)
     width = columns_that_fit(memory, column_bytes * grid.row_length, fixed_bytes) * grid.row_length
     starts = range(0, len(grid), width)
     for number, start in enumerate(starts):
         columns = slice(start, min(start + width, len(grid)))
         sums.start(columns)
-        for rows, block in _blocks(field.at_columns(columns), by_month):
+        for rows, block in _blocks(
+            field.at_columns(columns), levels.select(columns) if interpolates else None, by_month
+        ):
             sums.add(rows, block, gaps_in(block))
             share_of(progress, number, len(starts))(rows.stop / len(times))
         sums.finish()
@@ -180,13 +204,18 @@ def _stream(
     return sums.climate()
 
 
-def _blocks(field: Field, by_month: bool) -> Iterator[tuple[slice, Floats]]:
-    """A month of days, or a year of months, at a time. `by_month` gives each month of days as its mean."""
+def _blocks(field: Field, fixed: Levels | None, by_month: bool) -> Iterator[tuple[slice, Floats]]:
+    """A month of days, or a year of months, at a time; on any `fixed` levels.
+
+    `by_month` gives each month of days as its mean.
+    """
     times = field.times
     breaks = np.flatnonzero(np.diff(times.months // (1 if times.step == "day" else 12))) + 1
-    with Reader(field) as reader:
+    with Reader(field) as reader, LevelReader(field) as level_reader:
         for number, (start, stop) in enumerate(pairwise([0, *breaks.tolist(), len(times)])):
             block = reader.read(slice(start, stop))
+            if fixed:
+                block = on_fixed_levels(block, level_reader.read(slice(start, stop)), fixed)
             if by_month:
                 yield slice(number, number + 1), weighted_mean(block, np.ones(1, np.float32), axis=0)[None]
             else:

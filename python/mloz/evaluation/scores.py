@@ -10,9 +10,9 @@ import xarray as xr
 
 from mloz.errors import MlozError
 from mloz.evaluation.comparison import Comparison
-from mloz.evaluation.limits import limit_variables, limit_warnings, matrix_variables, overlap_warning
+from mloz.evaluation.limits import limit_variables, limit_warnings, matrix_variables, overlap_warnings
 from mloz.evaluation.offline import Trial
-from mloz.evaluation.points import choose_points
+from mloz.evaluation.points import Place, choose_points
 from mloz.evaluation.skill import skill_variables
 from mloz.evaluation.variables import variable
 from mloz.evaluation.zones import Zones
@@ -37,8 +37,8 @@ def score(
     forced: Inputs | None = None,
     forced_coefficients: StoredSet | PathLike | None = None,
     forced_period: str | None = None,
-    points: Sequence[str] = (),
-    column: str | None = None,
+    points: Sequence[Place] = (),
+    column: Place | None = None,
     engine: str | None = None,
     memory: str | int = DEFAULT_MEMORY,
     progress: Progress = silent,
@@ -63,9 +63,9 @@ def score(
     forced_period
         The dates of that run, if not the first one's.
     points
-        Where to keep whole series, each such as "0,180,30km" or "45,10,50hPa".
+        Where to keep whole series, each such as "0,180,30km" or (45, 10, "50hPa").
     column
-        Whose coefficient matrix to keep, such as "0,180".
+        Whose coefficient matrix to keep, such as "0,180" or (0, 180).
     engine
         "fortran" or "numpy". The default is Fortran, where it was built.
     memory
@@ -130,11 +130,12 @@ def open_trials(
 
 
 def score_trials(
-    trials: list[Trial], points: Sequence[str], column: str | None, memory: int, progress: Progress
+    trials: list[Trial], points: Sequence[Place], column: Place | None, memory: int, progress: Progress
 ) -> xr.Dataset:
     control, truth = trials[0], trials[0].truth
     zones = Zones([trial.truth.grid for trial in trials])
-    chosen, matrix = choose_points(points, zones, truth), matrix_variables(control, column, zones)
+    chosen = choose_points(points, zones, truth.grid, truth.levels)
+    matrix = matrix_variables(control, column, zones)
     # Temperature serves the response, and gives the pressures for a column on heights.
     with_temperature = len(trials) > 1 or truth.levels.vertical == "height"
     first, *forced = (
@@ -148,7 +149,7 @@ def score_trials(
     metrics.coords["cell_lon"] = variable("cell", truth.grid.lon, "longitude", "degrees_east")
     if forced:
         metrics.update(comparison.response(forced[0].predicted, forced[0].true))
-    overlaps = list(filter(None, map(overlap_warning, trials)))
+    overlaps = overlap_warnings(*trials)
     return metrics.assign_attrs(
         title=f"Evaluation of {control.coefficients.name}",
         sources="\n\n".join(line for trial in trials for line in _sources(trial)),

@@ -8,26 +8,28 @@ from mloz.arrays import Floats, Mask
 from mloz.evaluation.climate import Climate
 from mloz.evaluation.points import Point
 from mloz.evaluation.zones import Zones
+from mloz.geometry.grid import Grid
 from mloz.geometry.levels import Levels, upward
 from mloz.geometry.timeline import Timeline
 from mloz.geometry.vertical import interpolate
-from mloz.io.reading import Field
 from mloz.statistics.moments import departure_sums
 from mloz.statistics.monthly import calendar_means
 from mloz.statistics.weighting import ratio
 
 
 class ClimateSums:
-    """Becomes a `Climate`. `field` gives the grid and levels; the values are multiplied by `unit`."""
+    """Becomes a `Climate`. The values are multiplied by `unit`."""
 
-    def __init__(self, field: Field, times: Timeline, zones: Zones, unit: float, points: Sequence[Point] = ()) -> None:
-        self._levels, self._times, self._unit = field.levels, times, unit
-        self._weights = zones.weights(field.grid)
+    def __init__(
+        self, grid: Grid, levels: Levels, times: Timeline, zones: Zones, unit: float, points: Sequence[Point] = ()
+    ) -> None:
+        self._levels, self._times, self._unit = levels, times, unit
+        self._weights = zones.weights(grid)
         self._months = np.arange(times.months[0], times.months[-1] + 1)
-        section = (len(field.levels), len(zones.lat))
+        section = (len(levels), len(zones.lat))
         self._monthly_sum, self._monthly_weight = np.zeros((2, len(self._months), *section))
         self._variance_sum, self._variance_weight = np.zeros((2, *section))
-        self._points = [_level_weights(field, point) for point in points]
+        self._points = [_level_weights(grid, levels, point) for point in points]
         self._series = np.full((len(points), len(times)), np.nan, np.float32)
 
     @property
@@ -103,8 +105,8 @@ def gaps_in(block: Floats) -> Mask | None:
     return np.isnan(block) if np.isnan(block.max()) else None
 
 
-def _level_weights(field: Field, point: Point) -> tuple[int, Floats]:
+def _level_weights(grid: Grid, levels: Levels, point: Point) -> tuple[int, Floats]:
     """The nearest column, and (level,) weights that interpolate it to the point; NaN if it does not reach that."""
-    column, levels = int(field.grid.nearest(point.lon, point.lat)[0]), field.levels
+    column = int(grid.nearest(point.lon, point.lat)[0])
     own, wanted = (upward(each, levels.vertical) for each in (levels.positions[column], np.array([point.position])))
     return column, interpolate(np.eye(len(levels)), own, wanted)[:, 0]

@@ -13,14 +13,13 @@ from mloz.geometry.timeline import to_dates
 from mloz.inference.factory import stepper
 from mloz.inference.interface import Host, Stepper
 from mloz.io.output import PathLike
-from mloz.io.reading import Archive, Field, Inputs, Reader, ReadKeywords, ReadOptions, names
+from mloz.io.reading import Archive, Field, Inputs, LevelReader, Reader, ReadKeywords, ReadOptions, names
 from mloz.runtime.keywords import public
 
 TOLERANCE = 1e-3
 """Of a level's largest ozone. The paper's scheme amplifies the rounding of single-precision output."""
 _MOST_COLUMNS = 2000
 _DAY = 86400.0
-_PRESSURE_NAMES = ("pres", "pfull", "air_pressure")
 
 
 @dataclass(frozen=True, eq=False)
@@ -67,7 +66,7 @@ def verify(
     coefficients
         The set that the run used, or its file.
     inputs
-        The run's daily mean temperature, with its daily mean pressure for a set on pressure levels, and one
+        The run's daily mean temperature, with the daily mean of any levels that move, and one
         snapshot a day of mloz's ozone. A snapshot at midnight holds the ozone of the day that begins.
     regrid, bottom, top
         As the run had them; the limits are in m or Pa.
@@ -93,12 +92,11 @@ def verify(
     if temperature.times.step != "day" or temperature.levels.vertical != source.vertical:
         raise MlozError(f"{temperature} must hold daily means, with the {source.vertical} of each level")
     ozone = _ozone(inputs, archive.options, temperature)
-    pressure = _pressure(archive, temperature) if source.vertical == "pressure" else None
+    _require_daily_levels(temperature)
 
     chosen = np.unique(np.linspace(0, len(temperature.grid) - 1, _MOST_COLUMNS).astype(int))
     places = None if regrid else source.grid.find_part(temperature.grid, source.label, str(temperature))[chosen]
     temperature, ozone = temperature.at_columns(chosen), ozone.at_columns(chosen)
-    pressure = pressure and pressure.at_columns(chosen)
     # The temperature of one day gives the ozone of the next.
     _, rows, ozone_rows = np.intersect1d(temperature.times.index + 1, ozone.times.index, return_indices=True)
     if len(rows) == 0:
@@ -114,10 +112,14 @@ def verify(
         lat=temperature.grid.lat,
         bottom=bottom,
         top=top,
-        moving_levels=pressure is not None,
+        moving_levels=temperature.motion is not None,
         regrid=regrid,
+        # The run has happened, and its positions were read with their units.
+        extrapolate=True,
+        allow_unsafe=True,
+        in_degrees=True,
     )
-    predictions = _predictions(stepper(source, host, engine), host, temperature, pressure, rows)
+    predictions = _predictions(stepper(source, host, engine), host, temperature.at_rows(rows))
     differences = [
         _difference(written, predicted)
         for written, predicted in zip(_each(ozone, ozone_rows), predictions, strict=True)
@@ -134,16 +136,12 @@ def _ozone(inputs: Inputs, options: ReadOptions, temperature: Field) -> Field:
     return _like(archive.catalogue.field(name, archive.ozone_conversion), temperature)
 
 
-def _pressure(archive: Archive, temperature: Field) -> Field | None:
-    """The pressure of each day, or None where the levels are fixed pressures."""
-    wanted = (archive.options.level_field,) if archive.options.level_field else _PRESSURE_NAMES
-    for name in wanted:
-        if name in archive.catalogue.variables:
-            field = archive.catalogue.field(name, within=[piece.source for piece in temperature.pieces])
-            if not np.array_equal(field.times.index, temperature.times.index) or field.units != "Pa":
-                raise MlozError(f"{field} must hold the mean in Pa for each day of {temperature}")
-            return _like(field, temperature)
-    return None
+def _require_daily_levels(temperature: Field) -> None:
+    """The host used each day's own, so those of the month would look like a fault in its wiring."""
+    terms = temperature.motion.moving.values() if temperature.motion else ()
+    monthly = [term for term in terms if term.times.step != "day"]
+    if monthly:
+        raise MlozError(f"{monthly[0]} must hold the mean for each day of {temperature}")
 
 
 def _like(field: Field, temperature: Field) -> Field:
@@ -159,20 +157,19 @@ def _each(field: Field, rows: Ints) -> Iterator[Floats]:
             yield from block.astype(float)
 
 
-def _predictions(
-    model: Stepper, host: Host, temperature: Field, pressure: Field | None, rows: Ints
-) -> Iterator[Floats]:
-    """(level, column) for each row, NaN beyond the limits. Each day is one step of a host."""
-    days = temperature.times.index[rows]
-    pressures = _each(pressure, rows) if pressure else iter([None] * len(rows))
-    for n, (mean, levels) in enumerate(zip(_each(temperature, rows), pressures, strict=True)):
-        if n > 0 and days[n] != days[n - 1] + 1:
-            model.set_restart(*model.get_restart(), branch=True)  # lets the date jump
-        if levels is not None:
-            model.set_levels(levels)
-        model.step(to_dates(days[[n]] + 1, temperature.times.calendar)[0], _DAY, mean)
-        position = host.levels if levels is None else levels
-        yield np.where(_near_limit(position, host), np.nan, model.ozone())
+def _predictions(model: Stepper, host: Host, temperature: Field) -> Iterator[Floats]:
+    """(level, column) for each day, NaN beyond the limits. Each day is one step of a host."""
+    days = temperature.times.index
+    with Reader(temperature) as reader, LevelReader(temperature) as level_reader:
+        for n, day in enumerate(days):
+            if n > 0 and day != days[n - 1] + 1:
+                model.set_restart(*model.get_restart(), branch=True)  # lets the date jump
+            row = slice(n, n + 1)
+            levels = level_reader.read(row).positions[0].astype(float)
+            if host.moving_levels:
+                model.set_levels(levels)
+            model.step(to_dates(days[row] + 1, temperature.times.calendar)[0], _DAY, reader.read(row)[0].astype(float))
+            yield np.where(_near_limit(levels, host), np.nan, model.ozone())
 
 
 def _near_limit(levels: Floats, host: Host) -> Mask:

@@ -14,6 +14,7 @@ from mloz.inference.climate_check import year_windows
 from mloz.inference.pipeline import Choices, Pipeline
 from mloz.inference.runner import even_bands
 from mloz.io.reading import Field
+from mloz.io.reading.level_reader import term_rows
 from mloz.io.reading.piece import Piece
 from mloz.runtime.progress import silent
 from mloz.storage import StoredSet
@@ -29,13 +30,13 @@ def is_lazy(temperature: Field) -> bool:
     return any(_stored(piece).chunks is not None for piece in temperature.pieces)
 
 
-def lazy_ozone(pipeline: Pipeline, memory: int) -> Any:
-    """(time, level, the grid's own dimensions), bottom first. `memory` is for each task."""
+def lazy_fields(pipeline: Pipeline, memory: int) -> Any:
+    """(field of `Pipeline.names`, time, level, the grid's own dimensions), bottom first. `memory` is for each task."""
     import dask.array  # present, since the input uses it
 
     temperature, axes, coefficients = pipeline.temperature, pipeline.axes, pipeline.runner.coefficients
     assert axes.levels is not None
-    grid, levels = temperature.grid, len(axes.levels)
+    grid, levels, fields = temperature.grid, len(axes.levels), len(pipeline.names)
     # Means need whole months of ozone, which is dated a day after its temperature.
     times = pipeline.runner.times if pipeline.averages else temperature.times
     windows = year_windows(times, _TASK_YEARS[times.step])
@@ -46,13 +47,17 @@ def lazy_ozone(pipeline: Pipeline, memory: int) -> Any:
 
     def task(rows: slice, columns: slice) -> Any:
         part, slabs = _detach(temperature.at_rows(rows).at_columns(columns))
+        part, term_slabs = _detach_terms(part) if pipeline.runner.moving_levels else (replace(part, motion=None), {})
         steps = len(np.unique(pipeline.runner.times.months[rows])) if pipeline.averages else len(part.times)
         job = dask.delayed((part, pipeline.choices, memory), traverse=False)
-        ozone = dask.delayed(_predict_part)(shared, job, slabs)
-        return dask.array.from_delayed(ozone, (steps, levels, len(part.grid)), np.float32)
+        ozone = dask.delayed(_predict_part)(shared, job, slabs, term_slabs)
+        return dask.array.from_delayed(ozone, (fields, steps, levels, len(part.grid)), np.float32)
 
-    ozone = dask.array.block([[[task(rows, columns) for columns in bands]] for rows in windows])
-    return ozone.reshape(*ozone.shape[:2], *grid.sizes.values())
+    def window(rows: slice) -> Any:
+        return dask.array.concatenate([task(rows, columns) for columns in bands], axis=-1)
+
+    result = dask.array.concatenate([window(rows) for rows in windows], axis=1)
+    return result.reshape(*result.shape[:3], *grid.sizes.values())
 
 
 def _stored(piece: Piece) -> xr.Variable:
@@ -69,7 +74,9 @@ def _detach(field: Field) -> tuple[Field, list[Any]]:
         assert piece.time is not None
         own = which == number
         places = np.unravel_index(piece.column_order, tuple(piece.horizontal.values())) if piece.horizontal else ()
-        needed = {piece.time.dim: records[own], **dict(zip(piece.horizontal, places, strict=True))}
+        needed = dict(zip(piece.horizontal, places, strict=True))
+        if piece.time.dim is not None:  # one selected date has no dimension
+            needed[piece.time.dim] = records[own]
         slab = _stored(piece).isel({dim: slice(index.min(), index.max() + 1) for dim, index in needed.items()})
         records[own] -= records[own].min()
         horizontal = {dim: slab.sizes[dim] for dim in piece.horizontal}
@@ -82,11 +89,44 @@ def _detach(field: Field) -> tuple[Field, list[Any]]:
     return replace(field, pieces=tuple(pieces), records=replace(field.records, piece=which, record=records)), slabs
 
 
-def _predict_part(coefficients: StoredSet, job: tuple[Field, Choices, int], slabs: list[np.ndarray]) -> Floats:
-    part, choices, memory = job
+def _detach_terms(field: Field) -> tuple[Field, dict[str, list[Any]]]:
+    """`_detach` for each term of the field's moving levels. One that is in files is read by the task itself."""
+    assert field.motion is not None
+    terms, slabs = dict(field.motion.moving), {}
+    for name, term in field.motion.moving.items():
+        terms[name] = term.at_rows(np.unique(np.concatenate(term_rows(term, field))))
+        if not term.paths:
+            terms[name], slabs[name] = _detach(terms[name])
+    return replace(field, motion=replace(field.motion, moving=terms)), slabs
+
+
+def _attach(field: Field, slabs: list[np.ndarray]) -> Field:
+    """A detached field, with the slabs that Dask has computed as its data."""
     pieces = tuple(
         replace(piece, source=replace(piece.source, origin=xr.Dataset({piece.name: (tuple(piece.sizes), slab)})))
-        for piece, slab in zip(part.pieces, slabs, strict=True)
+        for piece, slab in zip(field.pieces, slabs, strict=True)
     )
-    bands = Pipeline(coefficients, replace(part, pieces=pieces), choices).bands(memory, silent)
-    return np.concatenate([np.concatenate([block.ozone for block in blocks]) for _, blocks in bands], axis=-1)
+    return replace(field, pieces=pieces)
+
+
+def _predict_part(
+    coefficients: StoredSet,
+    job: tuple[Field, Choices, int],
+    slabs: list[np.ndarray],
+    term_slabs: dict[str, list[np.ndarray]],
+) -> Floats:
+    """(field, time, level, column)"""
+    part, choices, memory = job
+    part = _attach(part, slabs)
+    if part.motion:
+        terms = {name: _attach(part.motion.moving[name], each) for name, each in term_slabs.items()}
+        part = replace(part, motion=replace(part.motion, moving={**part.motion.moving, **terms}))
+    pipeline = Pipeline(coefficients, part, choices)
+    axes = pipeline.axes
+    assert axes.levels is not None
+    result = np.empty((len(pipeline.names), len(axes.times), len(axes.levels), len(axes.grid)), np.float32)
+    for columns, blocks in pipeline.bands(memory, silent):
+        for block in blocks:
+            for field, values in zip(result, block.fields, strict=True):
+                field[block.rows, :, columns] = values
+    return result

@@ -2,11 +2,14 @@
 
 from collections.abc import Iterator
 from dataclasses import dataclass
+from typing import NamedTuple
+
+import numpy as np
 
 from mloz.arrays import Floats
 from mloz.inference import resampling
 from mloz.inference.climate_check import ClimateCheck
-from mloz.inference.runner import RecordRunner
+from mloz.inference.runner import Predicted, RecordRunner
 from mloz.io.reading import Field
 from mloz.io.writing import Axes
 from mloz.runtime.progress import Progress
@@ -24,6 +27,14 @@ class Choices:
     pressures: Floats | None
 
 
+class Output(NamedTuple):
+    """Steps of the result, in one band of columns."""
+
+    rows: slice
+    fields: list[Floats]
+    """(time, level, column), one for each of `Pipeline.names`."""
+
+
 class Pipeline:
     """Predict, check the climate, average over months, and interpolate to pressure levels, as far as was asked."""
 
@@ -36,7 +47,9 @@ class Pipeline:
         self.temperature = temperature
         """The steps that count, on all their levels."""
         self._needs_heights = choices.pressures is not None and coefficients.vertical == "height"
-        self.runner = runner = RecordRunner(coefficients, temperature, choices.engine, all_levels=self._needs_heights)
+        self.runner = runner = RecordRunner(
+            coefficients, temperature, choices.engine, all_levels=self._needs_heights, output_positions=True
+        )
         self.new_levels = None if choices.pressures is None else resampling.PressureLevels(runner, choices.pressures)
 
     @property
@@ -44,29 +57,53 @@ class Pipeline:
         """Of the result."""
         runner, new = self.runner, self.new_levels
         levels, level_axis = (new.levels, new.axis) if new else (runner.levels, runner.level_axis)
+        move = bool(runner.moving_levels and not new)
         if self.averages:
-            return Axes(self.temperature.grid, resampling.months_holding(runner.times), None, levels, level_axis)
-        stamps = self.temperature.valid_stamps(int(runner.times.index[0] - self.temperature.times.index[0]))
-        return Axes(self.temperature.grid, runner.times, stamps, levels, level_axis)
+            times, stamps = resampling.months_holding(runner.times), None
+        else:
+            times = runner.times
+            stamps = self.temperature.valid_stamps(int(times.index[0] - self.temperature.times.index[0]))
+        return Axes(self.temperature.grid, times, stamps, levels, level_axis, levels_move=move)
 
-    def bands(self, memory: int, progress: Progress) -> Iterator[tuple[slice, Iterator[resampling.Block]]]:
+    @property
+    def names(self) -> list[str]:
+        """Of the result's fields: the ozone, and then the positions of levels that move."""
+        axes = self.axes
+        return ["o3", axes.position_name] if axes.levels_move else ["o3"]
+
+    def bands(self, memory: int, progress: Progress) -> Iterator[tuple[slice, Iterator[Output]]]:
         """Bands of whole rows of the grid, each with its blocks of the result."""
         runner = self.runner
         check = None if self.choices.extrapolate else ClimateCheck(runner)
         for columns, predicted in runner.bands(memory, progress, self._column_bytes()):
-            blocks: Iterator[resampling.Block] = (
-                resampling.Block(block.rows, block.ozone, block.temperature if self._needs_heights else None)
-                for block in (check.watch(columns, predicted) if check else predicted)
-            )
-            if self.averages:
-                blocks = resampling.monthly_means(blocks, runner.times)
-            yield columns, self.new_levels.interpolate(columns, blocks) if self.new_levels else blocks
+            blocks = map(self._as_block, check.watch(columns, predicted) if check else predicted)
+            yield columns, map(self._as_output, self._resampled(columns, blocks))
+
+    def _as_block(self, predicted: Predicted) -> resampling.Block:
+        temperature = predicted.temperature if self._needs_heights else None
+        positions = predicted.levels.positions if self.runner.moving_levels else None
+        return resampling.Block(predicted.rows, predicted.ozone, temperature, positions)
+
+    def _resampled(self, columns: slice, blocks: Iterator[resampling.Block]) -> Iterator[resampling.Block]:
+        """Levels that move must be left day by day. From fixed ones it is quicker to interpolate the means."""
+        if self.new_levels and self.runner.moving_levels:
+            blocks = self.new_levels.interpolate(columns, blocks)
+        if self.averages:
+            blocks = resampling.monthly_means(blocks, self.runner.times)
+        if self.new_levels and not self.runner.moving_levels:
+            blocks = self.new_levels.interpolate(columns, blocks)
+        return blocks
+
+    def _as_output(self, block: resampling.Block) -> Output:
+        if block.positions is None:
+            return Output(block.rows, [block.ozone])
+        return Output(block.rows, [block.ozone, block.positions[:, self.runner.moving_levels].astype(np.float32)])
 
     def _column_bytes(self) -> int:
         """Beyond the runner's own: the check's arrays, a month in hand, and the interpolation's float64 scratch."""
         runner = self.runner
         depth = len(runner.temperature.levels) + len(runner.levels)
         check = 32 * len(runner.predictors) + 40 * runner.steps
-        month = 4 * runner.steps * depth if self.averages else 0
+        month = (12 if runner.moving_levels else 4) * runner.steps * depth if self.averages else 0
         scratch = 8 * (2 * depth + 10 * len(self.new_levels.levels)) if self.new_levels else 0
-        return int(check + month + scratch * (1 if self.averages else runner.steps))
+        return int(check + month + scratch * (1 if self.averages and not runner.moving_levels else runner.steps))

@@ -9,7 +9,7 @@ import numpy as np
 import xarray as xr
 
 from mloz.inference.ensemble import ensemble_axes, members
-from mloz.inference.lazy import is_lazy, lazy_ozone
+from mloz.inference.lazy import is_lazy, lazy_fields
 from mloz.inference.pipeline import Choices, Pipeline
 from mloz.inference.resampling import parse_pressures
 from mloz.io.authorship import stamp
@@ -74,7 +74,8 @@ def predict(
     Returns
     -------
     xarray.Dataset
-        `o3` in mol/mol, on the input's own horizontal dimensions, and dated when it is valid.
+        `o3` in mol/mol, on the input's own horizontal dimensions, and dated when it is valid. Where its levels
+        move, the coordinate `air_pressure` or `altitude` has their positions at each step.
 
     Examples
     --------
@@ -100,17 +101,20 @@ def predict(
         first = next(pipelines)
         if first.new_levels:
             first.new_levels.refuse_levels_without_ozone()
+        names = first.names
         writer = FieldWriter(
             replace(first.axes, ensemble=ensemble),
             {"o3": OZONE_ATTRIBUTES | PREDICTED | {"cell_methods": "time: mean"}},
             {"title": f"Ozone predicted from temperature with {source.name}", **stamp("predict")},
         )
         if output is None and is_lazy(first.temperature):
-            return writer.holding({"o3": np.stack([lazy_ozone(each, budget) for each in chain([first], pipelines)])})
+            fields = np.stack([lazy_fields(each, budget) for each in chain([first], pipelines)], axis=1)
+            return writer.holding(dict(zip(names, fields, strict=True)))
         places = list(np.ndindex(*map(len, ensemble.values())))
         with writer.open(output):
             for number, pipeline in enumerate(chain([first], pipelines)):
                 for columns, blocks in pipeline.bands(budget, share_of(progress, number, len(places))):
                     for block in read_ahead(blocks):
-                        writer.write("o3", block.rows, block.ozone, columns, places[number])
+                        for name, values in zip(names, block.fields, strict=True):
+                            writer.write(name, block.rows, values, columns, places[number])
         return writer.result()

@@ -14,7 +14,7 @@ from mloz.geometry.timeline import Timeline
 from mloz.geometry.vertical import hydrostatic_pressure, interpolate
 from mloz.inference.climate_check import runs_of
 from mloz.inference.runner import RecordRunner
-from mloz.io.reading.ground import fill_below_ground, may_be_underground
+from mloz.io.reading.ground import buried_levels, fill_below_ground, may_be_underground
 from mloz.io.reading.units import parse_position
 
 _LEAST_SHARE_OF_MONTH = 0.8
@@ -28,6 +28,15 @@ class Block(NamedTuple):
     ozone: Floats
     temperature: Floats | None
     """Only where it is needed to find the pressure at a height."""
+    positions: Floats | None = None
+    """Of all the input's levels, where the ozone is on levels that move."""
+
+    def at_steps(self, steps: slice) -> "Block":
+        """Some of its steps, counted from its first."""
+        rows = slice(self.rows.start + steps.start, self.rows.start + steps.stop)
+        temperature = None if self.temperature is None else self.temperature[steps]
+        positions = None if self.positions is None else self.positions[steps]
+        return Block(rows, self.ozone[steps], temperature, positions)
 
 
 def days_in_full_months(days: Timeline) -> Ints:
@@ -50,15 +59,21 @@ def monthly_means(blocks: Iterator[Block], days: Timeline) -> Iterator[Block]:
     for row, (parts, least) in enumerate(zip(_by_month(blocks, days), _least_days(months_holding(days)), strict=True)):
         ozone = _mean([part.ozone for part in parts], least)
         temperatures = [part.temperature for part in parts if part.temperature is not None]
-        yield Block(slice(row, row + 1), ozone, _mean(temperatures, least) if temperatures else None)
+        positions = [part.positions for part in parts if part.positions is not None]
+        yield Block(
+            slice(row, row + 1),
+            ozone,
+            _mean(temperatures, least) if temperatures else None,
+            _mean(positions, least) if positions else None,
+        )
 
 
 def _by_month(blocks: Iterator[Block], days: Timeline) -> Iterator[list[Block]]:
     parts = []
-    for rows, ozone, temperature in blocks:
-        for run in runs_of(days.months[rows]):
-            start, stop = rows.start + run.start, rows.start + run.stop
-            parts.append(Block(slice(start, stop), ozone[run], None if temperature is None else temperature[run]))
+    for block in blocks:
+        for run in runs_of(days.months[block.rows]):
+            parts.append(block.at_steps(run))
+            start, stop = parts[-1].rows.start, parts[-1].rows.stop
             if stop == len(days) or days.months[stop] != days.months[start]:
                 yield parts
                 parts = []
@@ -99,7 +114,9 @@ class PressureLevels:
 
     def refuse_levels_without_ozone(self) -> None:
         """Nothing is given far above any column's ozone, or far below that of them all."""
-        lowest, highest = self._span(slice(None))
+        levels = self._runner.levels
+        own = upward(levels.positions.T, levels.vertical)
+        lowest, highest = self._span(own, own, *self._runner.observed_range())
         ends = np.array([np.nanmin(lowest), np.nanmin(highest)])
         if self._runner.levels.vertical == "height":
             input_levels = self._runner.temperature.levels
@@ -118,31 +135,50 @@ class PressureLevels:
             raise MlozError(f"--pressure-levels has {wanted}, but there is ozone only from about {low} to {high}")
 
     def interpolate(self, columns: slice, blocks: Iterator[Block]) -> Iterator[Block]:
-        levels = self._runner.levels.select(columns)
-        own, (lowest, highest) = upward(levels.positions.T, levels.vertical), self._span(columns)
-        for rows, ozone, temperature in blocks:
+        runner, vertical = self._runner, self._runner.levels.vertical
+        observed = runner.observed_range(columns)
+        mean = upward(runner.levels.positions[columns].T, vertical)
+        input_levels = runner.temperature.levels.select(columns)
+        for rows, ozone, temperature, positions in blocks:
+            # Positions are (time, level, column), with one step if they are fixed.
+            if positions is None:
+                own, heights = mean[None], input_levels.positions.T[None]
+            else:
+                own, heights = upward(positions[:, runner.moving_levels], vertical), positions[:, : len(input_levels)]
             if temperature is None:
                 wanted = upward(self._pressures, "pressure")[:, None]
             else:
-                wanted = self._heights(temperature, self._runner.temperature.levels.select(columns))
-            yield Block(rows, interpolate(ozone, own, np.clip(wanted, lowest, highest), axis=-2), None)
+                wanted = self._heights(_from_the_ground(temperature, input_levels), heights)
+            wanted = np.clip(wanted, *self._span(own, mean, *observed))
+            yield Block(rows, interpolate(ozone, own, wanted, axis=-2), None)
 
-    def _span(self, columns: slice) -> tuple[Floats, Floats]:
-        """(column,) the lowest and highest of the runner's levels that lie within the set's ozone."""
-        levels = self._runner.levels.select(columns)
-        own = upward(levels.positions, levels.vertical)
-        lowest, highest = self._runner.observed_range(columns)
-        has_ozone = own <= highest[:, None] + (TOP_MARGIN[levels.vertical] if self._runner.host else 0)
-        top = np.fmax.reduce(np.where(has_ozone, own, np.nan), axis=1)
-        return np.maximum(lowest, own[:, 0]), np.minimum(highest, top)
+    def _span(self, own: Floats, mean: Floats, lowest: Floats, highest: Floats) -> tuple[Floats, Floats]:
+        """(..., 1, column): the ends of the part of the levels `own` (..., level, column) that has the set's ozone.
 
-    def _heights(self, temperature: Floats, levels: Levels) -> Floats:
-        """(time, pressure level, column) in m, from hydrostatic balance."""
-        heights = np.ascontiguousarray(levels.positions.T, np.float32)
-        filled = fill_below_ground(temperature, levels) if np.isnan(temperature.max()) else temperature
+        All are `upward` positions. `mean` has the levels' time means, and the set's ozone reaches from `lowest` to
+        `highest`, which are (column,).
+        """
+        if self._runner.host:
+            has_ozone = own <= highest + TOP_MARGIN[self._runner.levels.vertical]
+            top = np.fmax.reduce(np.where(has_ozone, own, np.nan), axis=-2, keepdims=True)
+            return np.maximum(lowest, own[..., :1, :]), np.minimum(highest, top)
+        # The set's own levels take their ozone along as they move.
+        with_ozone = np.where((lowest <= mean) & (mean <= highest), own, np.nan)
+        return np.fmin.reduce(with_ozone, axis=-2, keepdims=True), np.fmax.reduce(with_ozone, axis=-2, keepdims=True)
+
+    def _heights(self, filled: Floats, heights: Floats) -> Floats:
+        """(time, pressure level, column) in m, from hydrostatic balance with the temperature at these heights."""
+        heights = np.ascontiguousarray(heights, np.float32)
         # Each layer has the mean temperature of the levels on either side of it.
         layers = (filled + np.concatenate([filled[:, :1], filled[:, :-1]], axis=1)) / 2
-        pressure = hydrostatic_pressure(heights[:, None], layers.swapaxes(0, 1)).swapaxes(0, 1)
+        pressure = hydrostatic_pressure(heights.swapaxes(0, 1), layers.swapaxes(0, 1)).swapaxes(0, 1)
         wanted = upward(self._pressures, "pressure").astype(np.float32)
         found = interpolate(heights, upward(pressure, "pressure"), wanted, axis=-2, hold_ends=True)
         return np.where(np.isnan(pressure[:, -1:]), np.nan, found)
+
+
+def _from_the_ground(temperature: Floats, levels: Levels) -> Floats:
+    """Hydrostatic balance starts at sea level, so levels below the ground take the temperature above them."""
+    if not np.isnan(temperature.max()):
+        return temperature
+    return fill_below_ground(temperature, buried_levels(temperature, levels))

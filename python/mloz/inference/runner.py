@@ -1,6 +1,7 @@
 """A coefficient set matched to a temperature record, and run through it block by block."""
 
 from collections.abc import Iterator
+from dataclasses import replace
 from typing import NamedTuple
 
 import numpy as np
@@ -10,8 +11,10 @@ from mloz.errors import MlozError
 from mloz.geometry.levels import THERMOSPHERE, TOP_MARGIN, LevelAxis, Levels, upward
 from mloz.inference.engines import uses_fortran
 from mloz.inference.factory import make_map
-from mloz.io.reading import Field, Reader
-from mloz.io.reading.ground import fill_below_ground
+from mloz.inference.host_columns import FollowingMap, HostColumns, return_to_ground, start_at_ground
+from mloz.io.reading import Field, LevelReader, Reader
+from mloz.io.reading.ground import buried_levels, fill_below_ground
+from mloz.io.reading.level_reader import StepLevels
 from mloz.runtime.memory import columns_that_fit, return_freed_memory
 from mloz.runtime.progress import Progress, share_of
 from mloz.runtime.threads import read_ahead
@@ -29,8 +32,10 @@ class Predicted(NamedTuple):
     temperature: Floats
     """As it was read, with its gaps."""
     ozone: Floats
-    complete: Floats
-    """The temperature that the engine was given."""
+    levels: StepLevels
+    """All the levels of the input."""
+    given: HostColumns
+    """What the engine was given."""
     lost: Mask | None
     """(time, column): where a level that the prediction needs was missing. None if nothing was."""
     anomaly: Floats
@@ -42,10 +47,16 @@ class RecordRunner:
 
     A transferred set takes the record's own levels, as in a host, and gives ozone on them. Any other needs its
     predictor levels, and gives ozone on its ozone levels. Only the needed levels are read, unless `all_levels`.
+    Those are matched by number, so where they move, their positions are read only for `output_positions`.
     """
 
     def __init__(
-        self, coefficients: StoredSet, temperature: Field, engine: str | None, all_levels: bool = False
+        self,
+        coefficients: StoredSet,
+        temperature: Field,
+        engine: str | None,
+        all_levels: bool = False,
+        output_positions: bool = False,
     ) -> None:
         uses_fortran(engine)
         self.coefficients, self.engine = coefficients, engine
@@ -58,20 +69,26 @@ class RecordRunner:
         self.host: Levels | None = None
         """The input's levels, if it is interpolated from them."""
         self.level_axis: LevelAxis | None
+        self.moving_levels: slice | None = None
+        """Which of the input's levels the ozone is on, if those move."""
         self._needed = slice(None)
         readable = below_thermosphere(temperature, self.predictors)
         if coefficients.transferred and temperature.levels.vertical == coefficients.vertical:
             self.temperature, self.host = readable, temperature.levels
             self.levels, self.level_axis = temperature.levels, temperature.level_axis
+            self.moving_levels = slice(None) if temperature.motion else None
         elif run := temperature.levels.locate(self.predictors):
             self.temperature = readable if all_levels else temperature.at_levels(run)
             self._needed = run if all_levels else slice(None)
             self.levels, self.level_axis = coefficients.ozone_levels.select(self.order), coefficients.ozone_axis
+            if temperature.motion and output_positions:
+                self.moving_levels = temperature.levels.locate(self.levels)
         else:
             raise MlozError(
                 f"the levels differ: {coefficients} needs {self.predictors.describe()}, but {temperature} has "
                 f"{temperature.levels.describe()}; `mloz transfer` adapts a set to another model's levels"
             )
+        self._input = temperature if self.moving_levels else replace(temperature, motion=None)
         self._depth = len(self.temperature.levels) + len(self.levels)
         self.steps = min(len(self.times), max(_LEAST_STEPS, _BLOCK_VALUES // (self._depth * len(self.order))))
         """In each block."""
@@ -93,6 +110,8 @@ class RecordRunner:
         climatology = (12 + sizes.get("forcing_term", 0)) * sizes["level"]
         in_engine = 4 * ((sizes["predictor"] + 12) * (sizes["target"] + 8) + cycles + climatology + 6 * self._depth)
         blocks = 4 * (3 * self.steps * self._depth + self.temperature.held_steps * len(self.temperature.levels))
+        if self.moving_levels:
+            blocks += self._input.level_bytes(self.steps) + 16 * self.steps * len(self._input.levels)
         # The whole grid's levels are held throughout, and the set is loaded 512 columns at a time.
         fixed = fixed_bytes + 32 * self._depth * len(grid) + 3 * in_engine * min(len(grid), 512)
         most_rows = columns_that_fit(memory, (in_engine + blocks + column_bytes) * grid.row_length, fixed)
@@ -102,31 +121,73 @@ class RecordRunner:
             return_freed_memory()
 
     def _run_band(self, columns: slice, progress: Progress) -> Iterator[Predicted]:
-        chosen, host = self.order[columns], self.host and self.host.select(columns)
-        column_map = make_map(self.coefficients, chosen, host, self.engine)
-        # These masks are (level, column).
-        if host:
-            highest = self.observed_range(columns)[1] + TOP_MARGIN[host.vertical]
-            no_ozone = ~(upward(host.positions.T, host.vertical) <= highest)
-            regression, needed = np.ones_like(no_ozone), np.ones(1, bool)
-        else:
-            status = self.coefficients.array("status", chosen).T
-            no_ozone, regression = status == Status.NEVER_OBSERVED, status == Status.REGRESSION
-            needed = self.coefficients.array("predictor_used", chosen).T != 0
         field = self.temperature.at_columns(columns)
-        with Reader(field) as reader:
-            for rows, temperature in read_ahead(reader.blocks(self.steps)):
-                complete, lost = _without_gaps(temperature[:, self._needed], needed, host and field.levels)
-                if host and (unread := len(host) - len(field.levels)):
-                    complete = np.pad(complete, ((0, 0), (0, unread), (0, 0)), mode="edge")
-                ozone, anomaly = column_map.predict(complete, self.terms[rows])
-                if lost is not None:
-                    ozone[lost[:, None] & regression] = np.nan
-                    anomaly[lost] = np.nan
-                if no_ozone.any():
-                    np.copyto(ozone, np.float32("nan"), where=no_ozone)
-                yield Predicted(rows, temperature, ozone, complete, lost, anomaly)
+        band = _HostBand(self, columns) if self.host else _NativeBand(self, columns, self._needed)
+        with Reader(field) as reader, LevelReader(self._input.at_columns(columns)) as level_reader:
+            blocks = ((rows, values, level_reader.read(rows)) for rows, values in reader.blocks(self.steps))
+            for rows, temperature, levels in read_ahead(blocks):
+                yield band.predict(rows, temperature, levels)
                 progress(rows.stop / len(self.times))
+
+
+class _NativeBand:
+    """Predicts one band of columns from temperature on the set's own levels, which are the input's `predictors`."""
+
+    def __init__(self, runner: RecordRunner, columns: slice, predictors: slice) -> None:
+        coefficients, chosen = runner.coefficients, runner.order[columns]
+        self._terms, self._predictors = runner.terms, predictors
+        self._positions = runner.predictors.positions[columns].T[None]
+        self._map = make_map(coefficients, chosen, None, runner.engine)
+        # These masks are (level, column).
+        status = coefficients.array("status", chosen).T
+        self._no_ozone, self._regression = status == Status.NEVER_OBSERVED, status == Status.REGRESSION
+        self._needed = coefficients.array("predictor_used", chosen).T != 0
+
+    def predict(self, rows: slice, temperature: Floats, levels: StepLevels) -> Predicted:
+        complete, lost = _without_gaps(temperature[:, self._predictors], self._needed)
+        ozone, anomaly = self._map.predict(complete, self._terms[rows])
+        if lost is not None:
+            ozone[lost[:, None] & self._regression] = np.nan
+            anomaly[lost] = np.nan
+        if self._no_ozone.any():
+            np.copyto(ozone, np.float32("nan"), where=self._no_ozone)
+        return Predicted(rows, temperature, ozone, levels, HostColumns(complete, self._positions), lost, anomaly)
+
+
+class _HostBand:
+    """Predicts one band of columns as a host would: on each step's own levels, from the ground up."""
+
+    def __init__(self, runner: RecordRunner, columns: slice) -> None:
+        assert runner.host is not None
+        self._terms, self._engine, self._host = runner.terms, runner.engine, runner.host.select(columns)
+        self._read_levels = runner.temperature.levels.select(columns)
+        column_map = make_map(runner.coefficients, runner.order[columns], self._host, runner.engine)
+        self._map = FollowingMap(column_map, self._host)
+        self._highest = runner.observed_range(columns)[1] + TOP_MARGIN[self._host.vertical]
+
+    def predict(self, rows: slice, temperature: Floats, levels: StepLevels) -> Predicted:
+        temperature = levels.blank(temperature)
+        complete, buried, lost = temperature, None, None
+        if np.isnan(temperature.max()):
+            buried = buried_levels(temperature, self._read_levels)
+            complete, lost = _without_gaps(fill_below_ground(temperature, buried), np.ones(1, bool))
+        if unread := len(self._host) - len(self._read_levels):
+            complete = np.pad(complete, ((0, 0), (0, unread), (0, 0)), mode="edge")
+        given = HostColumns(complete, levels.positions)
+        if buried is not None:
+            given = start_at_ground(given, buried, self._host.vertical, self._engine)
+
+        ozone, anomaly = self._map.predict(given, self._terms[rows])
+
+        if buried is not None:
+            return_to_ground(ozone, buried)
+        if lost is not None:
+            np.copyto(ozone, np.float32("nan"), where=lost[:, None])
+            anomaly[lost] = np.nan
+        no_ozone = ~(upward(levels.positions, self._host.vertical) <= self._highest)
+        if no_ozone.any():
+            np.copyto(ozone, np.float32("nan"), where=no_ozone)
+        return Predicted(rows, temperature, ozone, levels, given, lost, anomaly)
 
 
 def even_bands(columns: int, row_length: int, most_rows: int) -> list[slice]:
@@ -155,12 +216,10 @@ def below_thermosphere(temperature: Field, predictors: Levels) -> Field:
     return temperature.at_levels(slice(max(1, int((upward(levels.typical, levels.vertical) <= limit).sum()))))
 
 
-def _without_gaps(temperature: Floats, needed: Mask, host: Levels | None) -> tuple[Floats, Mask | None]:
+def _without_gaps(temperature: Floats, needed: Mask) -> tuple[Floats, Mask | None]:
     """Temperature without NaN, and (time, column) where a needed level was missing."""
     if not np.isnan(temperature.max()):
         return temperature, None
-    if host:
-        temperature = fill_below_ground(temperature, host)
     missing = np.isnan(temperature)
     lost = np.asarray((missing & needed).any(axis=1))
     return np.where(missing, np.float32(_STAND_IN), temperature), lost if lost.any() else None

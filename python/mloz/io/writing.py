@@ -12,7 +12,7 @@ import xarray as xr
 
 from mloz.arrays import Floats
 from mloz.geometry.grid import Grid
-from mloz.geometry.levels import LEVEL_UNITS, LevelAxis, Levels
+from mloz.geometry.levels import LEVEL_UNITS, LevelAxis, Levels, Vertical
 from mloz.geometry.timeline import DAY_UNITS, Timeline
 from mloz.io.output import PathLike, replacing
 from mloz.io.reading.sources import NETCDF_LOCK
@@ -32,6 +32,13 @@ class Axes:
     level_axis: LevelAxis | None = None
     ensemble: Mapping[str, xr.Variable] = field(default_factory=dict)
     """The labels along any dimensions that come before time."""
+    levels_move: bool = False
+    """Whether the levels' positions are written for each step, as a field of the name `position_name`."""
+
+    @property
+    def position_name(self) -> str:
+        assert self.levels is not None
+        return _POSITION_NAMES[self.levels.vertical]
 
     @property
     def level_order(self) -> slice:
@@ -56,27 +63,37 @@ class Axes:
         return dataset, sizes | dict(self.grid.sizes)
 
     def _vertical(self, dim: str, levels: Levels) -> dict[str, Any]:
-        name, axis = _POSITION_NAMES[levels.vertical], self.level_axis
-        direction = {"positive": "up" if levels.vertical == "height" else "down"}
-        position = {"standard_name": name, "units": LEVEL_UNITS[levels.vertical]} | direction
-        flat = not np.ptp(levels.positions, axis=0).any()
+        axis, position = self.level_axis, _position_attributes(levels.vertical)
+        direction = {"positive": position["positive"]}
+        flat = not self.levels_move and not np.ptp(levels.positions, axis=0).any()
         labels = np.array(axis.labels if axis else levels.typical)[self.level_order]
         attributes = (axis.attributes if axis else position) | {"axis": "Z"}
         if flat and any(np.allclose(labels * unit, levels.typical[self.level_order]) for unit in (1, 100, 1000)):
             return {dim: (dim, labels, direction | attributes)}
         # The labels alone do not place these levels, and the terms of any formula are not carried over.
         attributes = {key: value for key, value in attributes.items() if key != "standard_name"}
+        numbered = {dim: (dim, labels, attributes | {"long_name": "hybrid model level"})}
+        if self.levels_move:
+            return numbered
         values = levels.positions.T[self.level_order].reshape(len(levels), *self.grid.sizes.values())
-        return {
-            dim: (dim, labels, attributes | {"long_name": "hybrid model level"}),
-            name: ((dim, *self.grid.sizes), values, position | {"long_name": f"mean {levels.vertical} of the level"}),
-        }
+        described = position | {"long_name": f"mean {levels.vertical} of the level"}
+        return {**numbered, self.position_name: ((dim, *self.grid.sizes), values, described)}
+
+
+def _position_attributes(vertical: Vertical) -> dict[str, str]:
+    direction = "up" if vertical == "height" else "down"
+    return {"standard_name": _POSITION_NAMES[vertical], "units": LEVEL_UNITS[vertical], "positive": direction}
 
 
 class FieldWriter:
     def __init__(self, axes: Axes, variables: Mapping[str, Mapping[str, Any]], attributes: Mapping[str, str]) -> None:
         """`variables` maps each single-precision field's name to its attributes."""
-        self._axes, self._variables = axes, variables
+        self._axes, self._variables = axes, dict(variables)
+        self._moving: list[str] = []
+        """The coordinates that are filled block by block, as the fields are."""
+        if axes.levels and axes.levels_move:
+            self._moving = [axes.position_name]
+            self._variables[axes.position_name] = _position_attributes(axes.levels.vertical)
         self._dataset, self._sizes = axes.coordinates()
         self._dataset.attrs = {"Conventions": "CF-1.10", "source": f"mloz {version('mloz')}", **attributes}
         self._arrays: dict[str, Any] = {}
@@ -89,7 +106,7 @@ class FieldWriter:
             self._arrays = {name: np.empty(tuple(self._sizes.values()), np.float32) for name in self._variables}
             yield
             return
-        auxiliary = " ".join(str(name) for name in self._dataset.coords if name not in self._sizes)
+        auxiliary = [str(name) for name in self._dataset.coords if name not in self._sizes] + self._moving
         # Not through xarray, whose writer loads Dask's scheduler wherever that is installed.
         with replacing(output) as partial, netCDF4.Dataset(partial, "w") as file:
             file.set_fill_off()
@@ -106,8 +123,8 @@ class FieldWriter:
                 # NaN marks what is missing; a _FillValue would make HDF5 write the whole field twice.
                 variable = file.createVariable(name, "f4", tuple(self._sizes), contiguous=True, fill_value=False)
                 variable.setncatts({**attributes, "missing_value": np.float32("nan")})
-                if auxiliary:
-                    variable.coordinates = auxiliary
+                if auxiliary and name not in self._moving:
+                    variable.coordinates = " ".join(auxiliary)
                 variable.set_auto_maskandscale(False)
                 self._arrays[name] = variable
             yield
@@ -139,4 +156,4 @@ class FieldWriter:
         if self._output is not None:
             return xr.open_dataset(self._output, engine="netcdf4", decode_times=times)
         fields = {name: (tuple(self._sizes), self._arrays[name], dict(self._variables[name])) for name in self._arrays}
-        return xr.decode_cf(self._dataset.assign(fields), decode_times=times)
+        return xr.decode_cf(self._dataset.assign(fields), decode_times=times).set_coords(self._moving)

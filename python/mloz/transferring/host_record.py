@@ -5,14 +5,14 @@ from collections.abc import Iterator
 
 import numpy as np
 
-from mloz.arrays import Floats
+from mloz.arrays import Floats, Mask
 from mloz.errors import MlozError
 from mloz.geometry.levels import TOP_MARGIN, Levels, Vertical, position_label, upward
-from mloz.inference.factory import make_spline
+from mloz.inference.host_columns import HostColumns, PredictorSpline, start_at_ground
 from mloz.inference.runner import below_thermosphere
-from mloz.io.reading import Field, Reader
-from mloz.io.reading.ground import fill_below_ground
-from mloz.runtime.progress import Progress
+from mloz.io.reading import Field, LevelReader, Reader
+from mloz.io.reading.ground import buried_levels, fill_below_ground
+from mloz.runtime.progress import Progress, silent
 from mloz.statistics.monthly import MonthlyMeans
 
 _LEAST_DAYS = 25  # in a month that counts
@@ -27,42 +27,70 @@ class HostRecord:
         _check_levels(field, predictors)
         self.field = _whole_months(below_thermosphere(field, predictors))
         self.predictors = predictors
-        self.reached = self.field.levels.reaches(predictors)
-        """(column, predictor): whether the host has levels above and below it."""
-        self._spline = make_spline(self.field.levels, predictors, engine=None)
+        self._spline = PredictorSpline(predictors, engine=None)
+        self._means: Floats | None = None
+
+    @property
+    def reached(self) -> Mask:
+        """(column, predictor): whether the host has temperature above and below it at every step."""
+        return np.asarray(self.monthly_means(silent)[0].T != 0)
 
     def monthly_means(self, progress: Progress) -> Floats:
-        """(month, predictor, column) K. The spline is linear, so it is applied to the twelve means alone."""
-        monthly = MonthlyMeans(len(self.field.levels), len(self.field.grid))
-        for rows, temperature in self._blocks(progress):
-            monthly.add(self.field.times.months[rows], temperature)
-        return self._spline.interpolate(monthly.by_month(np.float32))
+        """(month, predictor, column) K, and 0 where the predictor is not `reached`. The record is read only once."""
+        if self._means is None:
+            means = None if self.field.motion else self._spline_of_means(progress)
+            self._means = np.nan_to_num(self._means_of_splines(progress) if means is None else means, copy=False)
+        progress(1.0)
+        return self._means
 
     def monthly_variances(self, cycle: Floats, terms: Floats, progress: Progress) -> Floats:
         """(month, predictor, column) K², about `terms` (time, term) times `cycle` (term, predictor, column)."""
         monthly = MonthlyMeans(*cycle.shape[1:])
-        for rows, temperature in self._blocks(progress):
-            anomaly = self._spline.interpolate(temperature) - np.tensordot(terms[rows].astype(cycle.dtype), cycle, 1)
+        for rows, columns in self._blocks(progress):
+            anomaly = self._spline.interpolate(columns) - np.tensordot(terms[rows].astype(cycle.dtype), cycle, 1)
             monthly.add(self.field.times.months[rows], anomaly**2)
         return monthly.by_month()
 
-    def _blocks(self, progress: Progress) -> Iterator[tuple[slice, Floats]]:
+    def _spline_of_means(self, progress: Progress) -> Floats | None:
+        """The quick way: a spline on fixed levels is linear in the temperature. None if the record has a gap."""
+        monthly = MonthlyMeans(len(self.field.levels), len(self.field.grid))
         with Reader(self.field) as reader:
             for rows, temperature in reader.blocks():
-                yield rows, self._without_gaps(temperature, rows) if np.isnan(temperature.max()) else temperature
+                if np.isnan(temperature.max()):
+                    return None
+                monthly.add(self.field.times.months[rows], temperature)
+                progress(rows.stop / len(self.field.times))
+        return self._spline.interpolate(HostColumns(monthly.by_month(np.float32), self.field.levels.positions.T[None]))
+
+    def _means_of_splines(self, progress: Progress) -> Floats:
+        """Each step is splined from its own levels. A predictor that any step does not reach is NaN."""
+        monthly = MonthlyMeans(len(self.predictors), len(self.field.grid))
+        for rows, columns in self._blocks(progress):
+            monthly.add(self.field.times.months[rows], self._spline.interpolate(columns))
+        means = monthly.by_month(np.float32)
+        means[:, monthly.count.sum(axis=0) < len(self.field.times)] = np.nan
+        return means
+
+    def _blocks(self, progress: Progress) -> Iterator[tuple[slice, HostColumns]]:
+        with Reader(self.field) as reader, LevelReader(self.field) as level_reader:
+            for rows, temperature in reader.blocks():
+                levels = level_reader.read(rows)
+                yield rows, self._without_gaps(HostColumns(levels.blank(temperature), levels.positions), rows)
                 progress(rows.stop / len(self.field.times))
 
-    def _without_gaps(self, temperature: Floats, rows: slice) -> Floats:
+    def _without_gaps(self, columns: HostColumns, rows: slice) -> HostColumns:
+        if not np.isnan(columns.temperature.max()):
+            return columns
         field = self.field
-        filled = fill_below_ground(temperature, field.levels)
-        if (missing := np.isnan(filled)).any():
+        buried = buried_levels(columns.temperature, field.levels)
+        if (missing := np.isnan(fill_below_ground(columns.temperature, buried))).any():
             step, level, column = np.argwhere(missing)[-1]
             raise MlozError(
                 f"{field} is missing above the ground: at {field.times.label(rows.start + step)}, "
                 f"{position_label(field.levels.positions[column, level], field.levels.vertical)}, longitude "
                 f"{field.grid.lon[column]:.6g}, latitude {field.grid.lat[column]:.6g}; leave it out with --period"
             )
-        return filled
+        return start_at_ground(columns, buried, field.levels.vertical, engine=None)
 
 
 def _check_levels(field: Field, predictors: Levels) -> None:

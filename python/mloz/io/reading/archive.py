@@ -68,10 +68,10 @@ class Archive:
         )
 
     def ozone(self, vertical: Vertical | None = None) -> Field:
-        """In mol/mol."""
+        """In mol/mol. Exactly 0 aloft is a gap: retrievals write it in the polar night, and models in a halo."""
         field = self._series(names.OZONE, self.ozone_conversion, vertical)
         _refuse_too_little_ozone(field)
-        return field
+        return replace(field, zero_is_gap=field.known_levels is not None)
 
     def ozone_conversion(self, variable: xr.Variable, label: str) -> Conversion:
         described = f"{text(variable, 'standard_name')} {text(variable, 'long_name')}"

@@ -11,6 +11,7 @@ from mloz.errors import MlozError
 from mloz.geometry.grid import Grid
 from mloz.geometry.levels import LevelAxis, Levels
 from mloz.geometry.timeline import Timeline
+from mloz.io.reading.motion import Motion
 from mloz.io.reading.piece import Piece
 from mloz.io.reading.records import Records
 
@@ -25,6 +26,11 @@ class Field:
     level_order: Ints
     """The field's levels, as positions in each piece's `vertical.order`."""
     known_levels: Levels | None = None
+    """Where levels move, these are their time means."""
+    motion: Motion | None = None
+    """How the levels move, if they do."""
+    zero_is_gap: bool = False
+    """Whether a value of exactly 0 in or above the stratosphere stands for no data."""
 
     def __str__(self) -> str:
         more = f" and {len(self.pieces) - 1} more" if len(self.pieces) > 1 else ""
@@ -74,6 +80,15 @@ class Field:
         # The stored slab, and its copy while it is decoded or reordered.
         return 3 * max(piece.time_chunk for piece in self.pieces)
 
+    def level_bytes(self, steps: int) -> int:
+        """The memory for each column that it takes to read the levels of so many steps. Fixed levels take none."""
+        if self.motion is None:
+            return 0
+        terms = self.motion.moving.values()
+        depth = max(len(self.levels), *(len(term.level_order) for term in terms))
+        # The terms as they are read, and three arrays of positions in double precision.
+        return depth * (4 * max(term.held_steps for term in terms) + 28 * steps)
+
     @property
     def predicted_in(self) -> list[str]:
         """The files in which mloz itself predicted some of these steps."""
@@ -90,7 +105,8 @@ class Field:
 
     def at_levels(self, levels: slice) -> Self:
         known = self.known_levels and self.known_levels.select(levels=levels)
-        return replace(self, level_order=self.level_order[levels], known_levels=known)
+        motion = self.motion and self.motion.at_levels(levels)
+        return replace(self, level_order=self.level_order[levels], known_levels=known, motion=motion)
 
     def at_columns(self, columns: slice | Ints) -> Self:
         # Most pieces share one order, which is then stored, and sent to workers, once.
@@ -101,6 +117,7 @@ class Field:
             pieces=tuple(replace(piece, column_order=chosen[id(piece.column_order)]) for piece in self.pieces),
             grid=Grid(self.grid.lon[columns], self.grid.lat[columns]),
             known_levels=self.known_levels and self.known_levels.select(columns),
+            motion=self.motion and self.motion.at_columns(columns),
         )
 
     def on(self, grid: Grid, grid_name: str) -> Self:
@@ -130,6 +147,8 @@ class Field:
         lines = [f"{self}, in {stored or 'no stated unit'}", self.grid.describe()]
         if self.known_levels:
             lines.append(self.known_levels.describe())
+        if self.motion:
+            lines.append(f"which move with {' and '.join(term.name for term in self.motion.moving.values())}")
         if not self.static:
             samples = self.records.piece.shape[1]
             times = f"a climatology of {len(self.times)} months" if self.is_climatology else self.times.describe()

@@ -46,24 +46,25 @@ class Formula:
         return _FORMULAS[self.name][0]
 
     def positions(self, surfaces: Mapping[str, Floats]) -> Floats:
-        """(column, stored level), from each surface term's (column,) values in m or Pa."""
+        """(time, stored level, column), from each surface term's (time, column) values in m or Pa."""
         from cf_xarray.parametric import TRANSFORM_FROM_STDNAME
 
         arrays = {term: xr.DataArray(np.array(values), dims="level") for term, values in self.profiles}
-        arrays |= {term: xr.DataArray(values, dims="column") for term, values in surfaces.items()}
+        for term, values in zip(surfaces, np.broadcast_arrays(*surfaces.values()), strict=True):
+            arrays[term] = xr.DataArray(values, dims=("time", "column"))
         terms = {term: array.assign_attrs(standard_name=_STANDARD_NAMES.get(term)) for term, array in arrays.items()}
         if self.name == _HYBRID_LN_PRESSURE:  # the one that cf-xarray lacks
             decoded = terms["p0"] * terms["eta"] * (terms["ps"] / terms["p0"]) ** terms["b"]
         else:
             decoded = TRANSFORM_FROM_STDNAME[self.name].from_terms(terms).decode()
-        return np.atleast_2d(decoded.transpose(..., "level").values)
+        return decoded.transpose("time", "level", "column").values if surfaces else decoded.values[None, :, None]
 
 
 @lru_cache(maxsize=16)
 def nominal_positions(formula: Formula) -> Floats:
     """(stored level,) over the sea. The files of an archive all ask for the same."""
-    surface = np.array([_NOMINAL_SURFACE[formula.vertical]])
-    return np.asarray(formula.positions({term: surface for term, _ in formula.surfaces})[0])
+    surface = np.array([[_NOMINAL_SURFACE[formula.vertical]]])
+    return np.asarray(formula.positions({term: surface for term, _ in formula.surfaces})[0, :, 0])
 
 
 def parse_terms(attribute: str) -> dict[str, str]:

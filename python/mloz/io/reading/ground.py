@@ -2,7 +2,7 @@
 
 import numpy as np
 
-from mloz.arrays import Floats, Mask
+from mloz.arrays import Floats, Ints, Mask
 from mloz.geometry.levels import Levels
 
 
@@ -12,12 +12,20 @@ def may_be_underground(levels: Levels) -> Mask:
     return np.asarray(positions < 9e3 if levels.vertical == "height" else positions > 300e2)
 
 
-def fill_below_ground(temperature: Floats, levels: Levels) -> Floats:
-    """(time, level, column): levels below ground take the lowest level that has a value.
+def buried_levels(temperature: Floats, levels: Levels) -> Ints:
+    """(time, column): how many of the lowest levels of (time, level, column) temperature lie below the ground.
 
-    A gap counts as ground only if it starts at the bottom and ends where ground can. Any other stays missing.
+    A gap counts as ground only if it starts at the bottom, ends where ground can, and leaves two levels.
     """
-    from_bottom = np.logical_and.accumulate(np.isnan(temperature), axis=1)
-    too_high = (from_bottom & ~may_be_underground(levels)).any(axis=1, keepdims=True)
-    lowest = np.take_along_axis(temperature, from_bottom.argmin(axis=1)[:, None], axis=1)
-    return np.where(from_bottom & ~too_high, lowest, temperature)
+    count = np.isnan(temperature).argmin(axis=1)  # 0 where all are missing
+    most = np.minimum(may_be_underground(levels).sum(axis=0), len(levels) - 2)
+    return np.where(count <= most, count, 0)
+
+
+def fill_below_ground(values: Floats, buried: Ints) -> Floats:
+    """(time, level, column) values, whose `buried` levels take those of the lowest level above the ground."""
+    deepest = int(buried.max())
+    is_buried = np.arange(deepest)[:, None] < buried[:, None]
+    filled = values.copy()
+    np.copyto(filled[:, :deepest], np.take_along_axis(values, buried[:, None], axis=1), where=is_buried)
+    return filled

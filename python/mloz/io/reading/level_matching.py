@@ -16,32 +16,46 @@ def is_on_half_levels(name: str, variable: xr.Variable) -> bool:
     return is_called(name, variable, spellings.HALF_LEVELS) or any(w in described for w in spellings.HALF_LEVEL_WORDS)
 
 
-def on_levels_of(data: VerticalAxis, own: VerticalAxis, positions: Floats, vertical: Vertical, half: bool) -> Floats:
-    """(column, level) in `data.order`, from `positions` in `own.order`. `half` levels lie between those."""
+def match_levels(
+    data: VerticalAxis, own: VerticalAxis, positions: Floats, vertical: Vertical, half: bool
+) -> tuple[Ints, Ints]:
+    """For each level in `data.order`, the two in `own.order` that it lies midway between.
+
+    They are one and the same, unless `own` has `half` levels. `positions` are its (column, level) time means.
+    """
     half = half and len(own) > 1
     labels = own.coordinate.values[own.order]
     if half:
         # Level k lies between half levels k and k + 1.
         positions, labels = (positions[:, 1:] + positions[:, :-1]) / 2, np.minimum(labels[1:], labels[:-1])
+    below = _find_full_levels(data, own, positions, labels, vertical, half)
+    return below, below + half
+
+
+def _find_full_levels(
+    data: VerticalAxis, own: VerticalAxis, positions: Floats, labels: Floats, vertical: Vertical, half: bool
+) -> Ints:
+    """Which of the full levels that have these `positions` and `labels` is each of the data's."""
     count = positions.shape[1]
     if data.vertical and own.vertical and not half:
         if data.vertical != own.vertical:
             raise MlozError(f"it is on {own.vertical} levels, and the data on {data.vertical} levels")
-        return positions[:, _find(data.nominal[data.order], own.nominal[own.order])]
+        return _find(data.nominal[data.order], own.nominal[own.order])
     if _is_numbered(data) and _is_numbered(own):
-        return positions[:, _find(data.coordinate.values[data.order], labels)]
+        return _find(data.coordinate.values[data.order], labels)
     if data.vertical == vertical == "height" and count != len(data):
         # The axis has the heights over the sea, which the lowest columns have too.
-        return positions[:, _find(data.nominal[data.order], np.nanmin(positions, axis=0), slack=1.0)]
+        return _find(data.nominal[data.order], np.nanmin(positions, axis=0), slack=1.0)
     if count != len(data):
         raise MlozError(f"it gives {count} levels for {len(data)}, and there are no level numbers to match them by")
+    in_order = np.arange(count)
     if data.vertical:
         first, last = upward(np.nanmedian(positions[:, [0, -1]], axis=0), vertical)
-        return positions[:, ::-1] if first > last else positions
+        return in_order[::-1] if first > last else in_order
     if data.is_labelled and own.is_labelled:
-        return positions[:, _find(data.coordinate.values[data.order], labels)]
+        return _find(data.coordinate.values[data.order], labels)
     # Levels without labels count from the first that is stored.
-    return positions[:, ::-1] if own.vertical and own.order[0] > own.order[-1] else positions
+    return in_order[::-1] if own.vertical and own.order[0] > own.order[-1] else in_order
 
 
 def _is_numbered(axis: VerticalAxis) -> bool:

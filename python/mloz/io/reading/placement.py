@@ -1,7 +1,8 @@
-"""The mean height or pressure of every level in every column."""
+"""Finding the height or pressure of every level in every column: its time mean, and how it moves."""
 
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import replace
+from typing import NamedTuple
 
 import numpy as np
 import xarray as xr
@@ -13,13 +14,24 @@ from mloz.io.reading import spellings
 from mloz.io.reading.attributes import numbers, text
 from mloz.io.reading.catalogue import Catalogue
 from mloz.io.reading.field import Field
-from mloz.io.reading.level_matching import is_on_half_levels, on_levels_of
-from mloz.io.reading.reader import time_mean
+from mloz.io.reading.level_matching import is_on_half_levels, match_levels
+from mloz.io.reading.level_rules import FieldRule, FormulaRule, LevelRule
+from mloz.io.reading.motion import Motion, rows_for_each_step
+from mloz.io.reading.reader import survey
 from mloz.io.reading.units import Conversion, geopotential_metres_per, metres_per, pascals_per
-from mloz.io.reading.vertical import VerticalAxis, altitude_of, find_vertical, height_kind
+from mloz.io.reading.vertical import VerticalAxis, find_vertical, height_kind
 
 _POSSIBLE: dict[Vertical, tuple[float, float]] = {"height": (-2e3, 1e6), "pressure": (0.0, 1.2e5)}  # m, Pa
 _LEAST_SURFACE_PRESSURE = 2e4  # Pa
+
+
+class _Term(NamedTuple):
+    """A variable that the levels' positions depend on."""
+
+    mean: Floats  # (level, column)
+    moving: Field | None = None
+    """The variable on the data's columns, if it changes with time."""
+    is_logarithm: bool = False
 
 
 class Placer:
@@ -29,14 +41,15 @@ class Placer:
         self._data = data
         self._grids = [grids] if grids else []
         self._everywhere = [*self._grids, data]
-        self._means: dict[tuple[object, ...], tuple[Field, Floats]] = {}
+        self._means: dict[tuple[object, ...], tuple[Field, Floats, bool]] = {}
 
     def place(self, field: Field, wanted: Vertical | None, level_field: str | None) -> Field:
         """The field with its levels, bottom first. `level_field` names the variable that holds their positions."""
         axis = field.pieces[0].vertical
         if axis is None:
             return field
-        levels = self._from_named(field, axis, level_field) if level_field else self._from_any(field, axis, wanted)
+        placed = self._from_named(field, axis, level_field) if level_field else self._from_any(field, axis, wanted)
+        levels = placed.levels
         # Where all columns are one in memory, looking at one spares an array the size of the grid.
         distinct = levels.positions[:1] if levels.positions.strides[0] == 0 else levels.positions
         low, high = _POSSIBLE[levels.vertical]
@@ -47,10 +60,9 @@ class Placer:
         rise = np.diff(upward(distinct, levels.vertical), axis=1)
         if not ((rise > 0).all() or (rise < 0).all()):
             raise MlozError(f"{field} has levels that repeat or cross")
-        placed = replace(field, known_levels=levels)
         return placed if (rise > 0).all() else placed.at_levels(slice(None, None, -1))
 
-    def _from_named(self, field: Field, axis: VerticalAxis, name: str) -> Levels:
+    def _from_named(self, field: Field, axis: VerticalAxis, name: str) -> Field:
         for catalogue in self._everywhere:
             if (variable := catalogue.variable(name)) is not None:
                 units = text(variable, "units")
@@ -60,28 +72,28 @@ class Placer:
                 return self._from_field(field, axis, catalogue, name, kinds[0])
         raise MlozError(f"--level-field {name} is in none of the files")
 
-    def _from_any(self, field: Field, axis: VerticalAxis, wanted: Vertical | None) -> Levels:
+    def _from_any(self, field: Field, axis: VerticalAxis, wanted: Vertical | None) -> Field:
         """From a field of positions where the axis lacks something or the user gave one; or else from the axis."""
-        levels = None
+        placed = None
         if wanted not in (None, axis.vertical):
-            levels = self._search(field, axis, self._everywhere, wanted, must_fit=True)
-        if levels is not None:
-            return levels
+            placed = self._search(field, axis, self._everywhere, wanted, must_fit=True)
+        if placed is not None:
+            return placed
         if axis.vertical is None:
-            levels = self._search(field, axis, self._everywhere, None, must_fit=True)
+            placed = self._search(field, axis, self._everywhere, None, must_fit=True)
         elif axis.is_guess:
-            levels = self._search(field, axis, self._grids, axis.vertical, must_fit=True)
-            levels = levels or self._search(field, axis, [self._data], axis.vertical, must_fit=False)
+            placed = self._search(field, axis, self._grids, axis.vertical, must_fit=True)
+            placed = placed or self._search(field, axis, [self._data], axis.vertical, must_fit=False)
         else:
             # A --grid file may be there for the formula's surface, or for other data, with any levels beside.
             surfaces = axis.formula.surfaces if axis.formula else ()
             keep_kind = wanted or any(self._surface_names(self._grids, *surface) for surface in surfaces)
-            levels = self._search(field, axis, self._grids, axis.vertical if keep_kind else None, must_fit=False)
-        return levels or self._from_axis(field, axis)
+            placed = self._search(field, axis, self._grids, axis.vertical if keep_kind else None, must_fit=False)
+        return placed or self._from_axis(field, axis)
 
     def _search(
         self, field: Field, axis: VerticalAxis, catalogues: Sequence[Catalogue], kind: Vertical | None, must_fit: bool
-    ) -> Levels | None:
+    ) -> Field | None:
         """The first field of positions that fits. With `must_fit`, files that hold only others are an error."""
         for catalogue in catalogues:
             failures = []
@@ -94,7 +106,7 @@ class Placer:
                 raise failures[0]
         return None
 
-    def _from_axis(self, field: Field, axis: VerticalAxis) -> Levels:
+    def _from_axis(self, field: Field, axis: VerticalAxis) -> Field:
         if axis.vertical is None:
             raise MlozError(
                 f"{field} {axis.problem}; supply the levels' heights or pressures with --grid FILE "
@@ -103,18 +115,18 @@ class Placer:
         over_sea = axis.is_guess and axis.vertical == "height"
         # The UM's levels are taken as over the sea, until its orography is given.
         if axis.formula and (not over_sea or self._surface_names(self._everywhere, "orog", "")):
-            surfaces = {term: self._surface(field, term, name, axis.vertical) for term, name in axis.formula.surfaces}
-            positions = axis.formula.positions(surfaces)[:, axis.order]
-        elif over_sea and self._surface_names(self._grids, "orog", ""):
+            terms = {term: self._surface(field, term, name, axis.vertical) for term, name in axis.formula.surfaces}
+            logarithms = frozenset(name for name, term in terms.items() if term.is_logarithm)
+            return _placed(field, axis.vertical, FormulaRule(axis.formula, axis.order, logarithms), terms)
+        if over_sea and self._surface_names(self._grids, "orog", ""):
             raise MlozError(
                 f"{field} has its levels' heights over the sea, but not how they follow the orography that was given; "
                 "give a field of the levels' altitudes with --grid in its place"
             )
-        else:
-            positions = axis.nominal[None, axis.order]
-            if axis.above_ground:
-                positions = positions + self._surface(field, "orog", "", "height")[:, None]
-        return Levels(axis.vertical, np.broadcast_to(positions, (len(field.grid), len(axis))))
+        terms = {"positions": _Term(axis.nominal[:, None])}
+        if axis.above_ground:
+            terms["orog"] = self._surface(field, "orog", "", "height")
+        return _placed(field, axis.vertical, FieldRule(axis.order, axis.order, is_geopotential=False), terms)
 
     def _candidates(
         self, axis: VerticalAxis, columns: int, catalogue: Catalogue, kind: Vertical | None
@@ -135,7 +147,7 @@ class Placer:
 
     def _from_field(
         self, field: Field, axis: VerticalAxis, catalogue: Catalogue, name: str, vertical: Vertical
-    ) -> Levels:
+    ) -> Field:
         variable = catalogue.variable(name)
         assert variable is not None
         try:
@@ -143,32 +155,35 @@ class Placer:
                 dataset = next(dataset for dataset in catalogue.datasets.values() if name in dataset.variables)
                 own = find_vertical(dataset, {str(variable.dims[0]): variable.size}, (), (), name)
                 stored = numbers(variable) * _conversion(variable, name, vertical).factor
-                mean = stored[own.order if own else slice(None), None]
+                term = _Term(stored[own.order if own else slice(None), None])
             else:
-                found, mean = self._mean(field, catalogue, name, vertical)
+                found, term = self._term(field, catalogue, name, vertical)
                 own = found.pieces[0].vertical
             if own is None:
                 raise MlozError("it has no levels")
-            positions = on_levels_of(axis, own, mean.T, vertical, is_on_half_levels(name, variable))
+            below, above = match_levels(axis, own, term.mean.T, vertical, is_on_half_levels(name, variable))
         except MlozError as error:
             raise MlozError(f"cannot place the levels of {field} with {name}: {error}") from error
-        if vertical == "height" and (kind := height_kind(name, variable)) == "geopotential":
-            positions = altitude_of(positions)
-        elif vertical == "height" and kind == "above ground":
-            positions = positions + self._surface(field, "orog", "", "height")[:, None]
-        if axis.vertical:
-            positions = _continued_below_ground(positions)
-        return Levels(vertical, np.broadcast_to(positions, (len(field.grid), len(axis))))
+        kind = height_kind(name, variable) if vertical == "height" else None
+        terms = {"positions": term}
+        if kind == "above ground":
+            terms["orog"] = self._surface(field, "orog", "", "height")
+        return _placed(field, vertical, FieldRule(below, above, is_geopotential=kind == "geopotential"), terms)
 
-    def _mean(self, field: Field, catalogue: Catalogue, name: str, vertical: Vertical) -> tuple[Field, Floats]:
-        """The variable, and its (level, column) mean on the field's columns. Temperature and ozone share one."""
+    def _term(self, field: Field, catalogue: Catalogue, name: str, vertical: Vertical) -> tuple[Field, _Term]:
+        """The variable, and the same as a term on the field's columns. Temperature and ozone share one reading."""
         holders = catalogue.holders(name, within=[piece.source for piece in field.pieces])
         if (key := (name, *holders)) not in self._means:
             found = catalogue.field(name, lambda variable, label: _conversion(variable, label, vertical), holders)
             found.grid.find(field.grid, str(found), str(field))  # refuses another grid before anything is read
-            self._means[key] = found, time_mean(found)
-        found, mean = self._means[key]
-        return found, mean[:, found.grid.find(field.grid, str(found), str(field))]
+            self._means[key] = found, *survey(found)
+        found, mean, varies = self._means[key]
+        columns = found.grid.find(field.grid, str(found), str(field))
+        moves = varies and not field.static
+        if moves and catalogue is not self._data:
+            # A --grid file may be of any dates. Unless it has all of the data's, its mean holds throughout.
+            moves = all(len(rows) for rows in rows_for_each_step(found, field))
+        return found, _Term(mean[:, columns], found.at_columns(columns) if moves else None)
 
     def _surface_names(self, catalogues: Sequence[Catalogue], term: str, name: str) -> list[tuple[Catalogue, str]]:
         """Where a formula's surface term may be: under its own name, or one that other models use."""
@@ -179,20 +194,37 @@ class Placer:
             if found == name or found.lower() in spellings.LOGARITHMS_OF_PRESSURE or catalogue.is_flat(found)
         ]
 
-    def _surface(self, field: Field, term: str, name: str, vertical: Vertical) -> Floats:
-        """(column,) in m or Pa."""
+    def _surface(self, field: Field, term: str, name: str, vertical: Vertical) -> _Term:
+        """A term with one level, in m or Pa, or as the logarithm of Pa."""
         for catalogue, found in self._surface_names(self._everywhere, term, name):
-            surface: Floats = self._mean(field, catalogue, found, vertical)[1][0]
-            if found.lower() in spellings.LOGARITHMS_OF_PRESSURE:
-                surface = np.exp(surface)
-            if vertical == "pressure" and not surface.min() > _LEAST_SURFACE_PRESSURE:
-                raise MlozError(f"the surface pressure {found} falls to {surface.min():.4g} Pa; check its units")
-            return surface
+            _, surface = self._term(field, catalogue, found, vertical)
+            is_logarithm = found.lower() in spellings.LOGARITHMS_OF_PRESSURE
+            least = np.exp(surface.mean[0].min()) if is_logarithm else surface.mean[0].min()
+            if vertical == "pressure" and not least > _LEAST_SURFACE_PRESSURE:
+                raise MlozError(f"the surface pressure {found} falls to {least:.4g} Pa; check its units")
+            return surface._replace(is_logarithm=is_logarithm)
         if not name and term not in spellings.SURFACES:
-            return np.zeros(len(field.grid))
+            return _Term(np.zeros((1, len(field.grid))))
         raise MlozError(
             f"{field} is on levels that follow the ground, and need {name or term!r}; supply its file with --grid FILE"
         )
+
+
+def _placed(field: Field, vertical: Vertical, rule: LevelRule, terms: Mapping[str, _Term]) -> Field:
+    """The field with the levels that a rule gives it, in its axis's order."""
+    axis = field.pieces[0].vertical
+    assert axis is not None
+    means = {name: term.mean[None] for name, term in terms.items()}
+    positions = rule.positions(means)[0].T
+    if axis.vertical:
+        positions = _continued_below_ground(positions)
+    levels = Levels(vertical, np.broadcast_to(positions, (len(field.grid), len(axis))))
+    moving = {name: term.moving for name, term in terms.items() if term.moving}
+    if not moving:
+        return replace(field, known_levels=levels)
+    fixed = {name: mean for name, mean in means.items() if name not in moving}
+    fixed = {name: np.broadcast_to(mean, (*mean.shape[:2], len(field.grid))) for name, mean in fixed.items()}
+    return replace(field, known_levels=levels, motion=Motion(rule, moving, fixed, np.arange(len(axis))))
 
 
 def _si_factor(units: str, vertical: Vertical) -> float | None:

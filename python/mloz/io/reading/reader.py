@@ -11,6 +11,7 @@ import numpy as np
 from mloz.arrays import Floats, Ints
 from mloz.errors import MlozError
 from mloz.io.reading.field import Field
+from mloz.io.reading.ground import may_be_underground
 from mloz.io.reading.piece import Piece
 from mloz.io.reading.sources import NETCDF_LOCK
 
@@ -51,6 +52,8 @@ class Reader:
         """The same as `read`, in the pieces that it comes in."""
         pieces, records = self._field.records.piece[rows], self._field.records.record[rows]
         stored, samples = self._stored(pieces.ravel(), records.ravel()), pieces.shape[1]
+        if self._field.zero_is_gap:
+            stored = map(self._without_zeros, stored)
         if samples == 1:
             yield from stored
             return
@@ -65,6 +68,13 @@ class Reader:
         for start in range(0, count, steps):
             rows = slice(start, min(start + steps, count))
             yield rows, self.read(rows)
+
+    def _without_zeros(self, slab: Floats) -> Floats:
+        """NaN for each 0 above 9 km or 300 hPa. Lower down, ozone can really be used up."""
+        is_zero = slab == 0
+        if not is_zero.any():
+            return slab
+        return np.where(is_zero & ~may_be_underground(self._field.levels), np.float32("nan"), slab)
 
     def _empty(self, steps: int) -> Floats:
         return np.empty((steps, len(self._field.level_order), len(self._field.grid)), np.float32)
@@ -159,10 +169,19 @@ def _as_slice(index: Ints) -> slice | Ints:
 
 def time_mean(field: Field) -> Floats:
     """(level, column) over the steps that are not missing."""
+    return survey(field)[0]
+
+
+def survey(field: Field) -> tuple[Floats, bool]:
+    """In one pass: the `time_mean`, and whether any step differs from the first."""
     total = np.zeros((len(field.level_order), len(field.grid)))
     count = np.zeros_like(total)
+    first, varies = None, False
     with Reader(field) as reader:
         for _, block in reader.blocks():
-            total += np.nansum(block, axis=0, dtype=np.float64)
-            count += (~np.isnan(block)).sum(axis=0)
-    return total / np.where(count > 0, count, np.nan)
+            has_gaps = np.isnan(block.max())
+            total += (np.nansum if has_gaps else np.sum)(block, axis=0, dtype=np.float64)
+            count += (~np.isnan(block)).sum(axis=0) if has_gaps else len(block)
+            first = block[0].copy() if first is None else first
+            varies = varies or not np.array_equal(block, np.broadcast_to(first, block.shape), equal_nan=has_gaps)
+    return total / np.where(count > 0, count, np.nan), varies

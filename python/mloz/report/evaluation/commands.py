@@ -6,6 +6,7 @@ from typing import Any, Unpack
 
 import xarray as xr
 
+from mloz.evaluation.points import Place
 from mloz.evaluation.runs import open_runs, score_archives
 from mloz.evaluation.scores import open_trials, score_trials
 from mloz.evaluation.sides import SideKeywords
@@ -38,8 +39,8 @@ def evaluate(
     forced: Inputs | None = None,
     forced_coefficients: StoredSet | PathLike | None = None,
     forced_period: str | None = None,
-    points: Sequence[str] = (),
-    column: str | None = None,
+    points: Sequence[Place] = (),
+    column: Place | None = None,
     engine: str | None = None,
     memory: str | int = DEFAULT_MEMORY,
     overwrite: bool = False,
@@ -92,7 +93,7 @@ def compare(
     forced: Inputs | None = None,
     forced_against: Inputs | None = None,
     forced_period: str | None = None,
-    points: Sequence[str] = (),
+    points: Sequence[Place] = (),
     memory: str | int = DEFAULT_MEMORY,
     overwrite: bool = False,
     progress: Progress = silent,
