@@ -40,6 +40,8 @@ class HostRecord:
         if self._means is None:
             means = None if self.field.motion else self._spline_of_means(progress)
             self._means = np.nan_to_num(self._means_of_splines(progress) if means is None else means, copy=False)
+            if not self._means[0].any(axis=0).all():
+                raise MlozError(f"in some columns, {self.field} does not reach any predictor at every step")
         progress(1.0)
         return self._means
 
