@@ -110,6 +110,9 @@ class RecordRunner:
         climatology = (12 + sizes.get("forcing_term", 0)) * sizes["level"]
         in_engine = 4 * ((sizes["predictor"] + 12) * (sizes["target"] + 8) + cycles + climatology + 6 * self._depth)
         blocks = 4 * (3 * self.steps * self._depth + self.temperature.held_steps * len(self.temperature.levels))
+        if self.host:
+            # Any block may have gaps below the ground, and then needs copies of itself with positions.
+            blocks += 24 * self.steps * len(self.host)
         if self.moving_levels:
             blocks += self._input.level_bytes(self.steps) + 16 * self.steps * len(self._input.levels)
         # The whole grid's levels are held throughout, and the set is loaded 512 columns at a time.
