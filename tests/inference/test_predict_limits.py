@@ -88,14 +88,15 @@ def test_a_transferred_set_is_checked_on_the_hosts_levels(transferred):
         transferred.predict(changed(host, 30))
 
 
-def test_only_a_gap_below_ground_is_filled(transferred, engine):
+def test_only_a_gap_below_ground_is_allowed(transferred, engine):
     data = record(5)
-    filled = data.copy(deep=True)
-    filled.ta.values[1, 0] = filled.ta.values[1, 1]
+    whole = transferred.predict(data, engine=engine).o3.values
+    from_the_ground = transferred.predict(data.isel(lev=slice(1, None)), engine=engine).o3.values
     data.ta.values[1, :1] = data.ta.values[3, :6] = np.nan
     ozone = transferred.predict(data, engine=engine).o3.values
     assert np.isnan(ozone[3]).all()
-    np.testing.assert_array_equal(ozone[[0, 1, 2, 4]], transferred.predict(filled, engine=engine).o3[[0, 1, 2, 4]])
+    np.testing.assert_array_equal(ozone[[0, 2, 4]], whole[[0, 2, 4]])
+    np.testing.assert_allclose(ozone[1, 1:], from_the_ground[1], rtol=1e-5)
 
 
 def test_nothing_is_given_far_above_the_sets_ozone_and_a_thermosphere_is_not_read(transferred, engine):

@@ -146,11 +146,12 @@ def test_another_climate_is_not_taken_for_a_bias(difference, word):
     assert f"{difference:+.1f} K" in mloz.transfer(PLAIN, host, is_control=True).header.provenance["transfer_shifts"]
 
 
-def test_gaps_are_filled_below_ground_alone():
+def test_only_a_gap_below_ground_is_allowed():
     host = monthly(CONTROL)
     host.ta[:, 0, 0, 0] = np.nan
-    mean = mloz.transfer(PLAIN, host).columns().temperature_mean
-    assert mean[0, 0] == pytest.approx(float(host.ta[:, 1, 0, 0].mean()), abs=1e-3)
+    columns = mloz.transfer(PLAIN, host).columns()
+    assert columns.predictor_used[:2, :2].tolist() == [[0, 1], [1, 1]]
+    assert columns.temperature_mean[0, 1] == pytest.approx(float(host.ta[:, 1, 0, 0].mean()), abs=1e-3)
     host.ta[14, :5, 0, 0] = np.nan
     with pytest.raises(mloz.MlozError, match="missing above the ground: at 2001-03, 30 km"):
         mloz.transfer(PLAIN, host)

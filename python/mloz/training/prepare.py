@@ -12,6 +12,7 @@ from mloz.statistics.seasonal import spans_two_years
 from mloz.training.job import Job
 from mloz.training.runs import Run
 from mloz.training.settings import Choices, Settings, trained_levels
+from mloz.training.steady_levels import require_steady_levels
 
 _LEAST_SEASONAL_PAIRS = 23  # two years of months, with a lag
 _WEATHER_DAYS = 10  # about how long an anomaly in stratospheric ozone lasts
@@ -22,6 +23,8 @@ def prepare(archives: Sequence[Archive], climatology_run: int, choices: Choices)
     temperature, ozone = fields[climatology_run]
     predictors = trained_levels(temperature.levels, choices.bottom, choices.top, str(temperature))
     targets = trained_levels(ozone.levels, choices.bottom, choices.top, str(ozone))
+    for run_temperature, _ in fields:
+        require_steady_levels(run_temperature.at_levels(predictors))
     lag = _default_lag(choices, temperature, ozone) if choices.lag is None else choices.lag
     runs = tuple(Run.pair(t.at_levels(predictors), o3, lag) for t, o3 in fields)
     settings = Settings(choices.scheme, choices.alphas, choices.cv, lag, _is_seasonal(choices, runs))

@@ -55,6 +55,7 @@ def calibrate(
 ) -> Calibration:
     """Compare the host with `control`, for use in `source`. `matrix` takes their columns to the host's."""
     used = control.array("predictor_used") != 0
+    host_means = host.monthly_means(share_of(progress, 0, 1 + scale))  # this pass also finds what is `reached`
     measured = host.reached & (matrix @ used > 0)
     cycle = blend_where(matrix, _temperature_cycle(control), used[:, None]).transpose(1, 2, 0)
     calendar = host.field.times.calendar
@@ -64,7 +65,7 @@ def calibrate(
     source_terms, weights = _monthly_terms(source, calendar)
     source_terms, root = source_terms[:, :_SHIFTED_TERMS], np.sqrt(weights)
     fit = np.linalg.pinv(root[:, None] * source_terms) * root
-    difference = host.monthly_means(share_of(progress, 0, 1 + scale)) - np.tensordot(control_terms, cycle, 1)
+    difference = host_means - np.tensordot(control_terms, cycle, 1)
     shift = np.tensordot(fit, difference, 1).astype(np.float32)
 
     ratio: Floats | None = None

@@ -21,6 +21,7 @@ from mloz.runtime.progress import Progress, silent
 from mloz.stability.feedback import limit_feedback
 from mloz.storage import ColumnSet
 from mloz.transferring.calibration import Calibration, calibrate, layer_means
+from mloz.transferring.ground import without_buried_predictors
 from mloz.transferring.host_record import HostRecord
 from mloz.transferring.regridding import regrid_columns, regrid_positions
 
@@ -112,7 +113,9 @@ def transfer(
             for start in range(0, len(grid), _PART_COLUMNS):
                 part = slice(start, min(start + _PART_COLUMNS, len(grid)))
                 columns = regrid_columns(whole, matrix[part], grid.lon[part], grid.lat[part])
-                calibrated = calibration.applied_to(columns, part)
+                calibrated = without_buried_predictors(
+                    calibration.applied_to(columns, part), calibration.measured[part]
+                )
                 yield np.arange(part.start, part.stop), limit_feedback(calibrated, source.header.scheme)
 
         provenance = {
