@@ -1,4 +1,7 @@
+import errno
 import os
+import subprocess
+import sys
 
 import pytest
 import xarray as xr
@@ -98,3 +101,60 @@ def test_a_failed_run_owns_only_what_it_wrote(tmp_path):
     write_folder(tmp_path, ["a"])
     with pytest.raises(MlozError, match="--overwrite"):
         write_folder(tmp_path, ["b"])
+
+
+def killed_while_writing(claim, targets):
+    """Write the targets within a claim, in a process that dies with no cleaning up while it writes the last."""
+    script = f"""
+import os
+from mloz.io.output import claim_file, claim_folder, replacing
+with {claim}:
+    for target in {list(map(str, targets))!r}:
+        os.makedirs(os.path.dirname(target), exist_ok=True)
+        with replacing(target) as partial:
+            partial.write_text("killed")
+            if target == {str(targets[-1])!r}:
+                os._exit(9)
+"""
+    assert subprocess.run([sys.executable, "-c", script], check=False).returncode == 9
+
+
+def test_the_next_run_clears_away_a_killed_runs_hidden_files_and_no_others(tmp_path):
+    path, others = tmp_path / "out[1].nc", [".out1.nc.0123abcd.partial", ".out[1].nc.notes.partial"]
+    killed_while_writing(f"claim_file({str(path)!r}, 'train', overwrite=False)", [path])
+    assert len(os.listdir(tmp_path)) == 2
+    for name in others:
+        (tmp_path / name).touch()
+    write_file(path)
+    assert sorted(os.listdir(tmp_path)) == [*others, path.name]
+
+
+def test_without_locks_only_an_old_hidden_file_is_cleared_away(tmp_path, monkeypatch):
+    def no_locks(*arguments):
+        raise OSError(errno.ENOSYS, "Function not implemented")
+
+    monkeypatch.setattr("fcntl.flock", no_locks)
+    live, old = tmp_path / ".out.nc.00000000.partial", tmp_path / ".out.nc.ffffffff.partial"
+    live.touch()
+    old.touch()
+    os.utime(old, (0, 0))
+    write_file(tmp_path / "out.nc")
+    assert (live.exists(), old.exists()) == (True, False)
+
+
+@pytest.mark.parametrize("is_first_run", [True, False])
+def test_a_killed_run_owns_the_files_that_it_finished_until_they_are_edited(tmp_path, is_first_run):
+    names = ["a", "b", "inner/c"]
+    if not is_first_run:
+        write_folder(tmp_path, names[:2], text="old")
+    claim = f"claim_folder({str(tmp_path)!r}, 'generate', {names!r}, overwrite=False)"
+    killed_while_writing(claim, [tmp_path / name for name in names])
+    (tmp_path / "b").write_text("mine")
+    with pytest.raises(MlozError, match="--overwrite"):
+        write_folder(tmp_path, names)
+    with pytest.raises(MlozError, match="not the work of"):
+        write_folder(tmp_path, ["a"], "evaluate")
+    (tmp_path / "b").unlink()
+    write_folder(tmp_path, names)
+    assert [(tmp_path / name).read_text() for name in names] == ["new"] * 3
+    assert [path.name for path in tmp_path.rglob(".*")] == [".mloz-manifest.json"]

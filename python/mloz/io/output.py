@@ -1,13 +1,16 @@
 """Writing so that nothing is lost.
 
 A command claims its output before it starts work, with `claim_file` or `claim_folder`, and holds the claim to the
-end. Within the claim, each file is written through `replacing`, so that a failure leaves no half file.
+end. Within the claim, each file is written through `replacing`, so that a failure leaves no half file. What a killed
+run leaves behind is cleared away by the next claim of the same output.
 """
 
 import errno
 import fcntl
+import glob
 import os
 import stat
+import time
 from collections.abc import Callable, Iterable, Iterator
 from contextlib import contextmanager, suppress
 from pathlib import Path
@@ -15,8 +18,10 @@ from typing import TypeAlias
 
 from mloz.errors import MlozError
 from mloz.io.authorship import MANIFEST, Entry, checksum, file_author, manifest_text, read_manifest
+from mloz.io.journal import JOURNAL, journalling, note_arrival, untouched_arrivals, version
 
 PathLike: TypeAlias = str | os.PathLike[str]
+_ABANDONED_AFTER = 86400  # s without a write, for a file system that cannot say whether its run still lives
 
 
 @contextmanager
@@ -48,7 +53,8 @@ def claim_file(
         return
     target = check_output(path, inputs)
     real = target.resolve()
-    with _locked(real.with_name(f".{real.name}.lock"), target):
+    with _locked(real.with_name(f".{real.name}.lock"), target) as is_alone:
+        _remove_partials(real.parent, [glob.escape(real.name)], is_alone)
         if not overwrite and _holds_something(target):
             _check_replaceable(target, command, is_own(target) if is_own else file_author(target) == command)
         yield
@@ -83,8 +89,11 @@ def claim_folder(
     is_new = not folder.exists()
     folder.resolve().mkdir(parents=True, exist_ok=True)
     try:
-        with _locked(folder / ".mloz.lock", folder):
+        with _locked(folder / ".mloz.lock", folder) as is_alone, journalling(folder, command):
+            _remove_partials(folder, [*names, MANIFEST], is_alone)
             manifest = read_manifest(folder)
+            for name, killed_command in untouched_arrivals(folder).items():
+                manifest[name] = Entry(killed_command, checksum(folder / name))
             before = _versions(folder, names)
             for name in before:
                 file = check_output(folder / name, inputs)
@@ -101,6 +110,7 @@ def claim_folder(
                 manifest |= {name: Entry(command, checksum(folder / name)) for name in written}
                 if written:
                     _write_manifest(folder, manifest)
+                    (folder / JOURNAL).unlink(missing_ok=True)
             if written:  # a claim that only checks the folder leaves the older run whole
                 earlier = {name: entry for name, entry in manifest.items() if entry.command == command}
                 _remove_unedited(folder, {name: earlier[name] for name in earlier.keys() - written}, inputs)
@@ -117,6 +127,7 @@ def replacing(path: PathLike, inputs: Iterable[PathLike] = ()) -> Iterator[Path]
     partial = target.with_name(f".{target.name}.{os.urandom(4).hex()}.partial")
     try:
         yield partial
+        note_arrival(partial, target)
         partial.replace(target)
     except RuntimeError as error:
         # netCDF4 reports a full disk as a bare RuntimeError.
@@ -171,8 +182,12 @@ def _check_replaceable(file: Path, command: str, is_own: bool) -> None:
 
 
 @contextmanager
-def _locked(lock_file: Path, output: Path) -> Iterator[None]:
-    """The system drops the lock when its process ends, so a killed run never blocks the next one."""
+def _locked(lock_file: Path, output: Path) -> Iterator[bool]:
+    """Hold a lock, and yield whether the file system has locks, so that no other run can be at work.
+
+    The system drops the lock when its process ends, so a killed run never blocks the next one.
+    """
+    has_locks = True
     try:
         file = lock_file.open("ab")
     except OSError as error:
@@ -185,19 +200,28 @@ def _locked(lock_file: Path, output: Path) -> Iterator[None]:
         except (BlockingIOError, FileNotFoundError):
             busy = True
         except OSError:  # a file system without locks, such as Lustre mounted without `flock`
-            busy = False
+            busy = has_locks = False
         if busy:
             raise MlozError(f"another run is writing {output}; under mpiexec, only `mloz train --mpi` shares its work")
         try:
-            yield
+            yield has_locks
         finally:
             lock_file.unlink(missing_ok=True)
 
 
+def _remove_partials(folder: Path, names: list[str], is_alone: bool) -> None:
+    """Remove the hidden files that killed runs were writing. `names` are their targets, as globs within the folder."""
+    for name in map(Path, names):
+        for partial in folder.glob(str(name.with_name(f".{name.name}.{8 * '[0-9a-f]'}.partial"))):
+            with suppress(OSError):  # it may be another user's
+                if is_alone or time.time() - partial.stat().st_mtime > _ABANDONED_AFTER:
+                    partial.unlink()
+
+
 def _versions(folder: Path, names: list[str]) -> dict[str, tuple[int, int]]:
-    """For each of the named files that exists, two numbers that writing it changes."""
-    found = {file: file.stat() for name in names for file in sorted(folder.glob(name)) if file.exists()}
-    return {file.relative_to(folder).as_posix(): (now.st_ino, now.st_mtime_ns) for file, now in found.items()}
+    """Return the `version` of each of the named files that exists."""
+    found = [file for name in names for file in sorted(folder.glob(name)) if file.exists()]
+    return {file.relative_to(folder).as_posix(): version(file) for file in found}
 
 
 def _write_manifest(folder: Path, manifest: dict[str, Entry]) -> None:
