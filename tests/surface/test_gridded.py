@@ -132,6 +132,13 @@ def test_shap_ranks_the_planted_drivers_first(trained, tmp_path):
     assert importance["all"]["temperature"]["sign"] == "positive"
     assert importance["land"]["nox"]["percent"] > importance["ocean"]["nox"]["percent"]
     assert metrics["sensitivity"]["temperature"]["mean"] > 0.3
+    assert "between a predictor and its own SHAP values" in (tmp_path / "report.html").read_text()
+
+
+def test_two_scenarios_are_refused_with_a_remedy_that_the_command_has(trained):
+    with pytest.raises(mloz.MlozError, match="separate commands") as refusal:
+        surface.correct(trained.model, SMALL, future=[SMALL, SMALL.assign(o3=SMALL.o3 + 1)])
+    assert "--run" not in refusal.value.for_shell
 
 
 def test_a_reference_on_another_grid_and_calendar_with_the_same_name(tmp_path):

@@ -61,7 +61,7 @@ def _add_importance(findings: Findings, sets: int) -> None:
         panel.set(title=group.capitalize(), xlabel="Importance (%)")
     text = (
         f"Each predictor's share of the mean absolute SHAP value, over {sets} sets of {SET_POINTS} points, with one "
-        f"standard deviation. Red marks a correlation with the bias above {STRONG}, and blue one below -{STRONG}. "
-        "These are associations, not causes."
+        "standard deviation. r is the correlation between a predictor and its own SHAP values. "
+        f"Red marks an r above {STRONG}, and blue one below -{STRONG}. These are associations, not causes."
     )
     findings.sections.append(Section("Importance", [text, figure, importance_table(importance["all"])]))
