@@ -1,9 +1,10 @@
-"""Skill and cost of ridge beside other learners, and the schemes' errors on real data, which needs MLOZ_TEST_DATA."""
+"""Skill and cost of ridge beside other learners, on short records, and on real data, which needs MLOZ_TEST_DATA."""
 
 import os
 import time
 import warnings
 from collections.abc import Callable, Iterator
+from dataclasses import replace
 from pathlib import Path
 
 import numpy as np
@@ -18,7 +19,9 @@ from threadpoolctl import threadpool_limits
 
 import mloz
 from mloz.arrays import Floats
+from mloz.coefficients import Coefficients
 from mloz.stability.noise import noise_gain
+from mloz.storage import Status
 
 TRAINING_DAYS = 3600
 
@@ -75,6 +78,41 @@ def compare_learners() -> None:
         print(f"| {name} | {np.median(scores):.3f} | {(middle - start) / 5:.3g} s | {1e6 * per_day:.1f} µs |")
 
 
+def against_climatology(name: str, training: xr.Dataset, later: xr.Dataset, levels: dict[str, slice]) -> None:
+    """Print a row that compares a default set with its own climatology, on years that it has not seen."""
+    trained = mloz.train(training)
+    columns = trained.columns()
+    status = np.where(columns.status == Status.REGRESSION, Status.TOO_FEW_SAMPLES, columns.status)
+    climatology = Coefficients.from_columns(trained.header, replace(columns, status=status))
+
+    def squared_error(each: Coefficients) -> xr.DataArray:
+        error = each.predict(later, extrapolate=True)["o3"] - later["o3"]
+        return ((error / later["o3"].mean("time")) ** 2).mean("time").sel(levels)
+
+    ours, theirs = squared_error(trained), squared_error(climatology)
+    worse = (ours > 1.1**2 * theirs).sum() / ours.count()
+    print(f"| {name} | {float(ours.mean()) ** 0.5:.1%} | {float(theirs.mean()) ** 0.5:.1%} | {float(worse):.0%} |")
+
+
+def short_records(folder: Path | None) -> None:
+    """The test atmosphere's last four years of days, and the real record's last six years of months, are the truth."""
+    print("\n| Training data | Error of the set | Of its climatology | Points over a tenth worse |\n|---|---|---|---|")
+    days = mloz.synth(years=14, latitudes=6, longitudes=1)[["ta", "o3"]]
+    months, later = days.resample(time="MS").mean(keep_attrs=True), days.isel(time=slice(TRAINING_DAYS, None))
+    stratosphere = {"lev": slice(16e3, 50e3)}
+    for count in (360, 720, 1080, 3600):
+        against_climatology(f"{count:,} days", days.isel(time=slice(count)), later, stratosphere)
+    for count in (24, 36, 60, 96):
+        against_climatology(f"{count} months", months.isel(time=slice(count)), later, stratosphere)
+    if folder is None:
+        return
+    real = xr.load_dataset(folder / "erai_gozcards_monthly.nc")
+    later, stratosphere = real.sel(time=slice("2007", None)), {"plev_o3": slice(100.1, 0.99)}
+    for years in (2, 3, 5, 8):
+        training = real.sel(time=slice(str(2007 - years), "2006"))
+        against_climatology(f"{12 * years} real months", training, later, stratosphere)
+
+
 def score_on_real_data(folder: Path) -> None:
     """The 156 points from 55S to 55N and 100 to 1 hPa, on years that training did not see."""
     data, table = xr.load_dataset(folder / "erai_gozcards_monthly.nc"), folder / "forcings.csv"
@@ -108,5 +146,7 @@ if __name__ == "__main__":
     warnings.simplefilter("ignore", ConvergenceWarning)
     with threadpool_limits(1):
         compare_learners()
-        if real_data := os.environ.get("MLOZ_TEST_DATA"):
+        real_data = os.environ.get("MLOZ_TEST_DATA")
+        short_records(Path(real_data) / "paired" if real_data else None)
+        if real_data:
             score_on_real_data(Path(real_data) / "paired")

@@ -24,7 +24,6 @@ def check_point(data, trained, predicted, level, cv=None, rows=None, predictors=
     scores = search.cv_results_["mean_test_score"]
     ours = ALPHAS.index(trained.columns().alpha[0, level])
     assert scores[ours] == pytest.approx(scores.max(), abs=1e-9), "the same alpha, near-ties aside"
-    assert trained.columns().cv_r2[0, level] == pytest.approx(scores.max(), abs=1e-5)
     at = predicted.o3.sel(time=data.time.values[rows + lag]).values[:, level, 0, 0]
     np.testing.assert_allclose(at, predict(x), rtol=0, atol=1e-3 * y.std())
     return ALPHAS[ours]
@@ -131,7 +130,7 @@ def test_pooled_runs_share_every_fold_and_never_pair_across():
     y = np.concatenate([run.o3.values[1:, 3, 0, 0] for run in (control, forced)])
     fold = np.r_[np.repeat([0, 1, 2], 100), np.repeat([0, 1, 2], 80)]
     search, predict = oracle(x, y, [(np.flatnonzero(fold != k), np.flatnonzero(fold == k)) for k in range(3)])
-    assert pooled.columns().cv_r2[0, 3] == pytest.approx(search.best_score_, abs=1e-5)
+    assert pooled.columns().alpha[0, 3] == search.best_params_["alpha"]
     np.testing.assert_allclose(pooled.predict(forced).o3[:-1, 3, 0, 0], predict(x[300:]), rtol=0, atol=1e-3 * y.std())
     np.testing.assert_array_equal(pooled.columns().climatology, train(forced).columns().climatology)
     with pytest.raises(mloz.MlozError, match="climatology_run"):

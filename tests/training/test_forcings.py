@@ -1,10 +1,14 @@
+from pathlib import Path
+
 import numpy as np
 import pandas as pd
 import pytest
 
 import mloz
 from builders import assert_same_bits, monthly_means, record, saved
+from mloz.geometry.timeline import Timeline
 from mloz.io.forcing_table import read_forcing_table
+from mloz.storage.scenario import extrapolation_notes
 
 YEARS = 10
 MONTHS = np.arange(12 * YEARS + 1)
@@ -140,3 +144,36 @@ def test_a_bad_table_is_refused_with_its_cause(tmp_path, text, cause):
     (tmp_path / "t.csv").write_text(text)
     with pytest.raises(mloz.MlozError, match=cause):
         read_forcing_table(tmp_path / "t.csv")
+
+
+@pytest.mark.parametrize("seasonal", [True, False])
+@pytest.mark.parametrize("trait", ["a trend", "an annual cycle"])
+def test_a_forcing_counts_once_in_the_climatology_and_its_effect(trait, seasonal, engine):
+    random, data = np.random.default_rng(0), monthly_means(record(days=360 * YEARS, lat=[0.0], lon=[0.0, 180.0]))
+    series = {"a trend": MONTHS / 40, "an annual cycle": np.sin(np.pi * MONTHS / 6)}[trait] + random.normal(0, 0.3, 121)
+    # The ozone of the level above the trained ones follows the forcing alone. One column sees only the later years.
+    truth = 4e-6 * (1 - 0.05 * series[:-1]) + 1e-6 * np.cos(np.pi * MONTHS[:-1] / 6)
+    data.o3.values[:, 7] = truth[:, None, None]
+    data.o3.values[:60, 7, 0, 1] = np.nan
+    trained = mloz.train(data, forcing=table(series), seasonal=seasonal)
+    predicted = trained.predict(data, forcing=table(series), engine=engine).o3.values[:, 7, 0]
+    np.testing.assert_allclose(predicted, np.tile(truth[:, None], 2), rtol=0.004)
+
+
+def test_an_extrapolated_series_marks_the_set_until_it_is_replaced(trained, tmp_path):
+    marked = mloz.scenario(trained, table(np.where(MONTHS < 60, 1, 1.5)), tmp_path / "s.nc", extrapolate=True)
+    note = "'chlorine' is 1.5 in 2005-01, well outside the trained range"
+    assert note in repr(marked)
+    assert note in marked.dataset.attrs["extrapolated"]
+    early, late = (Timeline("360_day", "month", 12 * year + np.arange(6)) for year in (2001, 2006))
+    assert extrapolation_notes(marked.header, early) == []
+    assert "1.5 in 2006-01" in extrapolation_notes(marked.header, late)[0]
+    replaced = mloz.scenario(marked, table(1), extrapolate=True)
+    assert "extrapolated" not in repr(replaced) + str(replaced.dataset.attrs)
+
+
+def test_an_older_file_shows_that_its_series_is_extrapolated():
+    older = mloz.load(Path(__file__).parents[1] / "fixtures/version2/forced.nc")
+    assert "extrapolated" not in repr(older)
+    far = older.dataset.assign(scenario=older.dataset["scenario"] + 10 * older.header.forcings.highest.max() + 10)
+    assert "extrapolated" in repr(type(older)(far))

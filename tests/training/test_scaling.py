@@ -84,12 +84,12 @@ import os, sys, mloz
 from mloz.training import schedule, workspace
 schedule._PREFERRED_COLUMNS = schedule._POOL_COLUMNS = 17
 workspace.Workspace.is_due = lambda *_: True
-mloz.train(*sys.argv[1:], progress=lambda share: share > 0.62 and os.kill(os.getpid(), 9))
+mloz.train(*sys.argv[1:3], forcing=sys.argv[3:], progress=lambda share: share > 0.62 and os.kill(os.getpid(), 9))
 """
 
 
-def kill_a_run(source, output):
-    assert subprocess.run([sys.executable, "-c", KILLED_RUN, source, output]).returncode == -9
+def kill_a_run(source, output, *tables):
+    assert subprocess.run([sys.executable, "-c", KILLED_RUN, source, output, *tables]).returncode == -9
     assert not output.exists()
 
 
@@ -100,6 +100,15 @@ def test_a_killed_run_resumes_within_a_tile(archive, tmp_path, small_tiles):
     # Two of four tiles were done, so the first of the others begins well past its first block.
     assert shares[0] > 0.2
     assert os.listdir(tmp_path) == ["c.nc"]
+
+
+def test_a_killed_run_with_forcings_resumes_to_the_same_bits(archive, tmp_path, small_tiles):
+    table, shares = tmp_path / "co2.csv", []
+    RISING.to_csv(table, index=False)
+    kill_a_run(archive[0], tmp_path / "c.nc", table)
+    resumed = mloz.train(archive[0], tmp_path / "c.nc", forcing=table, progress=shares.append)
+    assert shares[0] > 0.2
+    assert_same_bits(resumed, mloz.train(archive[0], forcing=table))
 
 
 @pytest.mark.parametrize("change", ["option", "input"])

@@ -7,7 +7,7 @@ from mloz.io.authorship import stamp
 from mloz.io.forcing_table import ForcingInput, table_paths
 from mloz.io.output import PathLike, claim_file
 from mloz.runtime.keywords import public
-from mloz.storage.scenario import with_scenario
+from mloz.storage.scenario import extrapolation_notes, with_scenario
 
 
 @public
@@ -30,7 +30,7 @@ def scenario(
     output
         The file to write. Without it, the set stays in memory.
     extrapolate
-        Whether to accept values well outside the trained range.
+        Whether to accept values well outside the trained range. The set then says so.
     overwrite
         Whether to replace an `output` that this function did not write.
 
@@ -51,5 +51,9 @@ def scenario(
     source = Coefficients.given(coefficients)
     with claim_file(output, "scenario", [*source.paths, *table_paths(table)], overwrite=overwrite):
         following = with_scenario(source, table, extrapolate)
-        header = replace(following.header, provenance={**following.header.provenance, **stamp("scenario")})
+        provenance = {**following.header.provenance, **stamp("scenario")}
+        provenance.pop("extrapolated", None)  # it spoke of the series that is replaced
+        if notes := extrapolation_notes(following.header):
+            provenance["extrapolated"] = "; ".join(notes)
+        header = replace(following.header, provenance=provenance)
         return collect(header, len(source), source.parts(), output)

@@ -7,12 +7,14 @@ import numpy as np
 from mloz.geometry.timeline import Timeline
 from mloz.stability.feedback import describe_feedback
 from mloz.storage import Header, Status, StoredSet
+from mloz.storage.scenario import extrapolation_notes
 
 _LISTED = {
     "imported_from": "Imported from",
     "transferred_from": "Transferred from",
     "transfer_control": "  its control set",
     "transfer_recalibrate": "  recalibrated",
+    "transfer_forced": "  forced change of temperature, which is no bias",
     "transfer_shifts": "  mean temperature, host minus source",
     "transfer_scale_ratios": "  median ratio of the host's standard deviation to the source's",
     "transfer_host": "Host",
@@ -40,17 +42,22 @@ def summarise(coefficients: StoredSet, gain: float | None = None) -> list[str]:
     if header.unseen_months:
         lines.append("  never seen, and so refused: " + ", ".join(calendar.month_name[m] for m in header.unseen_months))
     skill = coefficients.array("cv_r2")
+    # Older files hold a score of all of ozone's variance, with a cycle that had seen the held-out folds.
+    of_anomalies = header.provenance.get("cv_score") == "anomalies"
+    score_name = "cross-validated anomaly R2" if of_anomalies else "R2 with the annual cycle"
     for name, levels in trained.layers().items():
         scores = skill[:, levels][np.isfinite(skill[:, levels])]
         if scores.size:
-            lines.append(f"  cross-validated R2, {name}: median {np.median(scores):.3f} over {scores.size:,} points")
+            lines.append(f"  {score_name}, {name}: median {np.median(scores):.3f} over {scores.size:,} points")
     counts = np.bincount(status[:, targets].ravel(), minlength=len(Status))
     lines.append(
         f"  of {counts.sum():,} points, {counts[Status.TOO_FEW_SAMPLES]:,} fell back to climatology "
         f"and {counts[Status.NEVER_OBSERVED]:,} were never observed"
     )
-    if grid := [float(alpha) for alpha in str(header.provenance.get("alphas", "")).split()]:
-        alpha = coefficients.array("alpha")
+    alpha = coefficients.array("alpha")
+    if cycle_only := (np.isinf(alpha) & (status[:, targets] == Status.REGRESSION)).sum():
+        lines.append(f"  {cycle_only:,} follow their annual cycle alone, since the record shows no skill beyond chance")
+    if grid := [float(each) for each in str(header.provenance.get("alphas", "")).split()]:
         lines.append(
             f"  at the edge of the alpha grid: {(alpha == grid[0]).sum():,} at {grid[0]:g} "
             f"and {(alpha == grid[-1]).sum():,} at {grid[-1]:g}"
@@ -66,4 +73,5 @@ def describe_forcings(header: Header) -> list[str]:
     if (scenario := forcings.scenario) is None:
         return [*lines, "  scenario: none yet; `mloz scenario` stores one"]
     months = Timeline("standard", "month", scenario.start + np.arange(len(scenario.values)))
-    return [*lines, f"  scenario: {months.label(0)} to {months.label(-1)}"]
+    lines.append(f"  scenario: {months.label(0)} to {months.label(-1)}")
+    return lines + [f"  extrapolated: {note}" for note in extrapolation_notes(header)]

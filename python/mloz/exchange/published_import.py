@@ -14,14 +14,14 @@ from mloz.arrays import Floats, Ints
 from mloz.coefficients import Coefficients, collect
 from mloz.errors import MlozError
 from mloz.exchange.published_layout import NAMES, row_bands, unit_factors
-from mloz.io.authorship import stamp
+from mloz.io.authorship import stamp, without_folders
 from mloz.io.output import PathLike, claim_file
 from mloz.io.reading import Archive, Field, Inputs, ReadKeywords, ReadOptions
 from mloz.io.reading.reader import time_mean
 from mloz.io.reading.sources import find_sources
 from mloz.runtime.keywords import public
 from mloz.stability.feedback import limit_feedback
-from mloz.statistics.monthly import monthly_means
+from mloz.statistics.monthly import ozone_climatology
 from mloz.storage import ColumnSet, Header, Status
 
 
@@ -77,7 +77,7 @@ def import_published(
         _check_against_sample(stored, factors, order, temperature, climatology)
         provenance = {
             "imported_from": ", ".join(Path(str(source)).name for source in sources),
-            "training_data": "Sample: " + "\n  ".join(ozone.describe()),
+            "training_data": without_folders("Sample: " + "\n  ".join(ozone.describe()), archive.paths),
             "calendar": ozone.times.calendar,
             "ozone_axis": json.dumps(asdict(ozone.level_axis)),
             **stamp("import"),
@@ -111,7 +111,7 @@ def _climatology(ozone: Field) -> Floats:
     """(column, month, level)"""
     if len(missing := np.setdiff1d(np.arange(12), ozone.times.months % 12)):
         raise MlozError(f"the climatology needs every month, but {ozone} lacks month {missing[0] + 1}")
-    climatology, observed = monthly_means(ozone)
+    climatology, observed = ozone_climatology(ozone)
     if not observed.all():
         raise MlozError(f"{ozone} has points that are never given, so it cannot supply the climatology")
     return climatology

@@ -6,7 +6,7 @@ Version 0.1 wrote neither, so its output is known by its titles and by the check
 
 import hashlib
 import json
-from collections.abc import Mapping
+from collections.abc import Iterable, Mapping
 from contextlib import suppress
 from importlib.resources import files
 from pathlib import Path
@@ -37,6 +37,14 @@ class Entry(NamedTuple):
 def stamp(command: str) -> dict[str, str]:
     """The global attribute that marks a NetCDF file as this command's."""
     return {_COMMAND_ATTRIBUTE: command}
+
+
+def without_folders(text: str, paths: Iterable[Path]) -> str:
+    """Shorten the paths in a text to their names, since an author may not want to publish where files lay."""
+    # The longest go first, as one path may be the end of another.
+    for path in sorted(paths, key=lambda path: len(str(path)), reverse=True):
+        text = text.replace(str(path), path.name)
+    return text
 
 
 def author(attributes: Mapping[Any, Any]) -> str | None:

@@ -18,7 +18,7 @@ class Status(IntEnum):
 
     REGRESSION = 0
     OUTSIDE_TRAINED_LEVELS = 1  # climatology
-    TOO_FEW_SAMPLES = 2  # climatology
+    TOO_FEW_SAMPLES = 2  # climatology; too few to fit, or to beat the climatology
     NEVER_OBSERVED = 3  # missing
 
 
@@ -65,7 +65,7 @@ class ColumnSet:
     ozone_scale: Floats = field(metadata=_array("f8", "target", _MOLES, "standard deviation", (0, 1e-3)))
     climatology: Floats = field(metadata=_array("f4", "month level", _MOLES, "monthly mean ozone", _OZONE))
     alpha: Floats = field(metadata=_array("f8", "target", "1", "ridge penalty", None))
-    cv_r2: Floats = field(metadata=_array("f4", "target", "1", "cross-validated R2", None))
+    cv_r2: Floats = field(metadata=_array("f4", "target", "1", "cross-validated R2 of the anomalies", None))
     samples: Ints = field(metadata=_array("i4", "target", "1", "number of training pairs", None))
     temperature_harmonics: Floats | None = field(
         default=None, metadata=_array("f4", "harmonic predictor", "K", "annual cycle of temperature", _KELVIN)
@@ -77,6 +77,13 @@ class ColumnSet:
     ozone_highest: Floats | None = field(default=None, metadata=_array("f4", "target", _MOLES, "upper bound", _OZONE))
     forcing_effect: Floats | None = field(
         default=None, metadata=_array("f4", "forcing_term level", _MOLES, "ozone per unit of forcing", (-1e9, 1e9))
+    )
+    temperature_response: Floats | None = field(
+        default=None, metadata=_array("f4", "forcing_term predictor", "K", "temperature per unit of forcing", None)
+    )
+    reference_offset: Floats | None = field(
+        default=None,
+        metadata=_array("f4", "cycle_term predictor", "K", "temperature's anomaly at the forcings' reference", None),
     )
     coldest_year: Floats | None = field(
         default=None, metadata=_array("f8", "", "K", "upper stratosphere's anomaly in the coldest year", _KELVIN)

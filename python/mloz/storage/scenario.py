@@ -5,11 +5,10 @@ from typing import TypeVar
 
 import numpy as np
 
-from mloz.arrays import Mask
 from mloz.errors import MlozError
 from mloz.geometry.timeline import Timeline
 from mloz.io.forcing_table import ForcingInput, read_forcing_table
-from mloz.storage.header import Forcings, Scenario
+from mloz.storage.header import Header, Scenario
 from mloz.storage.stored_set import StoredSet
 
 AnySet = TypeVar("AnySet", bound=StoredSet)
@@ -32,23 +31,33 @@ def with_scenario(
         raise MlozError(f"{coefficients} was trained without forcings, so it cannot follow a table of them")
     series = read_forcing_table(table)
     scenario = Scenario(series.start, series.series(header.forcings.names, coefficients.label))
-    judged = np.ones(len(scenario.values), bool)
-    if times is not None:
-        judged = np.isin(scenario.start + np.arange(len(judged)), [times.months, times.shifted(header.lag).months])
-    if not extrapolate:
-        _refuse_untrained_values(header.forcings, scenario, judged, series.label)
-    small = replace(header, forcings=replace(header.forcings, scenario=scenario)).to_dataset()
+    header = replace(header, forcings=replace(header.forcings, scenario=scenario))
+    if not extrapolate and (notes := extrapolation_notes(header, times)):
+        raise MlozError(f"{series.label}: {notes[0]}; train on data that covers it, or give --extrapolate")
+    small = header.to_dataset()
     dataset = coefficients.dataset.drop_vars("scenario", errors="ignore").assign(scenario=small["scenario"])
     return type(coefficients)(dataset.assign_attrs(scenario_start=small.attrs["scenario_start"]), coefficients.path)
 
 
-def _refuse_untrained_values(forcings: Forcings, scenario: Scenario, judged: Mask, label: str) -> None:
-    margin = RANGE_MARGIN * (forcings.highest - forcings.lowest)
-    outside = (scenario.values < forcings.lowest - margin) | (scenario.values > forcings.highest + margin)
-    for row, series in np.argwhere(outside & judged[:, None]):
-        year, month = divmod(scenario.start + row, 12)
-        raise MlozError(
-            f"{label}: {forcings.names[series]!r} is {scenario.values[row, series]:g} in {year:04d}-{month + 1:02d}, "
-            f"well outside the trained range of {forcings.lowest[series]:g} to {forcings.highest[series]:g}; "
-            "train on data that covers it, or give --extrapolate"
-        )
+def extrapolation_notes(header: Header, times: Timeline | None = None) -> list[str]:
+    """Return a sentence for each forcing whose series lies well outside its trained range.
+
+    With `times`, the steps of temperature that were predicted from, only their months count.
+    """
+    forcings = header.forcings
+    if forcings is None or forcings.scenario is None:
+        return []
+    scenario, notes = forcings.scenario, []
+    judged = np.ones(len(scenario.values), bool)
+    if times is not None:
+        judged = np.isin(scenario.start + np.arange(len(judged)), [times.months, times.shifted(header.lag).months])
+    series = zip(forcings.names, scenario.values.T, forcings.lowest, forcings.highest, strict=True)
+    for name, values, lowest, highest in series:
+        beyond = np.maximum(lowest - values, values - highest) * judged
+        if beyond.max() > RANGE_MARGIN * (highest - lowest):
+            year, month = divmod(scenario.start + beyond.argmax(), 12)
+            notes.append(
+                f"{name!r} is {values[beyond.argmax()]:g} in {year:04d}-{month + 1:02d}, "
+                f"well outside the trained range of {lowest:g} to {highest:g}"
+            )
+    return notes

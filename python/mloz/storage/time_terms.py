@@ -9,7 +9,7 @@ import numpy as np
 from mloz.arrays import Floats, Ints
 from mloz.errors import MlozError
 from mloz.geometry.timeline import Season, Timeline, months_of
-from mloz.storage.header import Header, Scenario
+from mloz.storage.header import Forcings, Header, Scenario
 
 
 @dataclass(frozen=True)
@@ -56,15 +56,23 @@ def time_terms(header: Header, harmonics: int, forcing_terms: int, temperature_t
         raise MlozError(f"the set has never seen {calendar.month_name[month]}; train it on every month of the year")
     # Training pairs each temperature with the date of its ozone, `lag` steps on. One day is little within a month.
     paired_times = temperature_times.shifted(header.lag if temperature_times.step == header.time_step else 0)
-    forcing = np.zeros((len(times), 0))
-    if header.forcings:
-        if header.forcings.scenario is None:
-            names = ", ".join(header.forcings.names)
-            raise MlozError(f"the set needs a series of {names}; give it one with `mloz scenario` or --forcing")
-        departures = scenario_values(header.forcings.scenario, times) - header.forcings.reference
-        seasons = np.column_stack([np.ones(len(times)), cycle(times, forcing_terms // departures.shape[1] - 1)])
-        forcing = (departures[:, :, None] * seasons[:, None]).reshape(len(times), forcing_terms)
+    forcing = forcing_inputs(header.forcings, forcing_terms, times) if header.forcings else np.zeros((len(times), 0))
     return TimeTerms(times, times.season(), cycle(paired_times, harmonics), cycle(times, harmonics), forcing)
+
+
+def forcing_inputs(forcings: Forcings, forcing_terms: int, times: Timeline) -> Floats:
+    """Return (time, forcing term) each forcing less its reference, times 1 and times each harmonic."""
+    if forcings.scenario is None:
+        names = ", ".join(forcings.names)
+        raise MlozError(f"the set needs a series of {names}; give it one with `mloz scenario` or --forcing")
+    departures = scenario_values(forcings.scenario, times) - forcings.reference
+    seasons = with_constant(times.mean_harmonics(forcing_terms // len(forcings.names) - 1))
+    return (departures[:, :, None] * seasons[:, None]).reshape(len(times), forcing_terms)
+
+
+def with_constant(harmonics: Floats) -> Floats:
+    """Return (time, 1 + harmonic) what multiplies a mean and its harmonics."""
+    return np.column_stack([np.ones(len(harmonics)), harmonics])
 
 
 def scenario_values(scenario: Scenario, times: Timeline) -> Floats:

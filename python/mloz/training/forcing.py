@@ -8,8 +8,8 @@ import numpy as np
 from mloz.errors import MlozError
 from mloz.geometry.timeline import Timeline
 from mloz.io.forcing_table import ForcingTable
-from mloz.storage import Forcings, Header, Scenario
-from mloz.storage.time_terms import scenario_values, time_terms
+from mloz.storage import Forcings, Scenario
+from mloz.storage.time_terms import forcing_inputs, scenario_values
 from mloz.training.job import Job
 
 _MOST_TERMS = 256  # the library's limit
@@ -33,14 +33,15 @@ def with_forcings(job: Job, tables: Sequence[ForcingTable]) -> tuple[Job, Forcin
     for name, constant in zip(names, np.ptp(trained, axis=0) <= 1e-9 * np.abs(trained).max(axis=0), strict=True):
         if constant:
             raise MlozError(f"{name!r} never changes in the training data, so its effect cannot be learned; drop it")
-    reference = values(job.climatology_run, job.main.ozone.times).mean(axis=0)
+    main = values(job.climatology_run, job.main.ozone.times)
+    reference = main.mean(axis=0)
     forcings = Forcings(names, reference, trained.min(axis=0), trained.max(axis=0))
 
     runs = []
     for run, scenario in zip(job.runs, scenarios, strict=True):
         # The very terms that a prediction for these dates would use.
-        header = Header(run.times.step, 0, {}, "stable", forcings=replace(forcings, scenario=scenario))
-        runs.append(replace(run, forcing=time_terms(header, 0, term_count, run.times).forcing))
+        terms = forcing_inputs(replace(forcings, scenario=scenario), term_count, run.times)
+        runs.append(replace(run, forcing=terms))
     # Dividing the nth harmonic by n makes ridge penalise it n² times as hard: a smooth seasonal effect is likelier.
     scale = np.outer(trained.std(axis=0), np.r_[1, model.cycles_a_year]).ravel()
-    return replace(job, runs=tuple(runs), forcing_scale=scale), forcings
+    return replace(job, runs=tuple(runs), forcing_scale=scale, departures=main - reference), forcings

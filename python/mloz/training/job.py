@@ -22,6 +22,8 @@ class Job:
     settings: Settings
     forcing_scale: Floats
     """(forcing term,): what the runs' terms are divided by, to stand beside standardised temperatures."""
+    departures: Floats
+    """(step, forcing): the forcings less their reference, at every step of the main run's ozone."""
 
     def __len__(self) -> int:
         return len(self.main.ozone.grid)
@@ -37,7 +39,7 @@ class Job:
 
     @cached_property
     def basis_terms(self) -> int:
-        return int(self.settings.seasonal_model.basis(self.main.times[:2], 0, len(self.runs)).shape[1])
+        return int(self.settings.climatology_model.basis(self.main.times[:2], 0, len(self.runs)).shape[1])
 
     @cached_property
     def years(self) -> list[Ints]:
@@ -47,6 +49,10 @@ class Job:
     @property
     def year_count(self) -> int:
         return int(self.years[-1][-1]) + 1
+
+    @property
+    def forcing_count(self) -> int:
+        return int(self.departures.shape[1])
 
     @property
     def forcing_terms(self) -> int:
@@ -81,7 +87,7 @@ class Job:
         """Those of each run in turn."""
         blocks: list[Block] = []
         for number, run in enumerate(self.runs):
-            basis = self.settings.seasonal_model.basis(run.times, number, len(self.runs))
+            basis = self.settings.climatology_model.basis(run.times, number, len(self.runs))
             time_terms = np.column_stack([basis, run.forcing / self.forcing_scale])
             blocks += run.blocks(number, self.settings, self.years[number], time_terms)
         return blocks

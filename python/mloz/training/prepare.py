@@ -1,20 +1,21 @@
 """From the user's archives to a job, with the defaults that depend on the data."""
 
 from collections.abc import Sequence
-from dataclasses import replace
 
 import numpy as np
 
 from mloz.errors import MlozError
+from mloz.geometry.timeline import Timeline
 from mloz.io.reading import Archive, Field
 from mloz.io.reading.pairing import pair_rows
 from mloz.statistics.seasonal import spans_two_years
 from mloz.training.job import Job
+from mloz.training.prescribed import refuse_prescribed_ozone
 from mloz.training.runs import Run
-from mloz.training.settings import Choices, Settings, trained_levels
+from mloz.training.settings import LEAST_SEASONAL_PAIRS, Choices, Settings, trained_levels
 from mloz.training.steady_levels import require_steady_levels
 
-_LEAST_SEASONAL_PAIRS = 23  # two years of months, with a lag
+_LONG_RECORD_MONTHS = 95  # eight years, with a lag
 _WEATHER_DAYS = 10  # about how long an anomaly in stratospheric ozone lasts
 
 
@@ -27,11 +28,33 @@ def prepare(archives: Sequence[Archive], climatology_run: int, choices: Choices)
         require_steady_levels(run_temperature.at_levels(predictors))
     lag = _default_lag(choices, temperature, ozone) if choices.lag is None else choices.lag
     runs = tuple(Run.pair(t.at_levels(predictors), o3, lag) for t, o3 in fields)
-    settings = Settings(choices.scheme, choices.alphas, choices.cv, lag, _is_seasonal(choices, runs))
-    if ozone.times.step == "day":
-        times = runs[climatology_run].times
-        settings = replace(settings, correlated_steps=max(1.0, _WEATHER_DAYS / float(np.diff(times.index).mean())))
-    return Job(runs, climatology_run, targets, settings, forcing_scale=np.ones(0))
+    settings = _settings(choices, lag, runs, runs[climatology_run].times)
+    for run in runs:
+        refuse_prescribed_ozone(run, targets)
+    no_forcings = np.zeros((len(ozone.times), 0))
+    return Job(runs, climatology_run, targets, settings, forcing_scale=np.ones(0), departures=no_forcings)
+
+
+def _settings(choices: Choices, lag: int, runs: Sequence[Run], times: Timeline) -> Settings:
+    """Settle what the choices leave to the data. `times` are those of the run that gives the climatology."""
+    two_years = any(spans_two_years(run.times) and len(run.times) >= LEAST_SEASONAL_PAIRS for run in runs)
+    if times.step == "month" and not two_years:
+        raise MlozError(
+            f"{times.describe()} are too few to tell ozone's weather from its annual cycle, so a set would be worse "
+            "than their climatology; give at least 24 months, and better eight years or more, or give daily means"
+        )
+    days_apart = 30.0 if times.step == "month" else float(np.diff(times.index).mean())
+    return Settings(
+        choices.scheme,
+        choices.alphas,
+        choices.cv,
+        lag,
+        seasonal=_is_seasonal(choices, runs, two_years),
+        has_two_years=two_years,
+        is_pooled=len(runs) > 1,
+        long_record=_LONG_RECORD_MONTHS * max(1.0, 30 / days_apart),
+        correlated_steps=max(1.0, _WEATHER_DAYS / days_apart),
+    )
 
 
 def _matching_fields(archives: Sequence[Archive], main: int) -> list[tuple[Field, Field]]:
@@ -72,14 +95,13 @@ def _default_lag(choices: Choices, temperature: Field, ozone: Field) -> int:
     return 0 if ozone.times.step == "month" or 2 * next_day < same_day else 1
 
 
-def _is_seasonal(choices: Choices, runs: Sequence[Run]) -> bool:
-    long_enough = any(spans_two_years(run.times) and len(run.times) >= _LEAST_SEASONAL_PAIRS for run in runs)
+def _is_seasonal(choices: Choices, runs: Sequence[Run], long_enough: bool) -> bool:
     if choices.seasonal is None:
         seasons = {season for run in runs for season in np.unique((run.times.months + 1) % 12 // 3)}
         return choices.scheme == "stable" and long_enough and len(seasons) == 4
     if choices.seasonal and not long_enough:
         raise MlozError(
-            f"--seasonal needs at least {_LEAST_SEASONAL_PAIRS} pairs that span two years, "
+            f"--seasonal needs at least {LEAST_SEASONAL_PAIRS} pairs that span two years, "
             f"but the pairs are {runs[0].times.describe()}"
         )
     return choices.seasonal

@@ -18,6 +18,7 @@ PUBLISHED_ALPHAS = (
 NOISE_FLOOR = 0.2
 """K, of the stable scheme. It bounds the noise gain by 0.1 K / (2 * 0.2 K) = 0.25."""
 LEAST_PAIRS = 12
+LEAST_SEASONAL_PAIRS = 23  # two years of months, with a lag
 _HARMONICS = {"stable": 6, "paper": 3}
 _DEFAULT_TOP = {"height": "50 km", "pressure": "0.79 hPa"}
 _MOST_ALPHAS = 200
@@ -53,12 +54,27 @@ class Settings:
     cv: str
     lag: int
     seasonal: bool
-    correlated_steps: float = 1.0
+    has_two_years: bool
+    """Whether a run spans two years, so that a fold's months also occur in the other folds."""
+    is_pooled: bool
+    long_record: float
+    """The number of pairs from which a point's record counts as long."""
+    correlated_steps: float
     """How many steps of the record count as one independent sample of the weather."""
 
     @property
     def seasonal_model(self) -> SeasonalModel:
         return SeasonalModel(self.scheme, 2 * _HARMONICS[self.scheme] if self.seasonal else 0)
+
+    @property
+    def climatology_model(self) -> SeasonalModel:
+        """The cycle that a regression must beat. The sums hold its basis even if the set has no seasonal terms."""
+        return self.seasonal_model if self.seasonal else SeasonalModel("stable", 2 * _HARMONICS["stable"])
+
+    @property
+    def least_pairs(self) -> int:
+        """For a point's regression. Six harmonics would pass through fewer, and leave no anomalies to learn from."""
+        return LEAST_SEASONAL_PAIRS if self.seasonal and self.scheme == "stable" else LEAST_PAIRS
 
     @property
     def noise_floor(self) -> float:

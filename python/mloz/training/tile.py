@@ -16,12 +16,14 @@ from mloz.runtime.memory import return_freed_memory
 from mloz.runtime.progress import Progress, silent
 from mloz.runtime.threads import read_ahead
 from mloz.stability.feedback import limit_feedback
+from mloz.statistics.gaps import mark_zeros_as_gaps
 from mloz.statistics.monthly import MonthlyMeans
 from mloz.storage import ColumnSet
 from mloz.training.assemble import climatology_only, fit_columns, stack_values
 from mloz.training.batches import BATCH_COLUMNS, BlockReader, batch_count
 from mloz.training.bounds import ozone_bounds
 from mloz.training.climates import YearlyMeans
+from mloz.training.forced_climatology import departures_where_observed, remove_forced_part
 from mloz.training.job import Job
 from mloz.training.runs import BLOCK_STEPS, Block
 from mloz.training.sums import Sums
@@ -47,7 +49,8 @@ def column_bytes(job: Job, threads: int) -> int:
     held = max(sum(len(field.levels) * field.held_steps for field in (run.temperature, run.ozone)) for run in job.runs)
     result = 4 * (job.input_count + 24) * (job.summed_count + 16) + 12 * 40 * len(job.main.ozone.levels)
     yearly = 40 * job.year_count
-    return Sums.column_bytes(job) + block_bytes(job, threads) + 4 * held + result + yearly
+    forced = job.forcing_count * (12 * 12 * len(job.main.ozone.levels) + 4 * 13 * job.predictor_count)
+    return Sums.column_bytes(job) + block_bytes(job, threads) + 4 * held + result + yearly + forced
 
 
 class _OutgrownError(Exception):
@@ -95,21 +98,28 @@ def _train(
     plain_bytes = len(job) * column_bytes(job, resources.threads)
     sums = Sums(job, spare_bytes=resources.data_bytes - plain_bytes)
     monthly = MonthlyMeans(batch_count(len(job)), len(job.main.ozone.levels), BATCH_COLUMNS)
+    departures = MonthlyMeans(batch_count(len(job)), job.forcing_count, len(job.main.ozone.levels), BATCH_COLUMNS)
     yearly = YearlyMeans(job.main.temperature.levels, job.year_count)
     blocks, done = job.blocks(), 0
     if workspace and (saved := workspace.load_sums(places)):
         sums.restore(saved)
         monthly.total, monthly.count, done = saved["month_total"], saved["month_count"], int(saved["done"])
         yearly.total, yearly.count = saved["year_total"], saved["year_count"]
+        departures.total = saved["departure_total"]
     last_saved = time.monotonic()
 
     def add(block: Block, temperature: Floats, ozone: Floats, batch: int) -> None:
         first = batch * BATCH_COLUMNS
+        levels = job.main.ozone.levels.select(slice(first, first + BATCH_COLUMNS))
+        mark_zeros_as_gaps(ozone[batch, :, :, : len(levels.positions)], levels)
         if block.run == job.climatology_run:
             months = job.main.ozone.times.months[block.ozone_rows] % 12
             # Neighbouring steps of one month are added at once, so bring each month's years together.
             rows = np.argsort(months, kind="stable") if job.main.times.step == "month" else slice(None)
             monthly.add(months[rows], ozone[batch, rows], batch)
+            if job.forcing_count:
+                observed = departures_where_observed(job.departures[block.ozone_rows][rows], ozone[batch, rows])
+                departures.add(months[rows], observed, batch)
         sums.note_extremes(ozone[batch, :, job.targets], first)
         if len(block.temperature_rows):
             sums.add(block, temperature[batch], ozone[batch, block.paired, job.summed_levels], first)
@@ -126,7 +136,7 @@ def _train(
         if workspace and workspace.is_due(time.monotonic() - last_saved, plain_bytes + sums.group_bytes()):
             state = sums.to_arrays()
             state.update(month_total=monthly.total, month_count=monthly.count, done=np.array(done))
-            state.update(year_total=yearly.total, year_count=yearly.count)
+            state.update(year_total=yearly.total, year_count=yearly.count, departure_total=departures.total)
             workspace.save_sums(places, state)
             last_saved = time.monotonic()
 
@@ -135,6 +145,8 @@ def _train(
     shares = np.array_split(np.arange(len(job)), -(-len(job) // stack_size))
     for number, _ in enumerate(each(partial(fit_columns, job, sums, result, stack_size), shares)):
         progress(_SUMMING_SHARE + (1 - _SUMMING_SHARE) * (number + 1) / len(shares))
+    if job.forcing_count:
+        remove_forced_part(job, monthly, departures, result)
     least, most = sums.ozone_least[: len(job)], sums.ozone_most[: len(job)]
     lowest, highest = ozone_bounds(least, most, result.ozone_scale, [run.times for run in job.runs])
     months_seen = sums.months_seen & monthly.count.any(axis=(1, 2, 3))

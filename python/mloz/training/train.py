@@ -13,7 +13,7 @@ import numpy as np
 from mloz.arrays import Ints, Mask
 from mloz.coefficients import Coefficients, collect
 from mloz.errors import MlozError
-from mloz.io.authorship import stamp
+from mloz.io.authorship import stamp, without_folders
 from mloz.io.forcing_table import ForcingInput, read_forcing_table, table_paths
 from mloz.io.output import PathLike, claim_file
 from mloz.io.reading import Archive, Inputs, ReadKeywords, ReadOptions
@@ -198,13 +198,14 @@ def _header(job: Job, paths: list[Path], forcings: Forcings | None) -> Header:
     main, settings = job.main, job.settings
     provenance: dict[str, str | int] = {
         "source_files": "\n".join(path.name for path in paths),
-        "training_data": "\n".join(line for run in job.runs for line in run.describe()),
+        "training_data": without_folders("\n".join(line for run in job.runs for line in run.describe()), paths),
         "training_periods": " ".join(f"{run.times.label(0)}:{run.times.label(-1)}" for run in job.runs),
         "calendar": main.times.calendar,
         "runs": len(job.runs),
         "climatology_run": job.climatology_run + 1,
         "ozone_axis": json.dumps(asdict(main.ozone.level_axis)),
         "cross_validation": settings.cv,
+        "cv_score": "anomalies",
         "alphas": " ".join(map(repr, settings.alphas)),
         **stamp("train"),
     }

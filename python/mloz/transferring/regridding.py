@@ -30,7 +30,7 @@ def regrid_columns(source: ColumnSet, matrix: sparse.csr_array, lon: Floats, lat
         "ozone_levels": regrid_positions(matrix, near.ozone_levels),
         "status": status,
         "predictor_used": (blend(matrix, used) > 0).astype(np.int8),
-        "alpha": np.exp(blend(matrix, np.log(near.alpha), fitted)),
+        "alpha": np.exp(blend_where(matrix, np.log(near.alpha), fitted & np.isfinite(near.alpha))),
         "samples": np.rint(blend(matrix, near.samples)).astype(np.int32),
     }
     # Every other array is linear in its neighbours, and has a value wherever its first vertical dimension has one.
