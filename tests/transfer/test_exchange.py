@@ -98,3 +98,22 @@ def test_climatology(cli, tmp_path):
     mloz.train(DATA.isel(lat=[1, 0]), tmp_path / "c.nc", scheme="paper")
     cli("export", tmp_path / "c.nc", "--climatology", "-o", tmp_path / "o3.nc")
     np.testing.assert_allclose(xr.load_dataset(tmp_path / "o3.nc").o3, DATA.o3.groupby("time.month").mean(), rtol=1e-5)
+
+
+def test_a_climatology_to_prescribe_has_no_holes(tmp_path):
+    data = record(days=360, lat=(-80.0, -60.0, 50.0), lon=(0.0,))
+    expected = data.o3.groupby("time.month").mean().values[:, 2:]
+    data.o3.values[:, :2] = data.o3.values[:, 4, 0] = np.nan
+    expected[:, 2, 0] = expected[:, 2, 1]
+    with mloz.export_climatology(mloz.train(data), tmp_path / "o3.nc") as written:
+        np.testing.assert_array_equal(written.lev, data.lev[2:])
+        np.testing.assert_allclose(written.o3, expected, rtol=1e-5)
+        assert np.argwhere(written.filled.values[0]).tolist() == [[2, 0, 0]]
+
+
+def test_zeros_in_the_sample_stay_out_of_an_imported_climatology(tmp_path):
+    files, zeros = mloz.export_published(TRAINED, tmp_path, units="kg/kg"), DATA.copy(deep=True)
+    zeros.o3.values[::3, 7] = 0
+    expected = zeros.o3.where(zeros.o3 > 0).groupby("time.month").mean().values[:, 7].reshape(12, -1).T
+    imported = mloz.import_published(files, zeros, units="kg/kg")
+    np.testing.assert_allclose(imported.columns().climatology[:, :, 7], expected, rtol=1e-5)

@@ -2,13 +2,14 @@ import warnings
 from dataclasses import replace
 
 import numpy as np
+import pandas as pd
 import pytest
 import xarray as xr
 from scipy.interpolate import CubicSpline
 
 import made_up
 import mloz
-from builders import DIMS, HEIGHTS, on_pressure, record, saved
+from builders import DIMS, HEIGHTS, monthly_means, on_pressure, record, saved
 from mloz.coefficients import Coefficients
 from mloz.geometry.grid import Grid
 from mloz.storage import Forcings, Header, Status
@@ -226,3 +227,74 @@ def test_n96_to_the_real_icon_grid(real_data, tmp_path):
     expected = 1e-6 * (3 + np.cos(np.radians(grid.lat)) * np.sin(np.radians(grid.lon)))
     np.testing.assert_allclose(moved.columns().ozone_mean[:, 0], expected, rtol=1e-4)
     assert moved.predict(host, period="2000-01-01").o3.shape == (1, 7, 20480)
+
+
+DOUBLINGS = pd.DataFrame({"year": [2000, 2011], "doublings": [0.0, 1.0]})
+
+
+def cooling_run(doublings, seed=0):
+    """Monthly means in which a doubling of CO2 cools by 8 K, and by 2 K more in January."""
+    run = monthly_means(record(days=30 * len(doublings), seed=seed))
+    change = -doublings * (8 + 2 * np.cos(2 * np.pi * (np.arange(len(doublings)) + 0.5) / 12))
+    run.ta.values[:] += change[:, None, None, None]
+    run.o3.values[:] *= 1 - 0.015 * change[:, None, None, None]
+    return run
+
+
+@pytest.fixture(scope="module")
+def transient():
+    run = cooling_run(np.interp(np.arange(144), [5.5, 137.5], [0, 1]))
+    return run, mloz.train(run, forcing=DOUBLINGS)
+
+
+@pytest.mark.parametrize("years", [slice("2000", "2002"), slice("2009", "2011")])
+@pytest.mark.parametrize("bias", [0, 3])
+def test_a_forced_change_is_not_taken_for_a_bias(transient, years, bias):
+    run, trained = transient
+    host = with_temperature(run, run.ta + bias).sel(time=years)
+    moved = mloz.transfer(mloz.scenario(trained, DOUBLINGS), host)
+    # The forcing alone moves the mean by 3.2 K, and the annual cycle by 0.8 K. What is left is three years' weather.
+    shift = (moved.columns().temperature_cycle - trained.columns().temperature_cycle).mean(axis=(0, 2))
+    np.testing.assert_allclose(shift[:3], [bias, 0, 0], atol=0.3)
+    assert "forced change of temperature" in repr(moved)
+
+
+@pytest.mark.parametrize("seasonal", [True, False])
+def test_the_response_of_pooled_runs_counts_from_the_climatology_runs_forcings(seasonal):
+    runs = [cooling_run(np.full(96, doublings), seed) for seed, doublings in enumerate((0, 2))]
+    tables = [DOUBLINGS.assign(doublings=doublings) for doublings in (0, 2)]
+    columns = mloz.train(runs=runs, forcing=tables, climatology_run=1, seasonal=seasonal).columns()
+    np.testing.assert_allclose(columns.temperature_response[:, 0], -8, atol=0.3)
+    control = runs[0].ta.mean("time").values[:7].reshape(7, 6).T
+    np.testing.assert_allclose(columns.temperature_mean + columns.reference_offset[:, 0], control, atol=0.3)
+
+
+def test_unknown_forcings_are_refused_unless_the_climate_is_stated(transient):
+    run, trained = transient
+    host, following = run.sel(time=slice("2009", None)), mloz.scenario(trained, DOUBLINGS)
+    older = Coefficients(following.dataset.drop_vars(["temperature_response", "reference_offset"]))
+    for source, data, cause in [
+        (trained, host, "no series of its forcings"),
+        (mloz.scenario(trained, DOUBLINGS.assign(year=[2020, 2030])), host, "but not 2009-01"),
+        (following, host.groupby("time.month").mean(keep_attrs=True), "is a climatology"),
+        (older, host, "earlier release"),
+    ]:
+        with pytest.raises(mloz.MlozError, match=f"{cause}.*is_control.*control"):
+            mloz.transfer(source, data)
+    control = mloz.train(host)
+    for source in (trained, following, older):
+        for moved in (mloz.transfer(source, run, is_control=True), mloz.transfer(source, host, control=control)):
+            np.testing.assert_allclose(moved.columns().temperature_mean, trained.columns().temperature_mean, atol=0.01)
+
+
+def test_no_set_records_the_folders_of_its_files(tmp_path):
+    folder = tmp_path / "secret project"
+    folder.mkdir()
+    run, published = saved(CONTROL, folder / "run.nc"), folder / "published"
+    trained = mloz.train(run, folder / "trained.nc", scheme="paper")
+    mloz.transfer(trained, run, folder / "moved.nc", control=trained)
+    mloz.export_published(trained, published, units="kg/kg")
+    mloz.import_published(published, run, folder / "imported.nc", units="kg/kg")
+    for name in ("trained.nc", "moved.nc", "imported.nc"):
+        assert b"secret" not in (folder / name).read_bytes()
+        assert " in run.nc" in repr(mloz.load(folder / name))

@@ -44,8 +44,8 @@ def export_set(
     if climatology == (units is not None):
         raise MlozError("give either --units mol/mol or kg/kg, for the published layout, or --climatology")
     if units is None:
-        export_climatology(coefficients, output, overwrite=overwrite)
-        out.print(f"Wrote {output}")
+        with export_climatology(coefficients, output, overwrite=overwrite) as written:
+            out.print(f"Wrote {output}: {written.attrs['comment']}")
     else:
         out.print("Wrote", *export_published(coefficients, output, units=units, overwrite=overwrite))
         out.print("The layout has no place for the bounds on ozone, so they are left out.")

@@ -1,10 +1,15 @@
 """A set's monthly ozone as an ordinary field, to plot or to prescribe."""
 
+from dataclasses import replace
+
 import numpy as np
 import xarray as xr
 
+from mloz.arrays import Floats, Mask
 from mloz.coefficients import Coefficients
 from mloz.errors import MlozError
+from mloz.geometry.grid import Grid
+from mloz.geometry.levels import Levels
 from mloz.geometry.timeline import Timeline
 from mloz.io.authorship import stamp
 from mloz.io.output import PathLike, claim_file
@@ -12,12 +17,17 @@ from mloz.io.writing import OZONE_ATTRIBUTES, Axes, FieldWriter
 from mloz.runtime.keywords import public
 from mloz.storage import Status
 
+_FILLED = {"long_name": "1 where ozone was never observed, and is that of the nearest column", "units": "1"}
+
 
 @public
 def export_climatology(
     coefficients: Coefficients | PathLike, output: PathLike | None = None, *, overwrite: bool = False
 ) -> xr.Dataset:
     """The set's twelve monthly means of ozone, on its own grid and levels, dated in the year 2000.
+
+    A model cannot prescribe a field with holes. So a level that was never observed anywhere is left out, and any
+    other hole takes the ozone of the nearest column that has the level.
 
     Parameters
     ----------
@@ -31,7 +41,7 @@ def export_climatology(
     Returns
     -------
     xarray.Dataset
-        `o3` in mol/mol, missing where it was never observed.
+        `o3` in mol/mol. If there were holes, `filled` is 1 in them.
 
     Examples
     --------
@@ -47,11 +57,32 @@ def export_climatology(
         order = source.grid.find(grid, source.label, "its own grid")
         calendar = str(source.header.provenance.get("calendar", "standard"))
         months = Timeline(calendar, "month", 12 * 2000 + np.arange(12))
-        axes = Axes(grid, months, levels=source.ozone_levels.select(order), level_axis=source.ozone_axis)
-        attributes = {"title": "Monthly ozone climatology; the year is nominal", **stamp("export")}
-        writer = FieldWriter(axes, {"o3": OZONE_ATTRIBUTES}, attributes)
-        ozone = source.array("climatology")[order].transpose(1, 2, 0)
-        observed = source.array("status")[order].T != Status.NEVER_OBSERVED
+        observed = source.array("status")[order] != Status.NEVER_OBSERVED  # (column, level)
+        kept = np.flatnonzero(observed.any(axis=0))
+        observed, ozone = observed[:, kept], source.array("climatology")[order][:, :, kept]
+        levels, axis = Levels(source.vertical, source.ozone_levels.positions[order][:, kept]), source.ozone_axis
+        if axis is not None:
+            axis = replace(axis, labels=[axis.labels[level] for level in kept])
+
+        comment = (
+            f"{levels.describe()}; {len(source.ozone_levels) - len(kept)} more were never observed, and are left out; "
+            f"{(~observed).sum():,} holes are filled from the nearest column"
+        )
+        attributes = {"title": "Monthly ozone climatology; the year is nominal", "comment": comment, **stamp("export")}
+        variables = {"o3": OZONE_ATTRIBUTES} if observed.all() else {"o3": OZONE_ATTRIBUTES, "filled": _FILLED}
+        writer = FieldWriter(Axes(grid, months, levels=levels, level_axis=axis), variables, attributes)
         with writer.open(output):
-            writer.write("o3", slice(None), np.where(observed, ozone, np.nan))
+            writer.write("o3", slice(None), _without_holes(ozone, observed, grid).transpose(1, 2, 0))
+            if "filled" in variables:
+                writer.write("filled", slice(None), np.tile(~observed.T, (12, 1, 1)).astype(np.float32))
         return writer.result()
+
+
+def _without_holes(ozone: Floats, observed: Mask, grid: Grid) -> Floats:
+    """Fill ozone (column, month, level) along its levels, on which it varies far less than from one to the next."""
+    filled = ozone.copy()
+    for level in np.flatnonzero(~observed.all(axis=0)):
+        known = observed[:, level]
+        nearest = Grid(grid.lon[known], grid.lat[known]).nearest(grid.lon[~known], grid.lat[~known])
+        filled[~known, :, level] = ozone[known, :, level][nearest]
+    return filled

@@ -9,11 +9,12 @@ from mloz.arrays import Floats, Mask
 from mloz.errors import MlozError
 from mloz.geometry.levels import position_label
 from mloz.geometry.timeline import Timeline, month_starts
+from mloz.io.reading import Field
 from mloz.runtime.progress import Progress, share_of
 from mloz.statistics.monthly import calendar_means
 from mloz.statistics.weighting import weighted_mean
 from mloz.storage import ColumnSet, StoredSet
-from mloz.storage.time_terms import time_terms
+from mloz.storage.time_terms import forcing_inputs, time_terms, with_constant
 from mloz.transferring.host_record import HostRecord
 from mloz.transferring.regridding import blend_where
 
@@ -21,6 +22,10 @@ from mloz.transferring.regridding import blend_where
 # the set, and gain next to nothing even from ten years.
 _SHIFTED_TERMS = 1 + 2 * 3
 _LEAST_RATIO = 0.1
+_OTHER_ROUTES = (
+    "Or give --is-control if the host ran with about the mean forcings of the training data, "
+    "or --control with a set that was trained on the host's"
+)
 
 
 @dataclass(frozen=True)
@@ -31,6 +36,8 @@ class Calibration:
     """(column, term, predictor) K: host minus source, as the mean and then up to three pairs of harmonics."""
     ratio: Floats | None
     """(column, predictor): the host's standard deviation over the source's, if that is recalibrated."""
+    forced: Floats
+    """(column, predictor) K: the mean change that the forcings of the host's dates explain. `shift` leaves it out."""
     measured: Mask
     """(column, predictor): where both models have the level. Elsewhere the nearest such level stands in."""
 
@@ -50,10 +57,54 @@ class Calibration:
         )
 
 
+def forced_change(source: StoredSet, host: Field) -> Floats:
+    """Return (source column, month, predictor) K: how far the forcings of the host's dates move the set's temperature.
+
+    A calibration run follows the set's series, so that much of its difference from the set is no bias.
+    """
+    forcings = source.header.forcings
+    assert forcings is not None
+    if "temperature_response" not in source.dataset:
+        raise MlozError(
+            f"{source} is from an earlier release, and does not say how its forcings move temperature; "
+            f"train it again. {_OTHER_ROUTES}"
+        )
+    if host.is_climatology:
+        raise MlozError(
+            f"{host} is a climatology, whose dates do not tell its forcings; give the run's own months. {_OTHER_ROUTES}"
+        )
+    if forcings.scenario is None:
+        raise MlozError(
+            f"{source} has no series of its forcings, whose effect on temperature could pass for a bias; "
+            f"store those of the calibration run with `mloz scenario`. {_OTHER_ROUTES}"
+        )
+    response, offset = source.array("temperature_response"), source.array("reference_offset")
+    months = Timeline(host.times.calendar, "month", np.unique(host.times.months))
+    try:
+        inputs = forcing_inputs(forcings, response.shape[1], months)
+    except MlozError as error:
+        raise MlozError(
+            f"{source}: {error}; store those of the calibration run with `mloz scenario`. {_OTHER_ROUTES}"
+        ) from error
+    seasons = with_constant(months.mean_harmonics(offset.shape[1] - 1))
+    return np.asarray(
+        calendar_means(inputs, months.months) @ response + calendar_means(seasons, months.months) @ offset
+    )
+
+
 def calibrate(
-    source: StoredSet, control: StoredSet, host: HostRecord, matrix: sparse.csr_array, scale: bool, progress: Progress
+    source: StoredSet,
+    control: StoredSet,
+    host: HostRecord,
+    matrix: sparse.csr_array,
+    scale: bool,
+    forced: Floats | None,
+    progress: Progress,
 ) -> Calibration:
-    """Compare the host with `control`, for use in `source`. `matrix` takes their columns to the host's."""
+    """Compare the host with `control`, for use in `source`. `matrix` takes their columns to the host's.
+
+    `forced` is any `forced_change` of the control.
+    """
     used = control.array("predictor_used") != 0
     host_means = host.monthly_means(share_of(progress, 0, 1 + scale))  # this pass also finds what is `reached`
     measured = host.reached & (matrix @ used > 0)
@@ -76,7 +127,13 @@ def calibrate(
         ratio = np.sqrt(variance.T) / blend_where(matrix, control.array("temperature_scale"), used)
         ratio = _from_nearest_level(ratio, measured)
         _refuse_a_host_without_weather(ratio, host)
-    return Calibration(_from_nearest_level(shift.transpose(2, 0, 1), measured[:, None]), ratio, measured)
+
+    shift = shift.transpose(2, 0, 1)
+    forced_shift = np.zeros_like(shift)
+    if forced is not None:
+        forced_shift = blend_where(matrix, (fit @ forced).astype(np.float32), used[:, None])
+    bias = _from_nearest_level(shift - forced_shift, measured[:, None])
+    return Calibration(bias, ratio, forced_shift[:, 0], measured)
 
 
 def layer_means(values: Floats, measured: Mask, host: HostRecord) -> dict[str, float]:
@@ -98,7 +155,7 @@ def _temperature_cycle(coefficients: StoredSet) -> Floats:
 def _terms(coefficients: StoredSet, times: Timeline) -> Floats:
     """(time, term): what multiplies the set's temperature cycle at these steps of temperature."""
     header, harmonics = replace(coefficients.header, forcings=None), coefficients.dataset.sizes.get("harmonic", 0)
-    return np.column_stack([np.ones(len(times)), time_terms(header, harmonics, 0, times).temperature])
+    return with_constant(time_terms(header, harmonics, 0, times).temperature)
 
 
 def _monthly_terms(coefficients: StoredSet, calendar: str) -> tuple[Floats, Floats]:

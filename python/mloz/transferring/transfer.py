@@ -13,14 +13,14 @@ from mloz.coefficients import Coefficients, collect
 from mloz.errors import MlozError
 from mloz.geometry.levels import UPPER_STRATOSPHERE, Levels
 from mloz.geometry.regrid import interpolation_matrix
-from mloz.io.authorship import stamp
+from mloz.io.authorship import stamp, without_folders
 from mloz.io.output import PathLike, claim_file
 from mloz.io.reading import Archive, Field, Inputs, ReadKeywords, ReadOptions
 from mloz.runtime.keywords import public
 from mloz.runtime.progress import Progress, silent
 from mloz.stability.feedback import limit_feedback
 from mloz.storage import ColumnSet
-from mloz.transferring.calibration import Calibration, calibrate, layer_means
+from mloz.transferring.calibration import Calibration, calibrate, forced_change, layer_means
 from mloz.transferring.ground import without_buried_predictors
 from mloz.transferring.host_record import HostRecord
 from mloz.transferring.regridding import regrid_columns, regrid_positions
@@ -53,15 +53,15 @@ def transfer(
     Parameters
     ----------
     coefficients
-        A trained or imported set, or its file.
+        A trained or imported set, or its file. If it has forcings, its series gives those of the calibration run.
     host
         Temperature of the host's calibration run, made with the set's ozone climatology: daily or monthly means
         of a year or more, or a climatology of twelve months.
     output
         The file to write. Without it the set stays in memory.
     is_control
-        States that the calibration run is in the set's own climate. It is needed only where their upper
-        stratospheres differ by more than 4 K, as they would under different CO2.
+        States that the calibration run is in the set's own climate, with the mean forcings of its training data.
+        It is needed where their upper stratospheres differ by more than 4 K, as they would under different CO2.
     control
         For a set of another climate, or one pooled from several: the source model's set for the climate of the
         calibration run.
@@ -104,7 +104,9 @@ def transfer(
         matrix = interpolation_matrix(source.grid, grid.lon, grid.lat, source.label)
         predictors = Levels(source.vertical, regrid_positions(matrix, source.temperature_levels.positions))
         record = HostRecord(field.on(grid, "the host"), predictors)
-        calibration = calibrate(source, baseline, record, matrix, recalibrate == "both", progress)
+        follows_forcings = source.header.forcings is not None and not climate_is_stated
+        forced = forced_change(source, record.field) if follows_forcings else None
+        calibration = calibrate(source, baseline, record, matrix, recalibrate == "both", forced, progress)
         if not climate_is_stated:
             _check_same_climate(calibration, record, source)
 
@@ -194,9 +196,12 @@ def _describe(calibration: Calibration, host: HostRecord) -> dict[str, str]:
     """For the set's record of where it came from."""
     shifts = layer_means(calibration.shift[:, 0], calibration.measured, host)
     record = {
-        "transfer_host": "\n  ".join(host.field.describe()),
+        "transfer_host": without_folders("\n  ".join(host.field.describe()), host.field.paths),
         "transfer_shifts": "; ".join(f"{layer} {shift:+.1f} K" for layer, shift in shifts.items()),
     }
+    if calibration.forced.any():
+        changes = layer_means(calibration.forced, calibration.measured, host)
+        record["transfer_forced"] = "; ".join(f"{layer} {change:+.1f} K" for layer, change in changes.items())
     if calibration.ratio is not None:
         ratios = np.where(calibration.measured, calibration.ratio, np.nan)
         record["transfer_scale_ratios"] = "; ".join(
