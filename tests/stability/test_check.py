@@ -1,25 +1,20 @@
-"""`mloz check`, against coupled runs and against the radiation itself."""
+"""`mloz check`, against coupled runs and against the gains of version 0.2.0."""
 
+import subprocess
+import sys
 from dataclasses import replace
+from pathlib import Path
 
 import numpy as np
 import pytest
 
 import mloz
 from builders import on_pressure, record
-from mloz.stability import loop
-from mloz.stability.mean_state import MONTHS, mean_state
-from mloz.stability.radiation import CONVECTION_RATE, ClearSky
 from mloz.storage import Status
 from mloz.testbed.atmosphere.rrtmg import Rrtmg
 from mloz.testbed.atmosphere.simulation import days_of, simulate, unchanged
 from mloz.testbed.atmosphere.world import World
 from mloz.testbed.experiments.schemes import Mloz
-
-
-@pytest.fixture(scope="module")
-def tropical():
-    return mloz.train(mloz.synth(years=6, latitudes=1, longitudes=1), seasonal=True, alphas=[100])
 
 
 @pytest.fixture(scope="module")
@@ -46,7 +41,7 @@ def largest_departure(coefficients):
     return np.abs(np.mean([temperature for temperature, _ in run], axis=0) - world.mean_temperature).max()
 
 
-def test_the_coupled_atmosphere_leaves_its_climate_where_the_gain_passes_one(tropical, verdict):
+def test_the_coupled_atmosphere_leaves_its_climate_where_the_gain_passes_one(rrtmg, tropical, verdict):
     assert verdict.safe
     assert largest_departure(amplified(tropical, 0.7 / verdict.loop_gain)) < 2
     assert largest_departure(amplified(tropical, 1.4 / verdict.loop_gain)) > 6
@@ -54,25 +49,6 @@ def test_the_coupled_atmosphere_leaves_its_climate_where_the_gain_passes_one(tro
 
 def test_the_worst_place_is_the_tropical_lower_stratosphere(verdict):
     assert 15 < float(verdict.worst[0].level.removesuffix(" km")) < 28
-
-
-def test_the_linear_warming_is_what_the_radiation_settles_at(tropical):
-    column = tropical.columns()
-    state, phase = mean_state(column), MONTHS.season().phase
-    sky = ClearSky(state.pressure, np.zeros(4), state.troposphere)
-
-    def heating(temperature, ozone):
-        radiative = sky.longwave(temperature, ozone) + sky.solar(state.temperature, ozone, phase)
-        return (1 - state.troposphere) * radiative - state.troposphere * CONVECTION_RATE * temperature
-
-    more = 0.03 * state.ozone * np.exp(-(((state.km[:, None] - 24) / 5) ** 2))
-    temperature, balance = state.temperature, heating(state.temperature, state.ozone)
-    for _ in range(250):  # days
-        temperature = temperature + heating(temperature, state.ozone + more) - balance
-    levels = np.searchsorted(state.km, column.temperature_levels[0] / 1000)
-    linear = np.einsum("mpt,tm->pm", loop.warming_per_ozone(column)[1:], more[levels])
-    assert linear.max() > 0.3
-    np.testing.assert_allclose(linear, (temperature - state.temperature)[levels], atol=0.05 * linear.max())
 
 
 def test_heights_and_pressures_agree(tropical, verdict):
@@ -96,11 +72,11 @@ def test_one_bad_column_among_many_is_found_and_fails_the_command(cli, tmp_path,
     assert "1 of 200 columns" in result.stdout
 
 
-def test_workers_give_each_group_its_own_radiation():
+def test_workers_do_not_change_the_gains():
     coefficients = mloz.train(record(days=720, lat=tuple(np.linspace(-80, 60, 8)), lon=(0.0,)), alphas=[1e4])
     alone, shared = (mloz.check(coefficients, workers=workers).column_gains for workers in (1, 2))
     assert len(np.unique(alone)) == 8
-    np.testing.assert_allclose(shared, alone, rtol=1e-9)
+    np.testing.assert_array_equal(shared, alone)
     with pytest.raises(mloz.MlozError, match="at least 1"):
         mloz.check(coefficients, workers=0)
 
@@ -119,3 +95,31 @@ def test_cancelling_coefficients_are_unsafe_even_where_they_do_not_feed_back(tro
     noisy = mloz.check(changed(tropical, coefficient=coefficient))
     assert not noisy.safe
     assert ["noise gain" in problem for problem in noisy.problems] == [True]
+
+
+def test_training_and_checking_need_no_climt():
+    script = """
+import sys
+sys.modules["climt"] = None  # so that importing it fails
+import mloz
+print(mloz.check(mloz.train(mloz.synth(years=3, latitudes=1, longitudes=1))))
+"""
+    done = subprocess.run([sys.executable, "-c", script], capture_output=True, text=True, check=True)
+    assert "Safe to couple." in done.stdout
+
+
+@pytest.mark.parametrize(
+    ("name", "loop_gain", "seasonal_gain"),
+    [
+        ("version1/plain.nc", 0.065, 0.097),
+        ("version1/seasonal.nc", 0.064, 0.105),
+        ("version2/forced.nc", 0.075, 0.112),
+        ("version2/paper.nc", 0.075, 0.094),
+        ("version2/transferred.nc", 0.076, 0.093),
+    ],
+)
+def test_older_files_get_the_gains_that_rrtmg_gave_them_in_version_0_2(name, loop_gain, seasonal_gain):
+    old = mloz.load(Path(__file__).parents[1] / "fixtures" / name)
+    verdict = mloz.check(old)
+    assert (verdict.loop_gain, verdict.seasonal_gain) == pytest.approx((loop_gain, seasonal_gain), abs=0.03, rel=0.05)
+    assert "feedback: not recorded in this format" in str(old)

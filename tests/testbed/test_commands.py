@@ -56,3 +56,12 @@ def test_the_quick_coupled_experiments(cli, tmp_path):
     paper = smooth[design.PAPER]
     assert not paper["safe"]
     assert paper["ran_away_on_day"] or paper["daily_rmse_ppmv"] > 2 * smooth[design.DEFAULT]["daily_rmse_ppmv"]
+
+
+def test_a_climt_without_rrtmg_gives_a_message(cli, tmp_path, monkeypatch):
+    """From Python 3.13 on, and on Arm, pip gives a climt that imports but cannot make RRTMG."""
+    (tmp_path / "climt.py").write_text("def RRTMGLongwave():\n    raise ImportError('no compiled radiation')\n")
+    monkeypatch.setenv("PYTHONPATH", str(tmp_path))
+    result = cli("testbed", "--quick", "--workers", 2, "-o", tmp_path / "out", fails=True)
+    assert "without its compiled radiation" in " ".join(result.stderr.split())
+    assert "Traceback" not in result.stderr

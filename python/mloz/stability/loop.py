@@ -8,86 +8,112 @@ The lower stratosphere takes months to warm, so a lasting anomaly feels the whol
 say whether an anomaly grows while that season lasts. Arrays over periods hold the year, and then `MONTHS`.
 """
 
-from functools import partial
+from collections.abc import Iterator
+from typing import NamedTuple
 
 import numpy as np
 
 from mloz.arrays import Floats, Ints
 from mloz.geometry.vertical import interpolate
-from mloz.stability.mean_state import MONTHS, MeanState, kilometres, mean_state
-from mloz.stability.radiation import CONVECTION_RATE, ClearSky, jacobian
-from mloz.storage import ColumnSet, Status, StoredSet
+from mloz.stability.air import CONVECTION_RATE
+from mloz.stability.eigenvalues import largest_real_part
+from mloz.stability.kernels import longwave_kernels, solar_kernel
+from mloz.stability.levels import ABSENT, kilometres, radiating_heights
+from mloz.stability.mean_state import MONTHS, MeanState, mean_state
+from mloz.stability.spectrum import fitted_spectrum
+from mloz.storage import ColumnSet, Status
 
-_KELVIN_STEP, _OZONE_STEP = 1.0, 0.05  # K, and a share: large enough to clear the steps in RRTMG's tables
-_BAND_DEGREES, _GROUND_KM = 1.0, 2.0
+LOOP_GAIN_LIMIT = 0.8
+"""Here feedback magnifies any mismatch between set and host five times. docs/check.md has the evidence."""
+SEASONAL_GAIN_LIMIT = 1.0
+"""From here up, an anomaly grows for as long as the season lasts."""
+GAIN_LIMITS = np.array([LOOP_GAIN_LIMIT, *[SEASONAL_GAIN_LIMIT] * len(MONTHS)])
+"""(period,)"""
+
+_BATCH_COLUMNS = 16  # their matrices stay in the processor's cache
 
 
-def radiation_groups(coefficients: StoredSet) -> list[Ints]:
-    """The columns that predict any ozone, in groups that are alike in latitude and in the height of the ground.
+class Loop(NamedTuple):
+    """The two halves of the loop, for some columns or one. Levels are those on which the columns radiate."""
 
-    RRTMG takes a hundred times as long as a column's eigenvalues, so a group shares one W.
+    km: Floats  # (..., level)
+    warming: Floats  # W: (..., period, level, target), in K per mol/mol
+    slopes: Floats  # S: (..., target, level), in mol/mol per K
+
+    def of_column(self, column: int) -> "Loop":
+        return Loop(self.km[column], self.warming[column], self.slopes[column])
+
+    def matrices(self) -> Floats:
+        """Return L: (..., period, level, level)."""
+        return self.warming @ self.slopes[..., None, :, :]
+
+    def gains(self) -> Floats:
+        """Return (..., period). Without any amplifying mode, the gain is 0."""
+        return np.maximum(largest_real_part(self.matrices()), 0)
+
+
+def loop_gains(columns: ColumnSet) -> Floats:
+    """Return (column, period). A column that predicts no ozone has the gain 0."""
+    gains = np.zeros((len(columns), len(GAIN_LIMITS)))
+    for places, loop in loops(columns):
+        gains[places] = loop.gains()
+    return gains
+
+
+def loops(columns: ColumnSet) -> Iterator[tuple[Ints, Loop]]:
+    """Yield the loops of the columns that predict any ozone, a few at a time, each with its columns' places.
+
+    A batch holds columns with the same number of levels. Padding them would make their rounding depend on each other.
     """
-    predicts = (coefficients.array("status") == Status.REGRESSION).any(axis=1)
-    used = coefficients.array("predictor_used") != 0
-    columns = np.flatnonzero(predicts & used.any(axis=1))
-    lowest = coefficients.temperature_levels.positions[columns, used[columns].argmax(axis=1)]
-    ground = np.round(kilometres(lowest, coefficients.vertical) / _GROUND_KM)
-    band = np.floor(coefficients.grid.lat[columns] / _BAND_DEGREES)
-    kinds, kind = np.unique(np.column_stack([band, ground]), axis=0, return_inverse=True)
-    groups = [columns[kind.ravel() == each] for each in range(len(kinds))]
-    return [group[np.argsort(coefficients.grid.lat[group], kind="stable")] for group in groups]
+    predicts = (columns.status == Status.REGRESSION).any(axis=1) & columns.predictor_used.any(axis=1)
+    km = radiating_heights(columns)
+    level_count = (km < ABSENT).sum(axis=1)
+    for count in np.unique(level_count[predicts]):
+        alike = np.flatnonzero(predicts & (level_count == count))
+        for start in range(0, len(alike), _BATCH_COLUMNS):
+            places = alike[start : start + _BATCH_COLUMNS]
+            yield places, _loop(columns[places], km[places, :count])
 
 
-def warming_per_ozone(column: ColumnSet) -> Floats:
-    """W about the mean state of a set of one column: (period, predictor, target), in K per mol/mol."""
-    state = mean_state(column)
-    sky = ClearSky(state.pressure, np.repeat(column.lat, len(MONTHS)), state.troposphere)
-    per_kelvin, per_ozone = (
-        np.concatenate([months.mean(axis=0, keepdims=True), months])
-        for months in (_heating_per_kelvin(sky, state).T, _heating_per_ozone(sky, state).T)
-    )
-    warming = -np.linalg.solve(per_kelvin, per_ozone)  # (period, warmed level, changed level)
-
-    # From the set's ozone levels to those that radiate, and from these to its temperature levels.
-    ozone_km = kilometres(column.ozone_levels[0], column.vertical)
-    temperature_km = kilometres(column.temperature_levels[0], column.vertical)
-    spread = np.nan_to_num(interpolate(np.eye(len(ozone_km)), ozone_km, state.km))[column.targets].T
-    sample = interpolate(np.eye(len(state.km)), state.km, temperature_km, hold_ends=True).T
-    return np.asarray(sample @ warming @ spread)
+def _loop(columns: ColumnSet, km: Floats) -> Loop:
+    """Return the loop on the radiating levels `km` (column, level)."""
+    ozone_km = kilometres(columns.ozone_levels, columns.vertical)
+    temperature_km = kilometres(columns.temperature_levels, columns.vertical)
+    from_targets = _interpolation_weights(ozone_km, km, hold_ends=False)[:, :, columns.targets]
+    to_predictors = _interpolation_weights(km, temperature_km, hold_ends=True)
+    warming = warming_per_ozone(mean_state(columns, km)).astype(np.float32)
+    return Loop(km, warming @ from_targets[:, None], ozone_per_kelvin(columns) @ to_predictors)
 
 
-def _heating_per_kelvin(sky: ClearSky, state: MeanState) -> Floats:
-    """A. Sunlight's heating hardly depends on temperature. In the troposphere, convection takes radiation's place."""
-    radiative = jacobian(partial(sky.longwave, ozone=state.ozone), state.temperature, _KELVIN_STEP)
-    convective = -CONVECTION_RATE * np.eye(len(state.km))[:, :, None]
-    return np.asarray((1 - state.troposphere) * radiative + state.troposphere * convective)
+def warming_per_ozone(state: MeanState) -> Floats:
+    """Return W: (column, period, warmed level, changed level), in K per mol/mol."""
+    spectrum = fitted_spectrum()
+    per_kelvin, per_ozone = longwave_kernels(state.air, spectrum.longwave)  # sunlight hardly depends on temperature
+    per_ozone += solar_kernel(state.air, spectrum.shortwave)
+
+    # In the troposphere, convection takes radiation's place.
+    radiating, level = 1 - state.troposphere[..., None], np.arange(per_kelvin.shape[-1])
+    per_ozone *= radiating
+    damping = per_kelvin * -radiating
+    damping[..., level, level] += CONVECTION_RATE * state.troposphere
+    return np.asarray(np.linalg.solve(_year_and_months(damping), _year_and_months(per_ozone)))
 
 
-def _heating_per_ozone(sky: ClearSky, state: MeanState) -> Floats:
-    """B. Like A, it is (changed level, heated level, month)."""
-    step = _OZONE_STEP * state.ozone
-    longwave = jacobian(partial(sky.longwave, state.temperature), state.ozone, step)
-    # RRTMG's two-stream solution is singular at some angles of the sun, where one level's heating can even turn
-    # negative. Differences magnify that, so take the median over three suns that are too close to differ otherwise.
-    phase = MONTHS.season().phase
-    suns = [partial(sky.solar, state.temperature, phase=phase, sun_factor=factor) for factor in (0.99, 0.995, 1)]
-    solar = np.median([jacobian(heating, state.ozone, step) for heating in suns], axis=0)
-    return np.asarray((1 - state.troposphere) * (longwave + solar))
+def _year_and_months(months: Floats) -> Floats:
+    """Return (column, period, ...) from (column, month, ...)."""
+    return np.concatenate([months.mean(axis=1, keepdims=True), months], axis=1)
 
 
 def ozone_per_kelvin(columns: ColumnSet) -> Floats:
-    """S: (column, target, predictor), in mol/mol per K."""
+    """Return S on the set's own levels: (column, target, predictor), in mol/mol per K."""
     ozone_scale = columns.ozone_scale * (columns.status[:, columns.targets] == Status.REGRESSION)
     per_kelvin = columns.predictor_used / columns.temperature_scale
-    return np.asarray(ozone_scale[:, :, None] * columns.coefficient * per_kelvin[:, None])
+    slopes = np.multiply(ozone_scale[:, :, None], columns.coefficient, dtype=np.float32)
+    return np.asarray(slopes * per_kelvin.astype(np.float32)[:, None])
 
 
-def loop_gains(warming: Floats, columns: ColumnSet) -> Floats:
-    """(column, period), for columns that share the W `warming`."""
-    return np.array([np.linalg.eigvals(warming @ slopes).real.max(axis=-1) for slopes in ozone_per_kelvin(columns)])
-
-
-def leading_predictor(warming: Floats, column: ColumnSet) -> int:
-    """The temperature level at which the mode with the largest gain is strongest, for one period's W."""
-    gains, modes = np.linalg.eig(warming @ ozone_per_kelvin(column)[0])
-    return int(np.abs(modes[:, gains.real.argmax()]).argmax())
+def _interpolation_weights(own: Floats, wanted: Floats, hold_ends: bool) -> Floats:
+    """Return (column, wanted level, own level): the matrices that interpolate linearly, and give 0 for no value."""
+    index = np.arange(own.shape[1], dtype=np.float32)
+    fractional_index = np.ascontiguousarray(interpolate(index, own, wanted, hold_ends=hold_ends))
+    return np.asarray(np.fmax(1 - np.abs(fractional_index[:, :, None] - index), 0))

@@ -9,16 +9,16 @@ NOISE_GAIN_LIMIT = 0.5  # twice the most that a stable set can have; sets far ab
 _NOISE = 0.1  # K, independent on each level
 
 
-def column_noise_gains(columns: ColumnSet) -> Floats:
-    """Return (column,) ozone's scatter from 0.1 K of noise, in its standard deviations, at the worst level."""
+def level_noise_gains(columns: ColumnSet) -> Floats:
+    """Return (column, target) ozone's scatter from 0.1 K of noise, in its standard deviations."""
     per_kelvin = columns.predictor_used / columns.temperature_scale
-    squares = np.einsum("ctp,cp->ct", columns.coefficient**2, per_kelvin**2)
-    return np.asarray(_NOISE * np.sqrt(squares.max(axis=1)))
+    slopes = columns.coefficient * per_kelvin[:, None]
+    return np.asarray(_NOISE * np.sqrt(np.vecdot(slopes, slopes)))
 
 
 def noise_gain(coefficients: StoredSet) -> float:
     """Return the noise gain of a set's worst column. One unstable column is enough to end a coupled run."""
-    return max(float(column_noise_gains(part).max()) for _, part in coefficients.parts())
+    return max(float(level_noise_gains(part).max()) for _, part in coefficients.parts())
 
 
 def noise_warning(gain: float) -> str:

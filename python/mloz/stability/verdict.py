@@ -1,10 +1,12 @@
 """`mloz check`: a set's loop gain in every column, and the verdict on it."""
 
 import calendar
+from concurrent.futures import ThreadPoolExecutor
 from dataclasses import dataclass
 from typing import NamedTuple
 
 import numpy as np
+from threadpoolctl import threadpool_limits
 
 from mloz.arrays import Floats
 from mloz.errors import MlozError
@@ -12,21 +14,16 @@ from mloz.geometry.labels import latitude_label, longitude_label
 from mloz.geometry.levels import position_label
 from mloz.io.output import PathLike
 from mloz.runtime.keywords import public
-from mloz.runtime.processes import process_map
 from mloz.runtime.progress import Progress, silent
 from mloz.runtime.threads import worker_count
-from mloz.stability import loop
+from mloz.stability.levels import predictor_heights
+from mloz.stability.loop import GAIN_LIMITS, LOOP_GAIN_LIMIT, SEASONAL_GAIN_LIMIT, loop_gains, loops
 from mloz.stability.mean_state import MONTHS
-from mloz.stability.noise import NOISE_GAIN_LIMIT, noise_gain
+from mloz.stability.modes import leading_mode
+from mloz.stability.noise import NOISE_GAIN_LIMIT, level_noise_gains
 from mloz.storage import StoredSet
 
-LOOP_GAIN_LIMIT = 0.8
-"""Here feedback magnifies any mismatch between set and host five times. docs/check.md has the evidence."""
-SEASONAL_GAIN_LIMIT = 1.0
-"""From here up, an anomaly grows for as long as the season lasts."""
-_LIMITS = np.array([LOOP_GAIN_LIMIT, *[SEASONAL_GAIN_LIMIT] * len(MONTHS)])
 _LISTED_COLUMNS = 5
-_GROUPS_FOR_A_PROCESS = 4  # fewer do not repay starting it
 
 
 class WorstColumn(NamedTuple):
@@ -73,7 +70,7 @@ class Verdict:
             problems.append(f"The loop gain is too large in {over:,} of {columns:,} columns, where ozone {outcome}.")
         if over := (self.column_seasonal_gains >= SEASONAL_GAIN_LIMIT).sum():
             problems.append(f"In {over:,} of {columns:,} columns, anomalies will grow during part of the year.")
-        if self.noise_gain > NOISE_GAIN_LIMIT:
+        if self.noise_gain >= NOISE_GAIN_LIMIT:
             problems.append("The noise gain is too large, so a host's fine structure will scatter the ozone.")
         return problems
 
@@ -94,23 +91,23 @@ class Verdict:
             lines.append(f"  {gains} in column {each.column + 1} at {place}, {each.level}")
         if self.safe:
             return "\n".join([*lines, "Safe to couple."])
-        remedy = "Use the stable scheme and the default transfer. If you did, train on more years or larger alphas."
+        remedy = "Train it again with the default scheme, stable, which keeps every gain within its limit."
         return "\n".join([*lines, "Not safe to couple.", *self.problems, remedy])
 
 
 @public
 def check(coefficients: StoredSet | PathLike, *, workers: int = 1, progress: Progress = silent) -> Verdict:
-    """Say whether a set is safe to couple to a model's radiation. It needs the `check` extra.
+    """Say whether a set is safe to couple to a model's radiation.
 
     The loop gain is the share of a lasting temperature anomaly that comes back through the predicted ozone and its
-    heating. It is computed with RRTMG about the set's own mean state, for every column, over the year and by season.
+    heating. It is computed about the set's own mean state, for every column, over the year and by season.
 
     Parameters
     ----------
     coefficients
         A set, or the path of its file. Check the set that the host will read, after any transfer.
     workers
-        The processes that run RRTMG. With more than one, a script needs `if __name__ == "__main__":`.
+        The threads that share the columns.
     progress
         Called with the finished share of the work.
 
@@ -129,25 +126,27 @@ def check(coefficients: StoredSet | PathLike, *, workers: int = 1, progress: Pro
     stored = StoredSet.given(coefficients)
     if unseen := stored.header.unseen_months:
         raise MlozError(f"{stored} has never seen {calendar.month_name[unseen[0]]}, so no host can run it")
-    gains = np.zeros((len(stored), len(_LIMITS)))
-    warming_of: dict[int, Floats] = {}
-    groups = loop.radiation_groups(stored)
-    middles = [stored.columns(group[[len(group) // 2]], matrices=False) for group in groups]
-    with process_map(min(workers, len(groups) // _GROUPS_FOR_A_PROCESS)) as each:
-        for done, (group, warming) in enumerate(zip(groups, each(loop.warming_per_ozone, middles), strict=True), 1):
-            warming_of |= dict.fromkeys(group.tolist(), warming)
-            for places, columns in stored.parts(group):
-                gains[group[places]] = loop.loop_gains(warming, columns)
-            progress(done / len(groups))
-    share_of_limit = (gains / _LIMITS).max(axis=1)
-    worst = sorted(warming_of, key=lambda column: -share_of_limit[column])[:_LISTED_COLUMNS]
-    described = [_describe(stored, column, gains[column], warming_of[column]) for column in worst]
-    return Verdict(gains[:, 0], gains[:, 1:].max(axis=1), described, noise_gain(stored))
+    gains, noise_gain = np.zeros((len(stored), len(GAIN_LIMITS))), 0.0
+    # The matrices are too small for BLAS to share out, so the workers take columns instead.
+    with threadpool_limits(1), ThreadPoolExecutor(workers) as pool:
+        for places, columns in stored.parts():
+            shares = np.array_split(np.arange(len(columns)), min(workers, len(columns)))
+            gains[places] = np.concatenate(list(pool.map(loop_gains, (columns[share] for share in shares))))
+            noise_gain = max(noise_gain, float(level_noise_gains(columns).max()))
+            progress((places[-1] + 1) / len(stored))
+    share_of_limit = (gains / GAIN_LIMITS).max(axis=1)
+    worst = np.argsort(-share_of_limit, kind="stable")[:_LISTED_COLUMNS].tolist()
+    described = [_describe(stored, column, gains[column]) for column in worst if share_of_limit[column] > 0]
+    return Verdict(gains[:, 0], gains[:, 1:].max(axis=1), described, noise_gain)
 
 
-def _describe(stored: StoredSet, column: int, gains: Floats, warming: Floats) -> WorstColumn:
-    own, period = stored.columns(np.array([column])), int((gains / _LIMITS).argmax())
-    position = own.temperature_levels[0, loop.leading_predictor(warming[period], own)]
+def _describe(stored: StoredSet, column: int, gains: Floats) -> WorstColumn:
+    """Return where and when a column feeds back most. `gains` are its own, for each period."""
+    own = stored.columns(np.array([column]))
+    _, loop = next(loops(own))
+    mode = leading_mode(loop.of_column(0), period=int((gains / GAIN_LIMITS).argmax()))
+    at_predictors = np.interp(predictor_heights(own)[0], loop.km[0], mode.temperature, right=0)
+    position = own.temperature_levels[0, at_predictors.argmax()]
     month = calendar.month_name[MONTHS.index[gains[1:].argmax()] + 1]
     lat, lon, yearly, seasonal = map(float, (own.lat[0], own.lon[0], gains[0], gains[1:].max()))
     return WorstColumn(column, lat, lon, yearly, seasonal, month, position_label(position, stored.vertical))

@@ -6,7 +6,7 @@ import numpy as np
 
 from mloz.arrays import Floats
 from mloz.constants import GRAVITY
-from mloz.stability.radiation import interface_pressure, sun
+from mloz.stability.air import interface_pressure, sun
 from mloz.testbed.atmosphere.world import World, bump, ramp
 
 _BOLTZMANN = 1.380649e-23  # J/K

@@ -3,7 +3,7 @@
 import numpy as np
 
 from mloz.arrays import Floats
-from mloz.stability.radiation import ClearSky, jacobian
+from mloz.testbed.atmosphere.clear_sky import ClearSky, jacobian
 from mloz.testbed.atmosphere.radiation import NewtonianCooling
 from mloz.testbed.atmosphere.simulation import FIRST_YEAR, FullChemistry, days_of, simulate, unchanged
 from mloz.testbed.atmosphere.world import World, ramp

@@ -8,7 +8,7 @@ import numpy as np
 from mloz.arrays import Floats
 from mloz.constants import TEMPERATURE_RANGE
 from mloz.geometry.timeline import Timeline, month_starts
-from mloz.stability.radiation import CONVECTION_RATE
+from mloz.stability.air import CONVECTION_RATE
 from mloz.testbed.atmosphere.chemistry import Chemistry
 from mloz.testbed.atmosphere.circulation import Circulation, Flow
 from mloz.testbed.atmosphere.radiation import Radiation

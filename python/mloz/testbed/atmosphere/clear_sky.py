@@ -1,16 +1,16 @@
 """Clear-sky heating rates from RRTMG, as climt wraps it. Fields are (level, column), from the bottom up."""
 
 from collections.abc import Callable
-from functools import cache
+from functools import cache, partial
 from typing import Any
 
 import numpy as np
 
 from mloz.arrays import Floats
+from mloz.errors import MlozError
 from mloz.runtime.extras import needing
+from mloz.stability.air import interface_pressure, sun, typical_humidity
 
-CONVECTION_RATE = 1 / 4
-"""Per day. In the troposphere, relaxation at this rate takes the place of radiation."""
 _PREINDUSTRIAL_CO2 = 285e-6
 _CONSTANTS = {
     "mole_fraction_of_methane_in_air": 8e-7,
@@ -30,7 +30,7 @@ class ClearSky:
     def __init__(self, pressure: Floats, lat: Floats, troposphere: Floats) -> None:
         """`pressure` is in Pa. `troposphere` is 1 where the air is moist, and 0 in the stratosphere."""
         self._lat = lat
-        self._longwave, self._shortwave = _rrtmg()
+        self._longwave, self._shortwave = load_rrtmg()
         levels, columns = pressure.shape
         sizes = {"*": columns, "mid_levels": levels, "interface_levels": levels + 1}
         sizes |= {"num_longwave_bands": 16, "num_shortwave_bands": 14, "num_ecmwf_aerosols": 6}
@@ -39,11 +39,10 @@ class ClearSky:
         for name, wanted in (self._longwave.input_properties | self._shortwave.input_properties).items():
             value = _ALBEDO if "surface_albedo" in name else _CONSTANTS.get(name, 0.0)
             self._state[name] = np.full([sizes[dim] for dim in wanted["dims"]], value)
-        surface_humidity = 0.016 * np.exp(-2.8 * np.sin(np.radians(lat)) ** 2)
         self._state |= {
             "air_pressure": pressure / 100,
             "air_pressure_on_interface_levels": interface_pressure(pressure) / 100,
-            "specific_humidity": 2.8e-6 + surface_humidity * (pressure / 1e5) ** 3.5 * troposphere,
+            "specific_humidity": typical_humidity(pressure, lat, troposphere),
         }
 
     def longwave(self, temperature: Floats, ozone: Floats, co2: float = 1.0) -> Floats:
@@ -58,6 +57,15 @@ class ClearSky:
         angle = {"zenith_angle": np.arccos(sun_factor * cosine)}
         return daylight * self._heating(self._shortwave, temperature, ozone, co2, angle)
 
+    def solar_jacobian(self, temperature: Floats, ozone: Floats, phase: Floats, step: Floats) -> Floats:
+        """Return the `jacobian` of the solar heating by ozone.
+
+        RRTMG's two-stream solution is singular at some angles of the sun, where one level's heating can even turn
+        negative. Differences magnify that, so this is the median over three suns too close to differ otherwise.
+        """
+        suns = [partial(self.solar, temperature, phase=phase, sun_factor=factor) for factor in (0.99, 0.995, 1)]
+        return np.asarray(np.median([jacobian(heating, ozone, step) for heating in suns], axis=0))
+
     def _heating(self, code: Any, temperature: Floats, ozone: Floats, co2: float, more: dict[str, Floats]) -> Floats:
         air = {
             "air_temperature": temperature,
@@ -70,10 +78,17 @@ class ClearSky:
 
 
 @cache
-def _rrtmg() -> tuple[Any, Any]:
-    with needing("check"):
+def load_rrtmg() -> tuple[Any, Any]:
+    """Return climt's longwave and shortwave codes, or say why this machine has none."""
+    with needing("testbed"):
         import climt
-    return climt.RRTMGLongwave(), climt.RRTMGShortwave(ignore_day_of_year=True)
+    try:
+        return climt.RRTMGLongwave(), climt.RRTMGShortwave(ignore_day_of_year=True)
+    except ImportError as error:  # where pip finds no compiled wheel, it installs a climt in pure Python
+        raise MlozError(
+            "the coupled test atmosphere needs RRTMG, but this climt was installed without its compiled radiation; "
+            "use Python 3.11 or 3.12 on x86-64 Linux, for which climt has it"
+        ) from error
 
 
 def jacobian(heating: Callable[[Floats], Floats], field: Floats, step: float | Floats) -> Floats:
@@ -81,18 +96,3 @@ def jacobian(heating: Callable[[Floats], Floats], field: Floats, step: float | F
     steps = np.broadcast_to(step, field.shape)
     changed = np.array([heating(field + steps * level) for level in np.eye(len(field))[:, :, None]])
     return np.asarray((changed - heating(field)) / steps[:, None])
-
-
-def interface_pressure(pressure: Floats) -> Floats:
-    """(level + 1, column): the edges of the layers."""
-    p = pressure
-    return np.vstack([p[0] * (p[0] / p[1]) ** 0.4, np.sqrt(p[1:] * p[:-1]), p[-1] * np.sqrt(p[-1] / p[-2])])
-
-
-def sun(lat: Floats, phase: float | Floats) -> tuple[Floats, Floats]:
-    """The daylit share of the day, and the mean cosine of the zenith angle while it lasts."""
-    declination = -np.radians(23.44) * np.cos(2 * np.pi * (phase + 0.028))
-    north = np.radians(lat)
-    sunset = np.arccos(np.clip(-np.tan(north) * np.tan(declination), -1, 1))
-    cosine = np.sin(north) * np.sin(declination) + np.cos(north) * np.cos(declination) * np.sinc(sunset / np.pi)
-    return sunset / np.pi, np.maximum(cosine, 0.03)

@@ -1,0 +1,88 @@
+"""The kernels and the gains from them, against RRTMG itself and LAPACK's eigenvalues."""
+
+from dataclasses import replace
+from functools import partial
+
+import numpy as np
+import pytest
+
+import mloz
+from builders import monthly_means
+from mloz.stability import loop
+from mloz.stability.air import CONVECTION_RATE
+from mloz.stability.eigenvalues import largest_real_part
+from mloz.stability.levels import ABSENT, radiating_heights
+from mloz.stability.mean_state import MONTHS, mean_state
+from mloz.testbed.atmosphere.clear_sky import ClearSky, jacobian
+
+PHASE = MONTHS.season().phase
+
+
+def sky_of(column, km):
+    """RRTMG for one column's mean state on the levels `km`, and that state as (level, month)."""
+    state = mean_state(column, km[None])
+    fields = (state.air.pressure, state.air.temperature, state.air.ozone, state.troposphere)
+    pressure, temperature, ozone, troposphere = (field[0].T.copy() for field in fields)
+    return ClearSky(pressure, np.repeat(column.lat, 4), troposphere), temperature, ozone, troposphere
+
+
+def gains_from_rrtmg(column):
+    """(period,) for a column whose temperature and ozone share their levels. It radiates on all of them."""
+    km = column.ozone_levels[0] / 1000
+    sky, temperature, ozone, troposphere = sky_of(column, km[km < 75])
+    per_kelvin = jacobian(partial(sky.longwave, ozone=ozone), temperature, 1.0).T
+    per_ozone = jacobian(partial(sky.longwave, temperature), ozone, 0.05 * ozone).T
+    per_ozone += sky.solar_jacobian(temperature, ozone, PHASE, 0.05 * ozone).T
+    convective = troposphere.T[:, :, None]
+    a = (1 - convective) * per_kelvin - convective * CONVECTION_RATE * np.eye(len(ozone))
+    b = (1 - convective) * per_ozone
+    slopes = column.ozone_scale.T * column.coefficient[0] / column.temperature_scale
+    gains = []
+    for own_a, own_b in [(a.mean(axis=0), b.mean(axis=0)), *zip(a, b, strict=True)]:
+        warming = -np.linalg.solve(own_a, own_b)[: len(slopes), : len(slopes)]
+        gains.append(np.linalg.eigvals(warming @ slopes).real.max())
+    return np.array(gains)
+
+
+def test_gains_near_the_limit_are_those_of_rrtmg_from_pole_to_equator(rrtmg):
+    columns = mloz.train(monthly_means(mloz.synth(years=4, latitudes=5, longitudes=1, seed=5))).columns()
+    for place in (0, 2, 3):
+        column = columns[[place]]
+        expected = gains_from_rrtmg(column)
+        at_the_limit = replace(column, ozone_scale=column.ozone_scale / expected.max())
+        np.testing.assert_allclose(loop.loop_gains(at_the_limit)[0], expected / expected.max(), atol=0.1)
+
+
+def test_the_linear_warming_is_what_rrtmg_settles_at(rrtmg, tropical):
+    column = tropical.columns()
+    km = radiating_heights(column)
+    km = km[km < ABSENT]
+    sky, start, ozone, troposphere = sky_of(column, km)
+
+    def heating(temperature, ozone):
+        radiative = sky.longwave(temperature, ozone) + sky.solar(start, ozone, PHASE)
+        return (1 - troposphere) * radiative - troposphere * CONVECTION_RATE * temperature
+
+    more = 0.03 * ozone * np.exp(-(((km[:, None] - 24) / 5) ** 2))
+    temperature, balance = start, heating(start, ozone)
+    for _ in range(250):  # days
+        temperature = temperature + heating(temperature, ozone + more) - balance
+    linear = np.einsum("mij,jm->im", loop.warming_per_ozone(mean_state(column, km[None]))[0, 1:], more)
+    assert linear.max() > 0.3
+    np.testing.assert_allclose(linear, temperature - start, atol=0.05 * linear.max())
+
+
+@pytest.mark.parametrize("size", [1e-6, 1, 1e9])
+@pytest.mark.parametrize("levels", [1, 2, 7, 50])
+def test_the_largest_real_part_is_lapacks(levels, size):
+    """Random matrices are a hard case: most of their eigenvalues are complex, and many lie near the largest."""
+    matrices = size * np.random.default_rng(levels).normal(size=(40, levels, levels))
+    eigenvalues = np.linalg.eigvals(matrices)
+    error = largest_real_part(matrices) - eigenvalues.real.max(axis=1)
+    assert (np.abs(error) < 0.05 * np.abs(eigenvalues).max(axis=1)).all()
+
+
+def test_a_large_negative_or_imaginary_eigenvalue_does_not_count():
+    matrix = np.array([[-5, 1, 0, 0], [0, 0.7, 0, 0], [0, 0, 0.1, 3], [0, 0, -3, 0.1]])
+    assert largest_real_part(matrix) == pytest.approx(0.7, abs=0.002)
+    assert largest_real_part(np.zeros((3, 3))) == pytest.approx(0, abs=1e-9)
