@@ -63,7 +63,7 @@ def random_heights(random: np.random.Generator) -> Floats:
     """Return (level,) km: evenly spaced as in a model, or unevenly as where two sets of levels are merged."""
     spacing = np.linspace(random.uniform(0.4, 1.5), random.uniform(1, 2.5), LEVELS)
     spacing *= 1 + random.choice([0, 0.9]) * random.uniform(-1, 1, LEVELS)
-    return np.cumsum(spacing) * 70 / spacing.sum()
+    return np.asarray(np.cumsum(spacing) * 70 / spacing.sum())
 
 
 def random_wiggle(random: np.random.Generator, km: Floats, width: float) -> Floats:

@@ -121,5 +121,5 @@ print(mloz.check(mloz.train(mloz.synth(years=3, latitudes=1, longitudes=1))))
 def test_older_files_get_the_gains_that_rrtmg_gave_them_in_version_0_2(name, loop_gain, seasonal_gain):
     old = mloz.load(Path(__file__).parents[1] / "fixtures" / name)
     verdict = mloz.check(old)
-    assert (verdict.loop_gain, verdict.seasonal_gain) == pytest.approx((loop_gain, seasonal_gain), abs=0.03, rel=0.05)
+    assert (verdict.loop_gain, verdict.seasonal_gain) == pytest.approx((loop_gain, seasonal_gain), abs=0.02, rel=0.05)
     assert "feedback: not recorded in this format" in str(old)

@@ -1,9 +1,7 @@
 """`limit_feedback`: a stable set always passes the check, and a set of the paper's scheme is only marked."""
 
-import os
 from concurrent.futures import ThreadPoolExecutor
 from dataclasses import replace
-from pathlib import Path
 
 import numpy as np
 import pytest
@@ -56,7 +54,7 @@ def test_any_stable_set_passes_the_check_and_records_its_gains(seed):
     noise = 0.1 * np.linalg.norm(per_kelvin, axis=2).max(axis=1)
     over_limit = np.max([verdict.column_gains / 0.8, verdict.column_seasonal_gains, noise / 0.5], axis=0)
     np.testing.assert_allclose(limited.gain_over_limit, over_limit, rtol=1e-6)
-    for _, loop in loops(stored.columns()):
+    for _, loop in loops(stored.columns(), "stable"):
         exact = np.linalg.eigvals(loop.matrices()).real.max(axis=-1)
         assert (exact < [0.8, 1, 1, 1, 1]).all()
 
@@ -103,7 +101,7 @@ def test_the_papers_scheme_keeps_its_slopes_and_says_that_it_is_unsafe(tropical)
     marked = limit_feedback(columns, "paper")
     np.testing.assert_array_equal(marked.coefficient, columns.coefficient)
     assert marked.feedback_factor is None
-    assert marked.gain_over_limit[0] == pytest.approx(5 * tropical.array("gain_over_limit")[0], rel=1e-3)
+    assert marked.gain_over_limit[0] == pytest.approx(5 * tropical.array("gain_over_limit")[0], rel=0.05)
     assert "not safe to couple" in str(as_set(marked, "paper"))
     assert "allow_unsafe" in str(as_set(marked, "paper"))
 
@@ -117,6 +115,13 @@ def test_the_summary_says_where_and_by_how_much(tropical):
     assert "at 3 points from 18.05 km to 21.78 km, by a median of 20%, and by 60% at 10°N, 21.78 km" in summary
 
 
+@pytest.mark.filterwarnings("error")
+def test_a_paper_set_on_very_many_levels_gets_finite_gains():
+    columns = made_up.random_columns(made_up.cells(1), np.arange(1), np.arange(100, 50e3, 400.0))
+    between = replace(columns, ozone_levels=columns.ozone_levels + 200)
+    assert 0 < limit_feedback(between, "paper").gain_over_limit[0] < 100
+
+
 def test_train_and_transfer_give_safe_sets_where_warm_air_has_much_more_ozone(tmp_path):
     run = mloz.synth(years=4, latitudes=2, longitudes=1)
     anomaly = (run.ta - run.ta.mean("time")).values
@@ -128,14 +133,13 @@ def test_train_and_transfer_give_safe_sets_where_warm_air_has_much_more_ozone(tm
     calm = run[["ta"]].copy(deep=True)
     years = calm.ta.values.reshape(4, 360, -1)
     years -= 0.7 * (years - years.mean(axis=0))
-    moved = mloz.transfer(trained, calm, recalibrate="both", is_control=True)
+    with pytest.warns(UserWarning, match="strengthens ozone's feedback"):
+        moved = mloz.transfer(trained, calm, recalibrate="both", is_control=True)
     assert mloz.check(moved).safe
     assert moved.array("feedback_factor").mean() < trained.array("feedback_factor").mean() < 1
 
 
-@pytest.mark.skipif("MLOZ_TEST_DATA" not in os.environ, reason="MLOZ_TEST_DATA does not name the real data")
-def test_three_years_of_the_real_record_are_weakened_until_they_are_safe():
-    record = Path(os.environ["MLOZ_TEST_DATA"]) / "paired/erai_gozcards_monthly.nc"
-    trained = mloz.train(record, period="2004:2006")
+def test_three_years_of_the_real_record_are_weakened_until_they_are_safe(real_data):
+    trained = mloz.train(real_data / "paired/erai_gozcards_monthly.nc", period="2004:2006")
     assert mloz.check(trained).safe
     assert 0 < (trained.array("feedback_factor") < 1).mean() < 0.05

@@ -1,6 +1,5 @@
 """The kernels and the gains from them, against RRTMG itself and LAPACK's eigenvalues."""
 
-from dataclasses import replace
 from functools import partial
 
 import numpy as np
@@ -44,18 +43,19 @@ def gains_from_rrtmg(column):
     return np.array(gains)
 
 
-def test_gains_near_the_limit_are_those_of_rrtmg_from_pole_to_equator(rrtmg):
-    columns = mloz.train(monthly_means(mloz.synth(years=4, latitudes=5, longitudes=1, seed=5))).columns()
-    for place in (0, 2, 3):
-        column = columns[[place]]
-        expected = gains_from_rrtmg(column)
-        at_the_limit = replace(column, ozone_scale=column.ozone_scale / expected.max())
-        np.testing.assert_allclose(loop.loop_gains(at_the_limit)[0], expected / expected.max(), atol=0.1)
+@pytest.mark.parametrize(("scheme", "place"), [("stable", 0), ("stable", 2), ("paper", 3)])
+def test_the_gains_are_those_of_rrtmg(rrtmg, scheme, place):
+    """At a pole, at the equator and between. Half the promised 0.1 is allowed, since these gains are small."""
+    run = monthly_means(mloz.synth(years=4, latitudes=5, longitudes=1, seed=5))
+    column = mloz.train(run, scheme=scheme, lag=0).columns()[[place]]
+    expected = gains_from_rrtmg(column)
+    assert expected.max() > 0.1
+    np.testing.assert_allclose(loop.loop_gains(column, scheme)[0], expected, atol=0.05)
 
 
 def test_the_linear_warming_is_what_rrtmg_settles_at(rrtmg, tropical):
     column = tropical.columns()
-    km = radiating_heights(column)
+    km = radiating_heights(column, "stable")
     km = km[km < ABSENT]
     sky, start, ozone, troposphere = sky_of(column, km)
 

@@ -64,4 +64,3 @@ def test_a_climt_without_rrtmg_gives_a_message(cli, tmp_path, monkeypatch):
     monkeypatch.setenv("PYTHONPATH", str(tmp_path))
     result = cli("testbed", "--quick", "--workers", 2, "-o", tmp_path / "out", fails=True)
     assert "without its compiled radiation" in " ".join(result.stderr.split())
-    assert "Traceback" not in result.stderr

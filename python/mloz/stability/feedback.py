@@ -18,7 +18,6 @@ from mloz.storage.columns import VARIABLES
 from mloz.storage.header import Scheme
 
 _CHUNK_COLUMNS = 128
-_LARGEST_STORED = 1e30  # of `gain_over_limit`
 _WEAKENED = 0.999  # a factor nearer to 1 than this is only rounding, from interpolation between columns
 _MOST_BANDS = 4  # of latitude, in a summary
 
@@ -41,20 +40,21 @@ def limit_feedback(columns: ColumnSet, scheme: Scheme, each: Callable[..., Itera
 def _factors_and_gains(columns: ColumnSet, scheme: Scheme) -> tuple[Floats, Floats]:
     """Return the factors (column, target) that the slopes need, and (column,) the gain over its limit with them."""
     stored = _as_stored(columns, scheme)
-    over_limit = _gain_over_limit(stored)
+    over_limit = _gain_over_limit(stored, scheme)
     factors = np.ones(columns.ozone_mean.shape, np.float32)
     strong = np.flatnonzero(over_limit > TOLERATED)
     if scheme == "stable" and len(strong):
         factors[strong] = weakening_factors(stored[strong])
-        over_limit[strong] = _gain_over_limit(_as_stored(_scaled(columns[strong], factors[strong]), scheme))
+        weakened = _as_stored(_scaled(columns[strong], factors[strong]), scheme)
+        over_limit[strong] = _gain_over_limit(weakened, scheme)
     return factors, over_limit
 
 
-def _gain_over_limit(columns: ColumnSet) -> Floats:
+def _gain_over_limit(columns: ColumnSet, scheme: Scheme) -> Floats:
     """Return (column,) the largest of the yearly, the seasonal and the noise gain, each over its limit."""
-    loop = (loop_gains(columns) / GAIN_LIMITS).max(axis=1)
+    loop = (loop_gains(columns, scheme) / GAIN_LIMITS).max(axis=1)
     noise = level_noise_gains(columns).max(axis=1) / NOISE_GAIN_LIMIT
-    return np.asarray(np.maximum(loop, noise).clip(max=_LARGEST_STORED))
+    return np.asarray(np.maximum(loop, noise))
 
 
 def _scaled(columns: ColumnSet, factors: Floats) -> ColumnSet:

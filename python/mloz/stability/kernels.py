@@ -17,7 +17,8 @@ from mloz.stability.spectrum import Longwave, Shortwave
 
 _KELVIN_PER_DAY = 86400 * GRAVITY / (1004.6 * 100)  # the heating of 1 hPa of air by 1 W m-2
 _DIFFUSE_PATH = 1.66  # of scattered light through a layer, over the layer's thickness
-_OPAQUE = 6.0  # an optical depth; see `_Stream`
+_OPAQUE = 6.0  # the optical depth of a layer that lets next to nothing through
+_DEEPEST_COLUMN = 650.0  # exp of this optical depth is still within float64
 _UP, _DOWN = 1, -1
 
 
@@ -44,8 +45,7 @@ class _Stream:
     """Radiation that runs through the layers one way.
 
     Between layers j and i, the share exp(-(τ_j+1 + ... + τ_i-1)) gets through. That is a factor for j times a factor
-    for i, so the sum over the terms is a product of matrices. To keep the factors within float64, no layer counts as
-    deeper than `_OPAQUE`, which allows 118 layers.
+    for i, so the sum over the terms is a product of matrices.
     """
 
     def __init__(self, transmitted: Floats, heating_per_flux: Floats, direction: int) -> None:
@@ -79,7 +79,7 @@ def longwave_kernels(air: Atmosphere, terms: Longwave) -> tuple[Floats, Floats]:
     heating_per_flux = _KELVIN_PER_DAY / thickness
 
     path = thickness * np.exp(term.broadening * np.log(pressure / 1e4) + term.hot_lines * (temperature - 230))
-    depth = np.minimum((term.air + term.water * humidity + term.ozone * ozone) * path, _OPAQUE)
+    depth = _capped((term.air + term.water * humidity + term.ozone * ozone) * path)
     emissivity = -np.expm1(-depth)
     transmitted = 1 - emissivity
     photons = 1 / np.expm1(term.photon_kelvin / temperature)
@@ -117,7 +117,7 @@ def solar_kernel(air: Atmosphere, terms: Shortwave) -> Floats:
     def absorb(start: Floats, path: Floats | float, direction: int) -> tuple[_Response, Floats]:
         """Return a beam's response to ozone, and the flux that each layer passes on."""
         depth_per_ozone = per_ozone * thickness * path
-        transmitted = np.exp(-np.minimum(depth_per_ozone * ozone, _OPAQUE))
+        transmitted = np.exp(-_capped(depth_per_ozone * ozone))
         stream = _Stream(transmitted, _KELVIN_PER_DAY / thickness, direction)
         passed = stream.incoming(start) * transmitted
         return stream.response(-depth_per_ozone * passed), passed
@@ -134,6 +134,11 @@ def _kernel(upward: _Response, downward: _Response) -> Floats:
     np.copyto(kernel, upward.receiver.mT @ upward.sender, where=level[:, None] > level)
     kernel[..., level, level] = upward.own + downward.own
     return np.asarray(kernel)
+
+
+def _capped(depth: Floats) -> Floats:
+    """Return the layers' optical depths, limited so that a `_Stream` can divide by what gets through them all."""
+    return np.minimum(depth, min(_OPAQUE, _DEEPEST_COLUMN / depth.shape[-1]))
 
 
 def _shifted(values: Floats, direction: int) -> Floats:

@@ -22,6 +22,7 @@ from mloz.stability.levels import ABSENT, kilometres, radiating_heights
 from mloz.stability.mean_state import MONTHS, MeanState, mean_state
 from mloz.stability.spectrum import fitted_spectrum
 from mloz.storage import ColumnSet, Status
+from mloz.storage.header import Scheme
 
 LOOP_GAIN_LIMIT = 0.8
 """Here feedback magnifies any mismatch between set and host five times. docs/check.md has the evidence."""
@@ -52,21 +53,21 @@ class Loop(NamedTuple):
         return np.maximum(largest_real_part(self.matrices()), 0)
 
 
-def loop_gains(columns: ColumnSet) -> Floats:
+def loop_gains(columns: ColumnSet, scheme: Scheme) -> Floats:
     """Return (column, period). A column that predicts no ozone has the gain 0."""
     gains = np.zeros((len(columns), len(GAIN_LIMITS)))
-    for places, loop in loops(columns):
+    for places, loop in loops(columns, scheme):
         gains[places] = loop.gains()
     return gains
 
 
-def loops(columns: ColumnSet) -> Iterator[tuple[Ints, Loop]]:
+def loops(columns: ColumnSet, scheme: Scheme) -> Iterator[tuple[Ints, Loop]]:
     """Yield the loops of the columns that predict any ozone, a few at a time, each with its columns' places.
 
     A batch holds columns with the same number of levels. Padding them would make their rounding depend on each other.
     """
     predicts = (columns.status == Status.REGRESSION).any(axis=1) & columns.predictor_used.any(axis=1)
-    km = radiating_heights(columns)
+    km = radiating_heights(columns, scheme)
     level_count = (km < ABSENT).sum(axis=1)
     for count in np.unique(level_count[predicts]):
         alike = np.flatnonzero(predicts & (level_count == count))

@@ -3,6 +3,7 @@
 import calendar
 from concurrent.futures import ThreadPoolExecutor
 from dataclasses import dataclass
+from functools import partial
 from typing import NamedTuple
 
 import numpy as np
@@ -127,11 +128,12 @@ def check(coefficients: StoredSet | PathLike, *, workers: int = 1, progress: Pro
     if unseen := stored.header.unseen_months:
         raise MlozError(f"{stored} has never seen {calendar.month_name[unseen[0]]}, so no host can run it")
     gains, noise_gain = np.zeros((len(stored), len(GAIN_LIMITS))), 0.0
+    gains_of = partial(loop_gains, scheme=stored.header.scheme)
     # The matrices are too small for BLAS to share out, so the workers take columns instead.
     with threadpool_limits(1), ThreadPoolExecutor(workers) as pool:
         for places, columns in stored.parts():
             shares = np.array_split(np.arange(len(columns)), min(workers, len(columns)))
-            gains[places] = np.concatenate(list(pool.map(loop_gains, (columns[share] for share in shares))))
+            gains[places] = np.concatenate(list(pool.map(gains_of, [columns[share] for share in shares])))
             noise_gain = max(noise_gain, float(level_noise_gains(columns).max()))
             progress((places[-1] + 1) / len(stored))
     share_of_limit = (gains / GAIN_LIMITS).max(axis=1)
@@ -143,7 +145,7 @@ def check(coefficients: StoredSet | PathLike, *, workers: int = 1, progress: Pro
 def _describe(stored: StoredSet, column: int, gains: Floats) -> WorstColumn:
     """Return where and when a column feeds back most. `gains` are its own, for each period."""
     own = stored.columns(np.array([column]))
-    _, loop = next(loops(own))
+    _, loop = next(loops(own, stored.header.scheme))
     mode = leading_mode(loop.of_column(0), period=int((gains / GAIN_LIMITS).argmax()))
     at_predictors = np.interp(predictor_heights(own)[0], loop.km[0], mode.temperature, right=0)
     position = own.temperature_levels[0, at_predictors.argmax()]

@@ -20,7 +20,7 @@ def weakening_factors(columns: ColumnSet) -> Floats:
     """Return (column, target) the share of each level's slopes to keep, so that no gain passes what is tolerated."""
     most_noise = TOLERATED * NOISE_GAIN_LIMIT
     factors = most_noise / np.maximum(level_noise_gains(columns), most_noise)
-    for places, loop in loops(columns):
+    for places, loop in loops(columns, "stable"):
         for row, column in enumerate(places):
             factors[column] = _weaken_loop(loop.of_column(row), factors[column])
     return np.asarray(factors, np.float32)
