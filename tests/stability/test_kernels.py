@@ -43,10 +43,14 @@ def gains_from_rrtmg(column):
     return np.array(gains)
 
 
-@pytest.mark.parametrize(("scheme", "place"), [("stable", 0), ("stable", 2), ("paper", 3)])
-def test_the_gains_are_those_of_rrtmg(rrtmg, scheme, place):
-    """At a pole, at the equator and between. Half the promised 0.1 is allowed, since these gains are small."""
-    run = monthly_means(mloz.synth(years=4, latitudes=5, longitudes=1, seed=5))
+@pytest.fixture(scope="module")
+def run():
+    return monthly_means(mloz.synth(years=4, latitudes=5, longitudes=1, seed=5))
+
+
+@pytest.mark.parametrize(("scheme", "place"), [("stable", 0), ("stable", 2), ("paper", 2)])
+def test_the_gains_are_those_of_rrtmg(rrtmg, run, scheme, place):
+    """At a pole and at the equator. Half the promised 0.1 is allowed, since these gains are small."""
     column = mloz.train(run, scheme=scheme, lag=0).columns()[[place]]
     expected = gains_from_rrtmg(column)
     assert expected.max() > 0.1

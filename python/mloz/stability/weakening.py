@@ -10,9 +10,9 @@ from mloz.storage import ColumnSet
 
 TOLERATED = 0.95
 """The share of a limit that a gain may keep. The rest allows for the kernels' error, and for rounding to 16 bits."""
-_AIM = 0.94  # each step aims a little lower, since the gain falls by less than its derivative says
-_MOST_STEPS = 12
-_LARGEST_CUT = 0.5  # of a level's slopes in one step; beyond that the derivative is no guide
+_AIM = 0.94  # each step aims a little lower, or the steps would only creep towards what is tolerated
+_MOST_STEPS = 20
+_LARGEST_CUT = 0.2  # of a level's slopes in one step; beyond that the derivative is no guide
 _LEAST_SHARE = 0.1  # of the largest level's share of the gain; levels with less are left alone
 
 
