@@ -63,7 +63,8 @@ def test_knowing_the_season_earns_nothing_on_anomalies():
     season = xr.DataArray(np.cos(2 * np.pi * np.arange(1080) / 360), {"time": DATA.time})
     weather = np.random.default_rng(1).normal(size=DATA.o3.shape)
     data = DATA.assign(o3=DATA.o3.copy(data=5e-6 * (1 + 0.2 * season.values[:, None, None, None] + 0.01 * weather)))
-    metrics = mloz.score(mloz.train(data, period=":2001", seasonal=True), data, period="2002").sel(layer="all")
+    trained = mloz.train(data, period=":2001", seasonal=True, top="15km")  # higher up, noise is taken for prescribed
+    metrics = mloz.score(trained, data, period="2002").sel(layer="all")
     assert metrics.median_r2 > 0.98
     assert abs(metrics.anomaly_median_r2) < 0.05
 

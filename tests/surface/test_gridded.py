@@ -136,7 +136,7 @@ def test_shap_ranks_the_planted_drivers_first(trained, tmp_path):
 
 
 def test_two_scenarios_are_refused_with_a_remedy_that_the_command_has(trained):
-    with pytest.raises(mloz.MlozError, match="separate commands") as refusal:
+    with pytest.raises(mloz.MlozError, match="keep separate experiments apart") as refusal:
         surface.correct(trained.model, SMALL, future=[SMALL, SMALL.assign(o3=SMALL.o3 + 1)])
     assert "--run" not in refusal.value.for_shell
 

@@ -172,6 +172,13 @@ def test_an_extrapolated_series_marks_the_set_until_it_is_replaced(trained, tmp_
     assert "extrapolated" not in repr(replaced) + str(replaced.dataset.attrs)
 
 
+def test_a_prediction_says_whether_its_own_months_were_extrapolated(trained):
+    marked = mloz.scenario(trained, table(np.where(MONTHS < 60, 1, 1.5)), extrapolate=True)
+    data, _ = depleted(HISTORY)
+    assert "extrapolated" not in marked.predict(data, period="2001").attrs
+    assert "'chlorine' is 1.5 in 2006-01" in marked.predict(data, period="2006").attrs["extrapolated"]
+
+
 def test_an_older_file_shows_that_its_series_is_extrapolated():
     older = mloz.load(Path(__file__).parents[1] / "fixtures/version2/forced.nc")
     assert "extrapolated" not in repr(older)

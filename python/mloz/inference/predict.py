@@ -22,7 +22,7 @@ from mloz.runtime.memory import DEFAULT_MEMORY, parse_memory
 from mloz.runtime.progress import Progress, share_of, silent
 from mloz.runtime.threads import read_ahead
 from mloz.storage import StoredSet
-from mloz.storage.scenario import with_scenario
+from mloz.storage.scenario import extrapolation_notes, with_scenario
 
 
 @public
@@ -102,10 +102,13 @@ def predict(
         if first.new_levels:
             first.new_levels.refuse_levels_without_ozone()
         names = first.names
+        attributes = {"title": f"Ozone predicted from temperature with {source.name}", **stamp("predict")}
+        if notes := extrapolation_notes(first.runner.coefficients.header, first.temperature.times):
+            attributes["extrapolated"] = "; ".join(notes)
         writer = FieldWriter(
             replace(first.axes, ensemble=ensemble),
             {"o3": OZONE_ATTRIBUTES | PREDICTED | {"cell_methods": "time: mean"}},
-            {"title": f"Ozone predicted from temperature with {source.name}", **stamp("predict")},
+            attributes,
         )
         if output is None and is_lazy(first.temperature):
             fields = np.stack([lazy_fields(each, budget) for each in chain([first], pipelines)], axis=1)

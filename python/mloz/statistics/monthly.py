@@ -6,7 +6,6 @@ import numpy as np
 
 from mloz.arrays import Floats, Ints, Mask
 from mloz.io.reading import Field, Reader
-from mloz.statistics.gaps import mark_zeros_as_gaps
 from mloz.statistics.weighting import ratio
 
 
@@ -65,8 +64,6 @@ def ozone_climatology(field: Field) -> tuple[Floats, Mask]:
     """`MonthlyMeans.means` of a whole field of ozone."""
     monthly = MonthlyMeans(len(field.level_order), len(field.grid))
     with Reader(field) as reader:
-        for rows, block in reader.blocks():
-            ozone = block.copy()  # a block may be a view of the user's data
-            mark_zeros_as_gaps(ozone, field.levels)
+        for rows, ozone in reader.blocks():
             monthly.add(field.times.months[rows], ozone)
     return monthly.means()

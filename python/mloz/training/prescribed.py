@@ -15,7 +15,6 @@ from mloz.geometry.levels import Levels, Vertical, upward
 from mloz.geometry.timeline import Step, Timeline
 from mloz.io.reading import Field, Reader
 from mloz.io.reading.pairing import pair_rows
-from mloz.statistics.gaps import mark_zeros_as_gaps
 from mloz.statistics.monthly import calendar_means
 from mloz.statistics.weighting import ratio
 from mloz.training.runs import BLOCK_STEPS, Run
@@ -100,7 +99,6 @@ def _relative_ozone(field: Field) -> Floats:
     """Read (step, level, column) ozone over each point's largest value."""
     with Reader(field) as reader:
         ozone = reader.read().astype(float)
-    mark_zeros_as_gaps(ozone, field.levels)
     return ratio(ozone, np.fmax.reduce(ozone))
 
 

@@ -16,7 +16,6 @@ from mloz.runtime.memory import return_freed_memory
 from mloz.runtime.progress import Progress, silent
 from mloz.runtime.threads import read_ahead
 from mloz.stability.feedback import limit_feedback
-from mloz.statistics.gaps import mark_zeros_as_gaps
 from mloz.statistics.monthly import MonthlyMeans
 from mloz.storage import ColumnSet
 from mloz.training.assemble import climatology_only, fit_columns, stack_values
@@ -110,8 +109,6 @@ def _train(
 
     def add(block: Block, temperature: Floats, ozone: Floats, batch: int) -> None:
         first = batch * BATCH_COLUMNS
-        levels = job.main.ozone.levels.select(slice(first, first + BATCH_COLUMNS))
-        mark_zeros_as_gaps(ozone[batch, :, :, : len(levels.positions)], levels)
         if block.run == job.climatology_run:
             months = job.main.ozone.times.months[block.ozone_rows] % 12
             # Neighbouring steps of one month are added at once, so bring each month's years together.
@@ -152,7 +149,7 @@ def _train(
     months_seen = sums.months_seen & monthly.count.any(axis=(1, 2, 3))
     coldest, warmest = yearly.extremes()
     result = replace(result, ozone_lowest=lowest, ozone_highest=highest, coldest_year=coldest, warmest_year=warmest)
-    return TrainedTile(places, limit_feedback(result, job.settings.scheme), months_seen)
+    return TrainedTile(places, limit_feedback(result, job.settings.scheme, each), months_seen)
 
 
 def _read_blocks(

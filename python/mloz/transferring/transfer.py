@@ -3,10 +3,12 @@
 import calendar
 import warnings
 from collections.abc import Iterator
+from concurrent.futures import ThreadPoolExecutor
 from dataclasses import replace
 from typing import Unpack
 
 import numpy as np
+from threadpoolctl import threadpool_limits
 
 from mloz.arrays import Ints
 from mloz.coefficients import Coefficients, collect
@@ -18,6 +20,7 @@ from mloz.io.output import PathLike, claim_file
 from mloz.io.reading import Archive, Field, Inputs, ReadKeywords, ReadOptions
 from mloz.runtime.keywords import public
 from mloz.runtime.progress import Progress, silent
+from mloz.runtime.threads import available_cores
 from mloz.stability.feedback import limit_feedback
 from mloz.storage import ColumnSet
 from mloz.transferring.calibration import Calibration, calibrate, forced_change, layer_means
@@ -110,7 +113,7 @@ def transfer(
         if not climate_is_stated:
             _check_same_climate(calibration, record, source)
 
-        def parts() -> Iterator[tuple[Ints, ColumnSet]]:
+        def parts(pool: ThreadPoolExecutor) -> Iterator[tuple[Ints, ColumnSet]]:
             whole = source.columns()  # neighbours lie scattered in the file, and are slow to fetch one by one
             for start in range(0, len(grid), _PART_COLUMNS):
                 part = slice(start, min(start + _PART_COLUMNS, len(grid)))
@@ -118,7 +121,7 @@ def transfer(
                 calibrated = without_buried_predictors(
                     calibration.applied_to(columns, part), calibration.measured[part]
                 )
-                yield np.arange(part.start, part.stop), limit_feedback(calibrated, source.header.scheme)
+                yield np.arange(part.start, part.stop), limit_feedback(calibrated, source.header.scheme, pool.map)
 
         provenance = {
             **source.header.provenance,
@@ -129,7 +132,9 @@ def transfer(
             **stamp("transfer"),
         }
         _advise(calibration, record)
-        return collect(replace(source.header, provenance=provenance), len(grid), parts(), output)
+        # The gains take many small matrices, which are quickest with one BLAS thread for each of ours.
+        with threadpool_limits(1), ThreadPoolExecutor(available_cores()) as pool:
+            return collect(replace(source.header, provenance=provenance), len(grid), parts(pool), output)
 
 
 def _check_sets(source: Coefficients, baseline: Coefficients, climate_is_stated: bool) -> None:

@@ -104,7 +104,7 @@ def _require_equal(pieces: Sequence[Piece], values: Sequence[Floats], moment: fl
     if not np.allclose(values[0], values[1], rtol=1e-6, atol=packing, equal_nan=True):
         raise MlozError(
             f"{pieces[0]} and {pieces[1]} hold different data for {to_dates(np.array([moment]), calendar)[0]}; "
-            "remove one, or give separate experiments with --run"
+            "remove one, or keep separate experiments apart"
         )
 
 

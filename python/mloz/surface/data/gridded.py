@@ -39,19 +39,12 @@ class Gridded:
     def __init__(self, archive: Archive, ozone: str, units: str | None, coverage: float) -> None:
         """`units` overrules the ozone's own. `coverage` is the share of a month that its mean needs."""
         self.archive, self._coverage = archive, coverage
-        self._surface_field = cache(self._lowest_level)
+        self._surface_field = cache(archive.lowest_level)
         self.ozone = self._surface_field(ozone)
         if self.ozone.static:
             raise MlozError(f"{self.ozone} has no time axis")
         self.grid, self.calendar = self.ozone.grid, self.ozone.times.calendar
         self.ozone_units = units or self._units(ozone)
-
-    def _lowest_level(self, name: str) -> Field:
-        try:
-            return self.archive.lowest_level(name)
-        except MlozError as error:
-            # The reader advises pooling experiments whose dates clash, which no surface command can do.
-            raise MlozError(error.for_shell.replace(" with --run", " to separate commands")) from error
 
     def field(self, name: str) -> Field:
         return self._surface_field(name).on(self.grid, str(self.ozone))
