@@ -139,7 +139,11 @@ def test_train_and_transfer_give_safe_sets_where_warm_air_has_much_more_ozone(tm
     assert moved.array("feedback_factor").mean() < trained.array("feedback_factor").mean() < 1
 
 
-def test_three_years_of_the_real_record_are_weakened_until_they_are_safe(real_data):
-    trained = mloz.train(real_data / "paired/erai_gozcards_monthly.nc", period="2004:2006")
+@pytest.mark.parametrize(("years", "needs_weakening"), [(2, False), (3, False), (5, True), (8, True)])
+def test_short_parts_of_the_real_record_give_safe_sets(real_data, years, needs_weakening):
+    """The shortest need no weakening, since only their points with clear skill keep slopes."""
+    trained = mloz.train(real_data / "paired/erai_gozcards_monthly.nc", period=f"{2007 - years}:2006")
     assert mloz.check(trained).safe
-    assert 0 < (trained.array("feedback_factor") < 1).mean() < 0.05
+    weakened = trained.array("feedback_factor") < 1
+    assert weakened.any() == needs_weakening
+    assert weakened.mean() < 0.05

@@ -1,5 +1,6 @@
 """The kernels and the gains from them, against RRTMG itself and LAPACK's eigenvalues."""
 
+from dataclasses import replace
 from functools import partial
 
 import numpy as np
@@ -48,10 +49,11 @@ def run():
     return monthly_means(mloz.synth(years=4, latitudes=5, longitudes=1, seed=5))
 
 
-@pytest.mark.parametrize(("scheme", "place"), [("stable", 0), ("stable", 2), ("paper", 2)])
-def test_the_gains_are_those_of_rrtmg(rrtmg, run, scheme, place):
+@pytest.mark.parametrize(("scheme", "place", "factor"), [("stable", 0, 5), ("stable", 2, 1), ("paper", 2, 1)])
+def test_the_gains_are_those_of_rrtmg(rrtmg, run, scheme, place, factor):
     """At a pole and at the equator. Half the promised 0.1 is allowed, since these gains are small."""
     column = mloz.train(run, scheme=scheme, lag=0).columns()[[place]]
+    column = replace(column, coefficient=factor * column.coefficient)  # the pole's own gain is too small to test
     expected = gains_from_rrtmg(column)
     assert expected.max() > 0.1
     np.testing.assert_allclose(loop.loop_gains(column, scheme)[0], expected, atol=0.05)
