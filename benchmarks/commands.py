@@ -99,6 +99,22 @@ def main_job(timer: Timer, grid: Grid, levels: int, days_in_file: int = DAYS, **
     )
 
 
+def on_moving_levels(timer: Timer) -> None:
+    """After `main_job`. The host's levels rise and fall with its temperature, so each day needs its own splines."""
+    path, host, host_set = (timer.folder / name for name in ("set.nc", "host.nc", "host-set.nc"))
+    fixed = xr.load_dataset(next((timer.folder / "run").iterdir()), drop_variables="o3", decode_times=False)
+    altitude = fixed["lev"] * (fixed["ta"] / fixed["ta"].mean("time")).mean("lev")
+    altitude = altitude.transpose(*fixed["ta"].dims).astype("f4")
+    altitude.attrs = {"standard_name": "altitude", "units": "m"}
+    fixed.assign(z=altitude).drop_vars("lev").to_netcdf(host)
+    mloz.transfer(path, host, host_set)
+
+    moving, read = Timer(timer.folder, f"{timer.case}, moving levels"), partial(read_bytes, [host], ["ta", "z"])
+    moving.both("transfer", mloz.transfer, [path, host], read)
+    moving.both("predict", mloz.predict, [host_set, host], read)
+    timer.rows += moving.rows
+
+
 def check_and_verify(timer: Timer, grid: Grid) -> None:
     """After `main_job`, on L85. The run to verify is a prediction for 90 days."""
     path, temperature, ozone = (timer.folder / name for name in ("set.nc", "ta.nc", "o3.nc"))
@@ -153,6 +169,7 @@ def measure(folder: Path) -> tuple[list[Row], Mapping[str, float]]:
     small, large = Timer(folder, "48 columns, L85, 720 days"), Timer(folder, "1,536 columns, L85, 720 days")
     for timer, grid in ((small, made_up.lattice(12, 4)), (large, made_up.lattice(32, 48))):
         main_job(timer, grid, 85)
+        on_moving_levels(timer)
         check_and_verify(timer, grid)
         work_on_sets(timer)
     cells = Timer(folder, "1,003 cells, L47, 24 zlib files, gaps")
