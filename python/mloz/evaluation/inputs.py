@@ -7,6 +7,7 @@ from mloz.inference.host_columns import PredictorSpline
 from mloz.inference.runner import Predicted, RecordRunner
 from mloz.statistics.moments import by_point, cached_parts
 from mloz.storage import ColumnSet
+from mloz.storage.time_terms import with_constant
 
 RANGE_LIMITS = (3, 5)  # standard deviations about the set's annual cycle
 
@@ -17,7 +18,7 @@ class RangeCounts:
     def __init__(self, runner: RecordRunner, columns: slice, data: ColumnSet) -> None:
         self._counted = data.predictor_used.T != 0
         self._spline = PredictorSpline(runner.predictors.select(columns), runner.engine) if runner.host else None
-        self._terms = np.column_stack([np.ones(len(runner.terms)), runner.terms.temperature]).astype(np.float32)
+        self._terms = with_constant(runner.terms.temperature).astype(np.float32)
         self._cycle = by_point(np.ascontiguousarray(data.temperature_cycle.transpose(1, 2, 0), np.float32))
         self._scale = np.where(self._counted, data.temperature_scale.T, np.inf).astype(np.float32).ravel()
         self._beyond = np.zeros((len(RANGE_LIMITS), self._counted.size), np.int32)

@@ -89,8 +89,7 @@ def overlap_warnings(control: Trial, forced: Trial | None = None) -> list[str]:
         return warnings
     # A set that saw one run, and serves the control, has not seen the forced run, whatever its dates.
     has_own_set = forced.source is not control.source
-    pools_runs = int(forced.source.header.provenance.get("runs", 1)) > 1
-    if (has_own_set or pools_runs) and (overlap := _overlap(forced, "of the forced run")):
+    if (has_own_set or forced.source.header.is_pooled) and (overlap := _overlap(forced, "of the forced run")):
         warnings.append(f"{overlap} Unless this is another run, the response looks better than it is.")
     return warnings
 

@@ -1,30 +1,17 @@
 """Stopping a prediction whose input comes from a climate that the set has not seen, by the rule that a host has."""
 
 from collections.abc import Iterator
-from itertools import pairwise
 from typing import NamedTuple, NoReturn
 
 import numpy as np
 
 from mloz.errors import MlozError
 from mloz.geometry.labels import latitude_label, longitude_label
-from mloz.geometry.timeline import Timeline
 from mloz.inference.runner import Predicted, RecordRunner
 from mloz.statistics.weighting import ratio, weighted_mean
 from mloz.storage.climate import OVERSHOOT, TROPICS_EDGE, ClimateLimits, describe_departure
 
 _BELT_EDGES = [-60, -30, 0, 30, 60]  # degrees
-
-
-def year_windows(times: Timeline, years: int = 1) -> list[slice]:
-    """The rows of each run of so many years, counted from the first month."""
-    return runs_of((times.months - times.months[0]) // (12 * years))
-
-
-def runs_of(labels: np.ndarray) -> list[slice]:
-    """Each stretch of equal labels."""
-    starts = np.flatnonzero(np.diff(labels)) + 1
-    return [slice(start, stop) for start, stop in pairwise([0, *starts.tolist(), len(labels)])]
 
 
 class _Departure(NamedTuple):

@@ -10,8 +10,9 @@ import numpy as np
 import xarray as xr
 
 from mloz.arrays import Floats
-from mloz.inference.climate_check import year_windows
+from mloz.geometry.timeline import Timeline
 from mloz.inference.pipeline import Choices, Pipeline
+from mloz.inference.resampling import runs_of
 from mloz.inference.runner import even_bands
 from mloz.io.reading import Field
 from mloz.io.reading.level_reader import term_rows
@@ -39,7 +40,7 @@ def lazy_fields(pipeline: Pipeline, memory: int) -> Any:
     grid, levels, fields = temperature.grid, len(axes.levels), len(pipeline.names)
     # Means need whole months of ozone, which is dated a day after its temperature.
     times = pipeline.runner.times if pipeline.averages else temperature.times
-    windows = year_windows(times, _TASK_YEARS[times.step])
+    windows = _year_windows(times, _TASK_YEARS[times.step])
     row_values = max(rows.stop - rows.start for rows in windows) * len(temperature.levels) * grid.row_length
     bands = even_bands(len(grid), grid.row_length, max(1, _TASK_VALUES // row_values))
     # One copy of the set serves all tasks. A set that is in a file travels as its path.
@@ -63,6 +64,11 @@ def lazy_fields(pipeline: Pipeline, memory: int) -> Any:
 def _stored(piece: Piece) -> xr.Variable:
     with piece.source.array(piece.name) as variable:
         return xr.as_variable(variable)
+
+
+def _year_windows(times: Timeline, years: int = 1) -> list[slice]:
+    """The rows of each run of so many years, counted from the first month."""
+    return runs_of((times.months - times.months[0]) // (12 * years))
 
 
 def _detach(field: Field) -> tuple[Field, list[Any]]:

@@ -2,6 +2,7 @@
 
 from collections.abc import Iterator, Sequence
 from contextlib import suppress
+from itertools import pairwise
 from typing import NamedTuple
 
 import numpy as np
@@ -12,7 +13,6 @@ from mloz.errors import MlozError
 from mloz.geometry.levels import TOP_MARGIN, LevelAxis, Levels, position_label, upward
 from mloz.geometry.timeline import Timeline
 from mloz.geometry.vertical import hydrostatic_pressure, interpolate
-from mloz.inference.climate_check import runs_of
 from mloz.inference.runner import RecordRunner
 from mloz.io.reading.ground import buried_levels, fill_below_ground, may_be_underground
 from mloz.io.reading.units import parse_position
@@ -66,6 +66,12 @@ def monthly_means(blocks: Iterator[Block], days: Timeline) -> Iterator[Block]:
             _mean(temperatures, least) if temperatures else None,
             _mean(positions, least) if positions else None,
         )
+
+
+def runs_of(labels: np.ndarray) -> list[slice]:
+    """Each stretch of equal labels."""
+    starts = np.flatnonzero(np.diff(labels)) + 1
+    return [slice(start, stop) for start, stop in pairwise([0, *starts.tolist(), len(labels)])]
 
 
 def _by_month(blocks: Iterator[Block], days: Timeline) -> Iterator[list[Block]]:

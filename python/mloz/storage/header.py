@@ -55,6 +55,11 @@ class Header:
     """Calendar months, from 1, that the training data never held."""
     forcings: Forcings | None = None
 
+    @property
+    def is_pooled(self) -> bool:
+        """Whether the set was trained on several runs."""
+        return int(self.provenance.get("runs", 1)) > 1
+
     def to_dataset(self) -> xr.Dataset:
         attributes: dict[str, Any] = {
             **self.provenance,

@@ -72,9 +72,8 @@ def weather_shares(run: Run, targets: slice) -> Iterator[float]:
             with Reader(run.temperature.at_rows(temperature_rows[rows]).at_columns(columns)) as reader:
                 temperature_changes = _changes(reader.read().astype(float), sample.times)
             causes = [temperature_changes]
-            if len(temperature_changes) > 1.5 * len(
-                run.temperature.levels
-            ):  # or the levels explain one another by chance
+            # With fewer steps, the levels would explain one another by chance.
+            if len(temperature_changes) > 1.5 * len(run.temperature.levels):
                 causes.append(_fine_structure(temperature_changes))
             yield max(float(_r2_beyond_chance(each, ozone_changes)[complete].mean()) for each in causes)
 

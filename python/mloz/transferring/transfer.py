@@ -144,7 +144,7 @@ def _check_sets(source: Coefficients, baseline: Coefficients, climate_is_stated:
         if each.header.unseen_months:
             month = calendar.month_name[each.header.unseen_months[0]]
             raise MlozError(f"{each} has never seen {month}; train it on every month of the year")
-    if not climate_is_stated and int(source.header.provenance.get("runs", 1)) > 1:
+    if not climate_is_stated and source.header.is_pooled:
         raise MlozError(f"{source} pools several runs, so its mean temperature may be that of none. {_REMEDY}")
     order = baseline.grid.find(source.grid, baseline.label, source.label)
     alike = np.array_equal(order, np.arange(len(order))) and baseline.seasonal == source.seasonal
