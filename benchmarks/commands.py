@@ -167,7 +167,7 @@ def correct_surface(timer: Timer, *size: int) -> None:
 def measure(folder: Path) -> tuple[list[Row], Mapping[str, float]]:
     warnings.simplefilter("ignore", UserWarning)  # the records are short, and are scored on their training period
     small, large = Timer(folder, "48 columns, L85, 720 days"), Timer(folder, "1,536 columns, L85, 720 days")
-    for timer, grid in ((small, made_up.lattice(12, 4)), (large, made_up.lattice(32, 48))):
+    for timer, grid in ((small, made_up.rectilinear_grid(12, 4)), (large, made_up.rectilinear_grid(32, 48))):
         main_job(timer, grid, 85)
         on_moving_levels(timer)
         check_and_verify(timer, grid)

@@ -182,7 +182,7 @@ def day_on_pressures(folder: Path, driver: Path) -> tuple[list[Row], dict[str, f
 
 
 def measure(folder: Path) -> tuple[list[Row], Mapping[str, float]]:
-    driver, n96, l85 = build(folder), made_up.lattice(144, 192), made_up.heights(85)
+    driver, n96, l85 = build(folder), made_up.rectilinear_grid(144, 192), made_up.heights(85)
     case = Case(folder, "N96 L85 on 210,000 columns of 5 km, L90", n96, l85, made_up.heights(90), patch(420, 500))
     rows, figures = fine_grid(case, driver)
     cases = {

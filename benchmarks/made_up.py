@@ -14,7 +14,7 @@ from mloz.storage import ColumnSet, Header, Status
 from mloz.testbed.atmosphere.world import World
 
 
-def lattice(rows: int, row_length: int) -> Grid:
+def rectilinear_grid(rows: int, row_length: int) -> Grid:
     return World(rows, row_length).grid
 
 

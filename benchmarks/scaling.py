@@ -18,7 +18,7 @@ def measure(folder: Path) -> tuple[list[Row], Mapping[str, float]]:
     run, output, l85 = folder / "run.nc", folder / "set.nc", made_up.heights(85)
 
     def train(rows: int, row_length: int, days: int, memory: str) -> Row:
-        made_up.write_record(run, made_up.lattice(rows, row_length), l85, range(days))
+        made_up.write_record(run, made_up.rectilinear_grid(rows, row_length), l85, range(days))
         reading = best_seconds(lambda: read_bytes([run], ["ta", "o3"]), repeats=1)
         seconds, peak = run_mloz("train", run, "-o", output, "--memory", memory, "--workers", 2)
         case = f"{rows * row_length:,} columns, L85, {days:,} days"
@@ -32,7 +32,7 @@ def measure(folder: Path) -> tuple[list[Row], Mapping[str, float]]:
     if not os.environ.get("MLOZ_FULL_SIZE"):
         return rows, figures
 
-    made_up.random_set(made_up.lattice(144, 192), l85, output, stable=True)
+    made_up.random_set(made_up.rectilinear_grid(144, 192), l85, output, stable=True)
     made_up.write_record(run, made_up.cells(81920), made_up.heights(130), range(360), ozone=False)
     seconds, peak = run_mloz("transfer", output, run, "--is-control", "-o", folder / "moved.nc")
     reading = best_seconds(lambda: read_bytes([run], ["ta"]), repeats=1)
@@ -41,7 +41,7 @@ def measure(folder: Path) -> tuple[list[Row], Mapping[str, float]]:
         path.unlink()
 
     years = min(40, int(0.7 * shutil.disk_usage(folder).free / (27648 * 85 * 8 * 360)))
-    grid, case = made_up.lattice(144, 192), f"N96 L85, {years} years in monthly files"
+    grid, case = made_up.rectilinear_grid(144, 192), f"N96 L85, {years} years in monthly files"
     paths = [
         made_up.write_record(folder / f"{day:05d}.nc", grid, l85, range(day, day + 30))
         for day in range(0, 360 * years, 30)

@@ -70,7 +70,7 @@ def measure(folder: Path) -> tuple[list[Row], Mapping[str, float]]:
         rows.append(Row("The same from Python", case, function(paths), "`RidgeCV` fit", peer))
         return gain
 
-    grid, case = made_up.lattice(16, 32), "512 columns, L76, 14,400 days"
+    grid, case = made_up.rectilinear_grid(16, 32), "512 columns, L76, 14,400 days"
     paths = record(grid)
     figures = {"train_vs_ridgecv": against_ridge_cv(case, grid, paths)}
     default, called = (rows[-2].seconds, rows[-2].peak_bytes), rows[-1].seconds
@@ -81,7 +81,10 @@ def measure(folder: Path) -> tuple[list[Row], Mapping[str, float]]:
     paper = command(paths, "--scheme", "paper")
     figures["paper_scheme_cost"] = 1 / add("`--scheme paper`", case, paper, "the default", default[0])
 
-    paths, case = record(made_up.lattice(8, 16), days=3600, compressed=True), "128 columns, L76, 3,600 days, zlib"
+    paths, case = (
+        record(made_up.rectilinear_grid(8, 16), days=3600, compressed=True),
+        "128 columns, L76, 3,600 days, zlib",
+    )
     unpacking = best_seconds(lambda: read_bytes(paths, ["ta", "o3"]), repeats=1)
     figures["compressed_cost"] = 1 / add("`mloz train`", case, command(paths), "decompressing once", unpacking)
 
@@ -93,7 +96,7 @@ def measure(folder: Path) -> tuple[list[Row], Mapping[str, float]]:
         made_up.write_record(folder / f"{day:05d}.nc", grid, l76, range(day, day + 30)) for day in range(0, DAYS, 30)
     ]
     figures["train_vs_ridgecv_monthly_files"] = against_ridge_cv("251 cells, L76, 480 monthly files", grid, paths)
-    grid = made_up.lattice(3, 4)
+    grid = made_up.rectilinear_grid(3, 4)
     against_ridge_cv("12 columns, L76, 1,080 days", grid, record(grid, days=1080))
     return rows, figures
 

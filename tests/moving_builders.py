@@ -89,7 +89,7 @@ def fixed_run(form, pressures, steps=12, step="month", seed=0):
 
 def source_set(form):
     """A random set, with predictors from the sea to 50 km."""
-    grid, vertical = made_up.lattice(4, 3), "height" if form == "heights" else "pressure"
+    grid, vertical = made_up.rectilinear_grid(4, 3), "height" if form == "heights" else "pressure"
     return made_up.random_set(grid, np.linspace(300, 60e3, 24), vertical=vertical, stable=True)
 
 

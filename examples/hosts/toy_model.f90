@@ -1,6 +1,6 @@
 !> What the two example hosts share: a grid read from a file, made-up weather, and gathering the ozone.
 !> Usage of either: HOST COEFFS.nc GRID OZONE BLOCK_LENGTH RESTART_STEP
-!> GRID is a stream of the sizes and arrays that `start` reads; tests/library/test_hosts.py runs both hosts.
+!> GRID is a stream of the sizes and arrays that `start` reads; tests/fortran/test_hosts.py runs both hosts.
 module toy_model
   use, intrinsic :: iso_fortran_env, only: int32, int64, real64
   use, intrinsic :: ieee_arithmetic, only: ieee_value, ieee_signaling_nan

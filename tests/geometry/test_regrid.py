@@ -25,7 +25,7 @@ def test_bilinear_equals_scipy_across_the_date_line(rows, row_length, shift):
 
 
 def test_poles_cells_and_regions():
-    grid, lon = made_up.lattice(36, 72), np.linspace(0, 360, 13)
+    grid, lon = made_up.rectilinear_grid(36, 72), np.linspace(0, 360, 13)
 
     def smooth(lon, lat):
         return np.sin(np.radians(lat)) + np.cos(np.radians(lat)) * np.cos(np.radians(lon))

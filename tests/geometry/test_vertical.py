@@ -6,12 +6,12 @@ from hypothesis import strategies as st
 from mloz.geometry.vertical import hydrostatic_pressure, interpolate
 
 
-@given(levels=st.integers(1, 8), seed=st.integers(0, 99), hold_ends=st.booleans())
-def test_interpolation_equals_numpys_in_each_column(levels, seed, hold_ends):
+@given(levels=st.integers(1, 8), seed=st.integers(0, 99), clamp=st.booleans())
+def test_interpolation_equals_numpys_in_each_column(levels, seed, clamp):
     random = np.random.default_rng(seed)
     own, wanted = np.sort(random.normal(size=(levels, 3)), axis=0), random.normal(size=(5, 3))
-    values, ends = random.normal(size=(2, levels, 3)), () if hold_ends else (np.nan, np.nan)
-    result = interpolate(values, own, wanted, axis=-2, hold_ends=hold_ends)
+    values, ends = random.normal(size=(2, levels, 3)), () if clamp else (np.nan, np.nan)
+    result = interpolate(values, own, wanted, axis=-2, clamp=clamp)
     for time, column in np.ndindex(2, 3):
         expected = np.interp(wanted[:, column], own[:, column], values[time, :, column], *ends)
         np.testing.assert_allclose(result[time, :, column], expected, atol=1e-3)

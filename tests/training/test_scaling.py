@@ -196,7 +196,7 @@ def test_a_grid_that_fits_in_memory_is_read_in_one_pass(monkeypatch):
 
 @pytest.mark.parametrize("gaps", [None, "by level"])
 def test_memory_stays_under_the_budget(tmp_path, gaps):
-    grid, levels = made_up.lattice(*((8, 16) if gaps else (24, 48))), made_up.heights(47 if gaps else 85)
+    grid, levels = made_up.rectilinear_grid(*((8, 16) if gaps else (24, 48))), made_up.heights(47 if gaps else 85)
     source = made_up.write_record(tmp_path / "run.nc", grid, levels, range(400), gaps=gaps)
     assert run_mloz("train", source, "-o", tmp_path / "c.nc", "--memory", "320MB")[1] < 320e6
     assert run_mloz("predict", tmp_path / "c.nc", source, "-o", tmp_path / "o3.nc", "--memory", "320MB")[1] < 320e6

@@ -218,7 +218,7 @@ def test_the_command_and_its_refusals(cli, tmp_path):
 
 def test_n96_to_the_real_icon_grid(real_data, tmp_path):
     cells = xr.open_dataset(next((real_data / "formats").glob("tas_Amon_ICON*")))
-    n96 = made_up.lattice(144, 192)
+    n96 = made_up.rectilinear_grid(144, 192)
     source = made_up.random_set(n96, HEIGHTS[2:])
     source.dataset["ozone_mean"][:] = 1e-6 * (3 + np.cos(np.radians(n96.lat)) * np.sin(np.radians(n96.lon)))[:, None]
     grid = Grid(cells.longitude.values, cells.latitude.values).with_dimensions()

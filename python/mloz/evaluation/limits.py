@@ -10,8 +10,8 @@ from mloz.evaluation.offline import Trial
 from mloz.evaluation.points import Place, parse_place
 from mloz.evaluation.variables import Variables, variable
 from mloz.evaluation.zones import Zones
+from mloz.geometry.coverage import covers
 from mloz.geometry.levels import LEVEL_UNITS, SAME_LEVEL, upward
-from mloz.geometry.reach import covers
 from mloz.io.reading.period import Period
 from mloz.stability.noise import NOISE_GAIN_LIMIT, noise_gain, noise_warning
 from mloz.statistics.weighting import ratio

@@ -142,8 +142,8 @@ class Trial:
             own, host = (
                 upward(each, data.vertical) for each in (data.ozone_levels, self.runner.host.positions[columns])
             )
-            climatology = interpolate(climatology, own[:, None], host[:, None], hold_ends=True)
-            fitted = interpolate(fitted, own, host, hold_ends=True)
+            climatology = interpolate(climatology, own[:, None], host[:, None], clamp=True)
+            fitted = interpolate(fitted, own, host, clamp=True)
         by_month = climatology[..., self._levels].transpose(1, 2, 0)
         return np.ascontiguousarray(by_month), fitted[:, self._levels].T > 0.999
 

@@ -10,7 +10,7 @@ from mloz.errors import MlozError
 from mloz.evaluation.zones import Zones
 from mloz.geometry.grid import Grid
 from mloz.geometry.levels import Levels, position_label, upward
-from mloz.io.reading.units import parse_position
+from mloz.io.units import parse_position
 
 Place: TypeAlias = str | Sequence[float | str]
 """Such as "45,10,50hPa", or its parts: (45, 10, "50hPa")."""

@@ -8,9 +8,9 @@ from scipy import sparse
 
 from mloz.arrays import Floats, Mask
 from mloz.errors import MlozError
+from mloz.geometry.coverage import covers, is_stations
 from mloz.geometry.grid import Grid
 from mloz.geometry.labels import latitude_label, longitude_label
-from mloz.geometry.reach import covers, is_stations
 from mloz.geometry.regrid import interpolation_matrix
 
 _MOST_BANDS = 36

@@ -9,7 +9,7 @@ import netCDF4
 from mloz.coefficients import Coefficients
 from mloz.errors import MlozError
 from mloz.exchange.published_layout import FILES, NAMES, row_bands, unit_factors
-from mloz.geometry.grid import Lattice
+from mloz.geometry.grid import Rectilinear
 from mloz.io.output import PathLike, claim_folder, replacing
 from mloz.runtime.keywords import public
 from mloz.storage import Status
@@ -64,9 +64,9 @@ def export_published(
     return [path / name for name in FILES]
 
 
-def _lattice_if_it_fits(source: Coefficients) -> Lattice:
+def _lattice_if_it_fits(source: Coefficients) -> Rectilinear:
     """Only the bounds may be dropped, since they never touch the training data. Anything else changes the ozone."""
-    header, targets, lattice = source.header, source.targets, source.grid.lattice
+    header, targets, lattice = source.header, source.targets, source.grid.rectilinear
     on_predictors = source.ozone_levels.select(levels=targets).matches(source.temperature_levels)
     obstacles = {
         "a grid other than latitudes by longitudes": lattice is None,

@@ -2,7 +2,7 @@
 
 from collections.abc import Iterator
 
-from mloz.io.reading.units import ozone_conversion
+from mloz.io.units import ozone_conversion
 
 FILES = {
     "coefs.nc": {"coefs": "coefficient"},

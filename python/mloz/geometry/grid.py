@@ -20,7 +20,7 @@ _LONGITUDE = {"standard_name": "longitude", "units": "degrees_east"}
 _SAME_PLACE = 1e-3  # degrees; well above the rounding of single-precision radians
 
 
-class Lattice(NamedTuple):
+class Rectilinear(NamedTuple):
     """A grid that is a product of latitudes and longitudes."""
 
     lat: Floats  # rising
@@ -61,8 +61,8 @@ class Grid:
 
     def with_dimensions(self) -> "Grid":
         """For a grid that came from no file: the same places as `lat` by `lon`, or else as a list of cells."""
-        if self.lattice is not None and self.lattice.column.size == len(self):
-            return Grid.regular(self.lattice.lat, self.lattice.lon)
+        if self.rectilinear is not None and self.rectilinear.column.size == len(self):
+            return Grid.regular(self.rectilinear.lat, self.rectilinear.lon)
         coords = {"lat": xr.Variable("cell", self.lat, _LATITUDE), "lon": xr.Variable("cell", self.lon, _LONGITUDE)}
         return Grid(self.lon, self.lat, {"cell": len(self)}, coords)
 
@@ -84,23 +84,23 @@ class Grid:
         return self if self.is_list else Grid(self.lon[self._sorted], self.lat[self._sorted])
 
     @cached_property
-    def lattice(self) -> Lattice | None:
+    def rectilinear(self) -> Rectilinear | None:
         lon, east = np.unique(self._rounded[0], return_inverse=True)
         lat, north = np.unique(self._rounded[1], return_inverse=True)
         if len(lon) * len(lat) > len(self):
             return None
         column = np.full((len(lat), len(lon)), -1)
         column[north, east] = np.arange(len(self))
-        return None if (column < 0).any() else Lattice(lat, lon, column)
+        return None if (column < 0).any() else Rectilinear(lat, lon, column)
 
     def weights(self) -> Floats:
         """(column,) shares of the area. Cells without a stated area count as equal."""
         if self.area is not None:
             area = self.area
-        elif self.lattice is None or len(self.lattice.lat) == 1:
+        elif self.rectilinear is None or len(self.rectilinear.lat) == 1:
             area = np.ones(len(self))
         else:
-            rows = self.lattice.lat
+            rows = self.rectilinear.lat
             padded = np.r_[2 * rows[0] - rows[1], rows, 2 * rows[-1] - rows[-2]]
             edges = np.clip((padded[1:] + padded[:-1]) / 2, -90, 90)
             area = np.diff(np.sin(np.radians(edges)))[np.searchsorted(rows, self._rounded[1])]
@@ -108,11 +108,11 @@ class Grid:
 
     def nearest(self, lon: Floats, lat: Floats) -> Ints:
         """For each point, the nearest row and longitude of a lattice, or else the nearest cell on the sphere."""
-        if self.lattice is not None:
-            rows, around = self.lattice.lat, np.append(self.lattice.lon, self.lattice.lon[0] + 360)
+        if self.rectilinear is not None:
+            rows, around = self.rectilinear.lat, np.append(self.rectilinear.lon, self.rectilinear.lon[0] + 360)
             east = np.searchsorted((around[1:] + around[:-1]) / 2, (lon - around[0]) % 360 + around[0])
             north = np.searchsorted((rows[1:] + rows[:-1]) / 2, lat)
-            return np.asarray(self.lattice.column[north, east % len(self.lattice.lon)])
+            return np.asarray(self.rectilinear.column[north, east % len(self.rectilinear.lon)])
         return np.asarray(self.tree.query(on_sphere(lon, lat))[1])
 
     @cached_property
@@ -148,7 +148,7 @@ class Grid:
             f"latitudes {self.lat.min():.6g} to {self.lat.max():.6g}, "
             f"longitudes {self.lon.min():.6g} to {self.lon.max():.6g}"
         )
-        shape = "" if self.lattice is None else " ({} x {})".format(*self.lattice.column.shape)
+        shape = "" if self.rectilinear is None else " ({} x {})".format(*self.rectilinear.column.shape)
         return f"{len(self):,} columns{shape}, {extent}"
 
 

@@ -75,7 +75,7 @@ class Levels:
         run = slice(first, first + len(part))
         return run if self.select(levels=run).matches(part) else None
 
-    def reaches(self, other: "Levels") -> Mask:
+    def covers(self, other: "Levels") -> Mask:
         """(column, other's level): whether each lies within these."""
         own, wanted = upward(self.positions, self.vertical), upward(other.positions, self.vertical)
         slack = SAME_LEVEL[self.vertical]

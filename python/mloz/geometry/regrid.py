@@ -5,8 +5,8 @@ from scipy import sparse
 
 from mloz.arrays import Floats, Ints, Mask
 from mloz.errors import MlozError
-from mloz.geometry.grid import Grid, Lattice
-from mloz.geometry.reach import covers
+from mloz.geometry.coverage import covers
+from mloz.geometry.grid import Grid, Rectilinear
 
 
 def interpolation_matrix(source: Grid, lon: Floats, lat: Floats, source_name: str | None) -> sparse.csr_array:
@@ -21,9 +21,9 @@ def interpolation_matrix(source: Grid, lon: Floats, lat: Floats, source_name: st
         raise MlozError(
             f"longitude {lon[point]:.6g}, latitude {lat[point]:.6g} lies outside {source_name}: {source.describe()}"
         )
-    if source.lattice is None:
+    if source.rectilinear is None:
         return _matrix([source.nearest(lon, lat)], [inside.astype(float)], len(source))
-    lattice, rows = source.lattice, source.lattice.lat
+    lattice, rows = source.rectilinear, source.rectilinear.lat
     west, east, eastward = _bracket_longitude(lattice, lon % 360)
     place = np.interp(lat, rows, np.arange(len(rows)))
     south = place.astype(int)
@@ -61,7 +61,7 @@ def _polar_share(source: Grid, lat: Floats) -> Floats:
     return share
 
 
-def _bracket_longitude(lattice: Lattice, lon: Floats) -> tuple[Ints, Ints, Floats]:
+def _bracket_longitude(lattice: Rectilinear, lon: Floats) -> tuple[Ints, Ints, Floats]:
     """The meridians west and east of each point, and the weight of the eastern one."""
     count, gaps = len(lattice.lon), lattice.gaps
     west = (np.searchsorted(lattice.lon, lon, side="right") - 1) % count

@@ -8,7 +8,7 @@ from mloz.constants import DRY_AIR_GAS_CONSTANT, GRAVITY, SEA_LEVEL_PRESSURE
 _SAME_POSITION = 1e-4  # as a share of the distance between two levels
 
 
-def interpolate(values: Floats, own: Floats, wanted: Floats, *, axis: int = -1, hold_ends: bool = False) -> Floats:
+def interpolate(values: Floats, own: Floats, wanted: Floats, *, axis: int = -1, clamp: bool = False) -> Floats:
     """Linear interpolation along one axis, in every column at once.
 
     A wanted position that matches an own one takes its value, even beside a gap.
@@ -22,7 +22,7 @@ def interpolate(values: Floats, own: Floats, wanted: Floats, *, axis: int = -1, 
         the others broadcast against each other.
     axis
         Counted from the end: -2 for (time, level, column) with positions (level, column).
-    hold_ends
+    clamp
         Whether positions beyond either end take the value at that end. Otherwise they are NaN.
 
     Examples
@@ -40,7 +40,7 @@ def interpolate(values: Floats, own: Floats, wanted: Floats, *, axis: int = -1, 
     share = (wanted - lower) / np.where(upper > lower, upper - lower, 1)
     beyond = (share < -_SAME_POSITION) | (share > (upper > lower) + _SAME_POSITION)
     below, above = np.where(share > 1 - _SAME_POSITION, above, below), np.where(share < _SAME_POSITION, below, above)
-    weight = np.where(beyond & (not hold_ends), np.nan, share).astype(np.result_type(values, np.float32))
+    weight = np.where(beyond & (not clamp), np.nan, share).astype(np.result_type(values, np.float32))
     start, end = np.take_along_axis(values, below, 0), np.take_along_axis(values, above, 0)
     return np.asarray(np.moveaxis(start + weight * (end - start), 0, axis))
 

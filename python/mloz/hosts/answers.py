@@ -77,7 +77,7 @@ def _weather(sample: Coefficients, positions: Floats, month: Timeline) -> Floats
     terms = np.append(1, month.mean_harmonics(data.temperature_cycle.shape[1] - 1))
     own, wanted = (upward(levels, data.vertical) for levels in (data.temperature_levels, positions.T))
     mean, scale = (
-        interpolate(values, own, wanted, hold_ends=True).T
+        interpolate(values, own, wanted, clamp=True).T
         for values in (terms @ data.temperature_cycle, data.temperature_scale)
     )
     return np.asarray(np.clip(mean + scale * random.normal(size=(_STEPS, 1, len(data))), 120, 380))

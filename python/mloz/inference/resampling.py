@@ -15,7 +15,7 @@ from mloz.geometry.timeline import Timeline
 from mloz.geometry.vertical import hydrostatic_pressure, interpolate
 from mloz.inference.runner import RecordRunner
 from mloz.io.reading.ground import buried_levels, fill_below_ground, may_be_underground
-from mloz.io.reading.units import parse_position
+from mloz.io.units import parse_position
 
 _LEAST_SHARE_OF_MONTH = 0.8
 _SCALE_HEIGHT = 7000.0  # m; turns a height into a nominal pressure, to check the levels that were asked for
@@ -179,7 +179,7 @@ class PressureLevels:
         layers = (filled + np.concatenate([filled[:, :1], filled[:, :-1]], axis=1)) / 2
         pressure = hydrostatic_pressure(heights.swapaxes(0, 1), layers.swapaxes(0, 1)).swapaxes(0, 1)
         wanted = upward(self._pressures, "pressure").astype(np.float32)
-        found = interpolate(heights, upward(pressure, "pressure"), wanted, axis=-2, hold_ends=True)
+        found = interpolate(heights, upward(pressure, "pressure"), wanted, axis=-2, clamp=True)
         return np.where(np.isnan(pressure[:, -1:]), np.nan, found)
 
 

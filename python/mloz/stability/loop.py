@@ -80,8 +80,8 @@ def _loop(columns: ColumnSet, km: Floats) -> Loop:
     """Return the loop on the radiating levels `km` (column, level)."""
     ozone_km = kilometres(columns.ozone_levels, columns.vertical)
     temperature_km = kilometres(columns.temperature_levels, columns.vertical)
-    from_targets = _interpolation_weights(ozone_km, km, hold_ends=False)[:, :, columns.targets]
-    to_predictors = _interpolation_weights(km, temperature_km, hold_ends=True)
+    from_targets = _interpolation_weights(ozone_km, km, clamp=False)[:, :, columns.targets]
+    to_predictors = _interpolation_weights(km, temperature_km, clamp=True)
     warming = warming_per_ozone(mean_state(columns, km)).astype(np.float32)
     return Loop(km, warming @ from_targets[:, None], ozone_per_kelvin(columns) @ to_predictors)
 
@@ -113,8 +113,8 @@ def ozone_per_kelvin(columns: ColumnSet) -> Floats:
     return np.asarray(slopes * per_kelvin.astype(np.float32)[:, None])
 
 
-def _interpolation_weights(own: Floats, wanted: Floats, hold_ends: bool) -> Floats:
+def _interpolation_weights(own: Floats, wanted: Floats, clamp: bool) -> Floats:
     """Return (column, wanted level, own level): the matrices that interpolate linearly, and give 0 for no value."""
     index = np.arange(own.shape[1], dtype=np.float32)
-    fractional_index = np.ascontiguousarray(interpolate(index, own, wanted, hold_ends=hold_ends))
+    fractional_index = np.ascontiguousarray(interpolate(index, own, wanted, clamp=clamp))
     return np.asarray(np.fmax(1 - np.abs(fractional_index[:, :, None] - index), 0))

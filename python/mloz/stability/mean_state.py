@@ -71,13 +71,13 @@ def _across_gaps(values: Floats, own_km: Floats, km: Floats) -> Floats:
     """Interpolate (column, month, own level) to `km`, leaving out the levels whose `own_km` is `ABSENT`."""
     order = np.argsort(own_km, axis=1, kind="stable")[:, None]
     values, own_km = np.take_along_axis(values, order, -1), np.take_along_axis(own_km[:, None], order, -1)
-    return np.ascontiguousarray(interpolate(values, own_km, km[:, None], hold_ends=True))
+    return np.ascontiguousarray(interpolate(values, own_km, km[:, None], clamp=True))
 
 
 def _tropopause(km: Floats, temperature: Floats) -> Floats:
     """Return (column, month) km: the lowest height from 7 to 18 km with a lapse rate below 2 K/km over 2 km."""
     heights = np.linspace(6, 19, 131)  # every 0.1 km
-    profile = interpolate(temperature, km[:, None], heights, hold_ends=True)
+    profile = interpolate(temperature, km[:, None], heights, clamp=True)
     middles, lapse_rate = heights[10:-10], (profile[..., :-20] - profile[..., 20:]) / 2
     stable = lapse_rate < 2
     return np.asarray(np.where(stable.any(axis=-1), middles[stable.argmax(axis=-1)], middles[-1]))

@@ -9,8 +9,8 @@ import numpy as np
 
 from mloz.arrays import Floats, Mask
 from mloz.errors import MlozError
+from mloz.geometry.coverage import covers
 from mloz.geometry.grid import Grid
-from mloz.geometry.reach import covers
 from mloz.io.output import PathLike
 from mloz.io.reading import Archive
 from mloz.io.reading.reader import time_mean

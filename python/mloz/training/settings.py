@@ -7,7 +7,7 @@ import numpy as np
 
 from mloz.errors import MlozError
 from mloz.geometry.levels import Levels, upward
-from mloz.io.reading.units import parse_position
+from mloz.io.units import parse_position
 from mloz.statistics.seasonal import SeasonalModel
 from mloz.storage.header import Scheme
 

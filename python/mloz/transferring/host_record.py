@@ -103,7 +103,7 @@ def _check_levels(field: Field, predictors: Levels) -> None:
             f"host's {vertical} field ({_LEVEL_FIELDS[vertical]}) to its files, and name any other with --level-field"
         )
     host_top, wanted_top = (upward(levels.positions[:, -1], vertical) for levels in (field.levels, predictors))
-    if (host_top < wanted_top - TOP_MARGIN[vertical]).any() or not field.levels.reaches(predictors).any(axis=1).all():
+    if (host_top < wanted_top - TOP_MARGIN[vertical]).any() or not field.levels.covers(predictors).any(axis=1).all():
         raise MlozError(
             f"{field} has {field.levels.describe()}, which falls well short of the top predictor at "
             f"{position_label(predictors.typical[-1], vertical)}; train with a lower --top"

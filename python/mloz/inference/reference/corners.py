@@ -23,7 +23,7 @@ class Corners(NamedTuple):
 
 
 def find_corners(grid: Grid, lon: Floats, lat: Floats) -> Corners:
-    lattice = grid.lattice
+    lattice = grid.rectilinear
     if lattice is not None and len(lattice.lat) > 1 and np.array_equal(lattice.column.ravel(), np.arange(len(grid))):
         return _bilinear(grid.lon[: len(lattice.lon)], grid.lat[:: len(lattice.lon)], lon, lat)
     return _inverse_distance(grid, lon, lat)

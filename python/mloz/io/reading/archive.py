@@ -16,7 +16,7 @@ from mloz.io.reading.options import ReadOptions
 from mloz.io.reading.placement import Placer
 from mloz.io.reading.reader import Reader
 from mloz.io.reading.sources import Inputs, find_sources, open_metadata
-from mloz.io.reading.units import Conversion, ozone_conversion, temperature_conversion
+from mloz.io.units import Conversion, ozone_conversion, temperature_conversion
 from mloz.runtime.memory import reuse_freed_blocks
 
 _OZONE_LAYER = {"height": (20e3, 45e3), "pressure": (50e2, 2e2)}

@@ -20,7 +20,7 @@ from mloz.io.reading.reader import Reader
 from mloz.io.reading.records import STATIC, arrange
 from mloz.io.reading.sources import InputFile, is_inherited
 from mloz.io.reading.stamps import TimeAxis, find_time
-from mloz.io.reading.units import Conversion
+from mloz.io.units import Conversion
 
 Converter = Callable[[xr.Variable, str], Conversion]
 """Takes a stored variable and a label for messages."""

@@ -12,7 +12,7 @@ from mloz.errors import MlozError
 from mloz.geometry.timeline import DAY_UNITS, month_starts, months_of
 from mloz.io.reading import spellings
 from mloz.io.reading.attributes import numbers, text
-from mloz.io.reading.units import seconds_per
+from mloz.io.units import seconds_per
 
 CALENDARS = ("standard", "proleptic_gregorian", "julian", "noleap", "all_leap", "360_day")
 _COUNTED = re.compile(r"(\w+)\s+(?:since|after|from|ref|@)\s+(-?\d+(?:-\d.*)?)", re.IGNORECASE)

@@ -12,7 +12,7 @@ from mloz.arrays import Floats
 from mloz.errors import MlozError
 from mloz.geometry.levels import Vertical
 from mloz.io.reading.attributes import constant_along, numbers, text
-from mloz.io.reading.units import metres_per, pascals_per
+from mloz.io.units import metres_per, pascals_per
 
 _HYBRID_PRESSURE = "atmosphere_hybrid_sigma_pressure_coordinate"
 _HYBRID_LN_PRESSURE = "atmosphere_hybrid_sigma_ln_pressure_coordinate"

@@ -14,9 +14,9 @@ from mloz.io.reading.attributes import text
 from mloz.io.reading.horizontal import Positions, find_positions
 from mloz.io.reading.sources import InputFile
 from mloz.io.reading.stamps import TimeAxis
-from mloz.io.reading.units import Conversion
 from mloz.io.reading.values import Decoder
 from mloz.io.reading.vertical import VerticalAxis, find_vertical
+from mloz.io.units import Conversion
 from mloz.runtime.memory import PROCESS_BYTES
 
 PREDICTED = {"source": "predicted by mloz"}

@@ -18,8 +18,8 @@ from mloz.io.reading.level_matching import is_on_half_levels, match_levels
 from mloz.io.reading.level_rules import FieldRule, FormulaRule, LevelRule
 from mloz.io.reading.motion import Motion, rows_for_each_step
 from mloz.io.reading.reader import survey
-from mloz.io.reading.units import Conversion, geopotential_metres_per, metres_per, pascals_per
 from mloz.io.reading.vertical import VerticalAxis, find_vertical, height_kind
+from mloz.io.units import Conversion, geopotential_metres_per, metres_per, pascals_per
 
 _POSSIBLE: dict[Vertical, tuple[float, float]] = {"height": (-2e3, 1e6), "pressure": (0.0, 1.2e5)}  # m, Pa
 _LEAST_SURFACE_PRESSURE = 2e4  # Pa

@@ -77,16 +77,3 @@ ICON_TITLE = "ICON simulation"
 ICON_TIME_UNITS = "day as %Y%m%d.%f"
 SOMETIMES_STAMPED_AT_THE_END = ("CAM",)  # the global attribute `source`
 RESTAMPING_COMMANDS = ("shifttime", "settaxis", "settime", "setdate")  # CDO's, in `history`
-
-# Units. Whatever is not here goes to UDUNITS, to which `mb` is a millibarn and `C` a coulomb.
-
-UNITS = {
-    "m": {"m": 1.0, "gpm": 1.0, "km": 1e3},
-    "Pa": {"pa": 1.0, "kpa": 1e3, "hpa": 100.0, "mb": 100.0, "mbar": 100.0, "millibars": 100.0},
-    "s": {"seconds": 1.0, "minutes": 60.0, "hours": 3600.0, "hrs": 3600.0, "days": 86400.0, "mins": 60.0},
-    "m2 s-2": {"m+2s-2": 1.0},
-}
-KELVIN = ("k", "kelvin", "degk", "degreek", "degreesk", "degreeskelvin")
-CELSIUS = ("c", "°c", "degc", "degreec", "degreesc", "celsius", "degreecelsius", "degreescelsius")
-PARTS = {"ppm": 1e-6, "ppb": 1e-9, "ppt": 1e-12, "partspermillion": 1e-6, "partsperbillion": 1e-9}
-RATIOS = {"vmr": "mole", "v/v": "mole", "mmr": "mass", "kgperkg": "mass", "molpermol": "mole"}

@@ -11,7 +11,7 @@ import xarray as xr
 from mloz.arrays import Floats
 from mloz.errors import MlozError
 from mloz.io.reading.attributes import decode
-from mloz.io.reading.units import Conversion
+from mloz.io.units import Conversion
 
 _MOST_CODES = 16  # codes for no data take a few values; data takes many
 _MOST_OUTLIERS = 0.05

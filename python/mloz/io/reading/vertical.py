@@ -14,7 +14,7 @@ from mloz.geometry.levels import Vertical
 from mloz.io.reading import spellings
 from mloz.io.reading.attributes import description, is_called, numbers, text
 from mloz.io.reading.formulas import Formula, nominal_positions, parse_terms, read_formula
-from mloz.io.reading.units import geopotential_metres_per, metres_per, pascals_per
+from mloz.io.units import geopotential_metres_per, metres_per, pascals_per
 
 _EARTH_RADIUS = 6371e3  # m
 _KEPT_ATTRIBUTES = ("units", "standard_name", "long_name", "positive")

@@ -8,7 +8,7 @@ import numpy as np
 from scipy import sparse
 
 from mloz.arrays import Floats, Ints
-from mloz.geometry.grid import Grid, Lattice
+from mloz.geometry.grid import Grid, Rectilinear
 from mloz.geometry.regrid import blend, interpolation_matrix
 from mloz.surface.data.samples import GEOGRAPHY, Samples, SurfaceVariable, geographic
 
@@ -27,13 +27,13 @@ def on_cells(model: Iterable[Samples], grid: Grid, reference: Iterable[Floats], 
 def _cell_means(source: Grid, target: Grid) -> sparse.csr_array:
     """Interpolation to each cell's centre, or from a finer lattice the mean over points spread across the cell."""
     if (
-        source.lattice is None
-        or target.lattice is None
-        or 1 in (*source.lattice.column.shape, *target.lattice.column.shape)
+        source.rectilinear is None
+        or target.rectilinear is None
+        or 1 in (*source.rectilinear.column.shape, *target.rectilinear.column.shape)
     ):
         return interpolation_matrix(source, target.lon, target.lat, None)
-    cell = _spacings(target.lattice)
-    counts = np.clip(cell / _spacings(source.lattice) + 0.01, 1, _MOST_POINTS).astype(int)
+    cell = _spacings(target.rectilinear)
+    counts = np.clip(cell / _spacings(source.rectilinear) + 0.01, 1, _MOST_POINTS).astype(int)
     shifts = [size * ((np.arange(count) + 0.5) / count - 0.5) for size, count in zip(cell, counts, strict=True)]
     matrices = (
         interpolation_matrix(source, target.lon + east, np.clip(target.lat + north, -90, 90), None)
@@ -42,7 +42,7 @@ def _cell_means(source: Grid, target: Grid) -> sparse.csr_array:
     return sum(matrices) / counts.prod()
 
 
-def _spacings(lattice: Lattice) -> Floats:
+def _spacings(lattice: Rectilinear) -> Floats:
     return np.array([np.median(np.diff(lattice.lon)), np.median(np.diff(lattice.lat))])
 
 

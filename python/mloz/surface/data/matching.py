@@ -7,8 +7,8 @@ import numpy as np
 
 from mloz.arrays import Floats, Ints
 from mloz.errors import MlozError
+from mloz.geometry.coverage import covers
 from mloz.geometry.grid import Grid
-from mloz.geometry.reach import covers
 from mloz.io.reading import Archive
 from mloz.io.reading.sources import Input, find_sources
 from mloz.surface.data import screening

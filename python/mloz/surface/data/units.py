@@ -8,7 +8,7 @@ import numpy as np
 from mloz.arrays import Floats, Mask
 from mloz.constants import OZONE_TO_AIR_MOLAR_MASS
 from mloz.errors import MlozError
-from mloz.io.reading.units import compact, kelvin_offset, metres_per, parse_fraction, pascals_per
+from mloz.io.units import compact, kelvin_offset, metres_per, parse_fraction, pascals_per
 
 PPB = "ppb"
 _EUROPEAN_TEMPERATURE = 293.0  # K

@@ -12,7 +12,7 @@ from mloz.report.figures import literal, shade
 def draw_map(axes: Axes, grid: Grid, values: Floats, title: str, units: str, reach: float | None = None) -> None:
     """The colours diverge from zero."""
     reach = reach or float(np.percentile(np.abs(np.nan_to_num(values)), 99)) or 1.0
-    lattice, label = grid.lattice, literal(units or "ozone units")
+    lattice, label = grid.rectilinear, literal(units or "ozone units")
     if lattice is not None and min(lattice.column.shape) > 1:
         lon = (lattice.lon + 180) % 360 - 180
         order = np.argsort(lon)

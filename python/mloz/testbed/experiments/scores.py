@@ -33,7 +33,7 @@ class Means:
 
     def ozone_in(self, world: World) -> Floats:
         """On another host's levels."""
-        return interpolate(self.ozone, self.world.height, world.height, axis=-2, hold_ends=True)
+        return interpolate(self.ozone, self.world.height, world.height, axis=-2, clamp=True)
 
     @property
     def global_column(self) -> Floats:

@@ -9,7 +9,7 @@ import mloz
 @pytest.fixture(scope="session")
 def small_set(tmp_path_factory):
     path = tmp_path_factory.mktemp("set") / "small.nc"
-    return made_up.random_set(made_up.lattice(9, 13), made_up.heights(30), path, seasonal=True)
+    return made_up.random_set(made_up.rectilinear_grid(9, 13), made_up.heights(30), path, seasonal=True)
 
 
 @pytest.fixture(scope="session")

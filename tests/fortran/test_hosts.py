@@ -25,7 +25,7 @@ class Model:
         self.heights = np.broadcast_to(heights, (len(heights), len(grid)))
         self.temperature = made_up.mean_temperature(self.heights)
         made_up.write_grid(
-            folder / "grid", len(grid.lattice.lon), grid.lon, flip * grid.lat, self.heights, self.temperature
+            folder / "grid", len(grid.rectilinear.lon), grid.lon, flip * grid.lat, self.heights, self.temperature
         )
 
     def command(self, program, block_length=8, restart=-1):
@@ -91,7 +91,7 @@ def test_a_flipped_latitude_ends_the_run_through_the_host(build, small_set, tmp_
 
 
 def test_a_full_n96_grid_on_an_8_mb_stack(build, shell, tmp_path):
-    coefficients = made_up.random_set(made_up.lattice(144, 192), made_up.heights(85), tmp_path / "n96.nc")
+    coefficients = made_up.random_set(made_up.rectilinear_grid(144, 192), made_up.heights(85), tmp_path / "n96.nc")
     model, columns = Model(coefficients, made_up.heights(85)[:, None], tmp_path), np.array([0, 13001, 27647])
     for host in ("um", "icon"):
         shell(

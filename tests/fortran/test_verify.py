@@ -53,7 +53,7 @@ def icon_output(coefficients, grid, **options):
 @pytest.fixture(scope="module", params=["height", "pressure"])
 def coefficients(request, tmp_path_factory):
     path = tmp_path_factory.mktemp("set") / "set.nc"
-    return made_up.random_set(made_up.lattice(4, 3), made_up.heights(30), path, vertical=request.param)
+    return made_up.random_set(made_up.rectilinear_grid(4, 3), made_up.heights(30), path, vertical=request.param)
 
 
 def test_a_run_agrees_even_across_a_gap(coefficients, engine):

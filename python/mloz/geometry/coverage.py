@@ -11,7 +11,7 @@ A value stands for its own cell and no further:
 import numpy as np
 
 from mloz.arrays import Floats, Mask
-from mloz.geometry.grid import Grid, Lattice, on_sphere
+from mloz.geometry.grid import Grid, Rectilinear, on_sphere
 
 _OWN_PLACE = 0.05  # degrees, about 5 km
 _FEWEST_CELLS = 12
@@ -23,8 +23,8 @@ def covers(grid: Grid, lon: Floats, lat: Floats) -> Mask:
     """(point,): whether the grid's data reaches each of these points."""
     if is_stations(grid):
         reach = np.full(len(grid), np.radians(_OWN_PLACE))
-    elif grid.lattice is not None:
-        return _within_rows(grid.lattice, lat) & _within_meridians(grid.lattice, lon)
+    elif grid.rectilinear is not None:
+        return _within_rows(grid.rectilinear, lat) & _within_meridians(grid.rectilinear, lon)
     else:
         distances, neighbours = grid.tree.query(grid.tree.data, k=4)
         # A cell's spacing is the distance to its third neighbour. The median keeps an island from reaching the coast.
@@ -39,7 +39,7 @@ def is_stations(grid: Grid) -> bool:
     """Whether the columns are separate places, and not the cells of a mesh."""
     if len(grid) == 1:
         return True
-    if grid.lattice is not None or len(grid.sizes) > 1:
+    if grid.rectilinear is not None or len(grid.sizes) > 1:
         return False
     if len(grid) < _FEWEST_CELLS:
         return True
@@ -48,7 +48,7 @@ def is_stations(grid: Grid) -> bool:
     return bool(np.mean(second < _MESH_EVENNESS * first) < 0.5)
 
 
-def _within_rows(lattice: Lattice, lat: Floats) -> Mask:
+def _within_rows(lattice: Rectilinear, lat: Floats) -> Mask:
     rows = lattice.lat
     south, north = rows[0] - _OWN_PLACE, rows[-1] + _OWN_PLACE
     if len(rows) > 1:
@@ -58,7 +58,7 @@ def _within_rows(lattice: Lattice, lat: Floats) -> Mask:
     return np.asarray((south <= lat) & (lat <= north))
 
 
-def _within_meridians(lattice: Lattice, lon: Floats) -> Mask:
+def _within_meridians(lattice: Rectilinear, lon: Floats) -> Mask:
     if lattice.is_periodic:
         return np.ones(len(lon), bool)
     # A regional grid has one wide gap, which begins at its eastern edge.

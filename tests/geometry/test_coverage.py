@@ -3,8 +3,8 @@ import pytest
 import xarray as xr
 
 import made_up
+from mloz.geometry.coverage import covers, is_stations
 from mloz.geometry.grid import Grid
-from mloz.geometry.reach import covers, is_stations
 
 RANDOM = np.random.default_rng(0)
 LON = np.append(RANDOM.uniform(0, 360, 20000), [0, 0])
@@ -23,11 +23,11 @@ def tilted(grid, degrees=20):
 @pytest.mark.parametrize(
     "grid",
     [
-        made_up.lattice(36, 72),
+        made_up.rectilinear_grid(36, 72),
         Grid.regular(np.degrees(np.arcsin(np.polynomial.legendre.leggauss(48)[0])), np.arange(0.0, 360, 3.75)),
         Grid.regular(np.arange(-85.0, 90, 10), np.zeros(1)),
         made_up.cells(500),
-        tilted(made_up.lattice(90, 180)),
+        tilted(made_up.rectilinear_grid(90, 180)),
     ],
     ids=["lattice", "gaussian", "zonal means", "cells", "curvilinear"],
 )

@@ -9,7 +9,19 @@ import numpy as np
 from mloz.constants import GRAVITY, OZONE_TO_AIR_MOLAR_MASS, TEMPERATURE_RANGE
 from mloz.errors import MlozError
 from mloz.geometry.levels import Vertical, position_label
-from mloz.io.reading import spellings
+
+# Units. Whatever is not here goes to UDUNITS, to which `mb` is a millibarn and `C` a coulomb.
+
+UNITS = {
+    "m": {"m": 1.0, "gpm": 1.0, "km": 1e3},
+    "Pa": {"pa": 1.0, "kpa": 1e3, "hpa": 100.0, "mb": 100.0, "mbar": 100.0, "millibars": 100.0},
+    "s": {"seconds": 1.0, "minutes": 60.0, "hours": 3600.0, "hrs": 3600.0, "days": 86400.0, "mins": 60.0},
+    "m2 s-2": {"m+2s-2": 1.0},
+}
+KELVIN = ("k", "kelvin", "degk", "degreek", "degreesk", "degreeskelvin")
+CELSIUS = ("c", "°c", "degc", "degreec", "degreesc", "celsius", "degreecelsius", "degreescelsius")
+PARTS = {"ppm": 1e-6, "ppb": 1e-9, "ppt": 1e-12, "partspermillion": 1e-6, "partsperbillion": 1e-9}
+RATIOS = {"vmr": "mole", "v/v": "mole", "mmr": "mass", "kgperkg": "mass", "molpermol": "mole"}
 
 _RATIO = re.compile(r"(mol|g)e?s?(?:/\1e?|\1e?-1)")
 _MOST_OZONE = 1e-4  # mol/mol; ten times the real peak
@@ -53,9 +65,9 @@ def _by_udunits(units: str, wanted: str) -> tuple[float, float] | None:
 
 
 def _size_in(units: str, wanted: str) -> float | None:
-    if usual := spellings.UNITS[wanted].get(compact(units)):
+    if usual := UNITS[wanted].get(compact(units)):
         return usual
-    if any(compact(units) in others for others in spellings.UNITS.values()):
+    if any(compact(units) in others for others in UNITS.values()):
         return None
     found = _by_udunits(units, wanted)
     return found[0] if found else None
@@ -94,9 +106,9 @@ def parse_position(text: str | float, vertical: Vertical, option: str) -> float:
 
 def _to_kelvin(units: str) -> tuple[float, float] | None:
     """The factor and offset."""
-    if compact(units) in spellings.KELVIN:
+    if compact(units) in KELVIN:
         return 1.0, 0.0
-    return (1.0, 273.15) if compact(units) in spellings.CELSIUS else _by_udunits(units, "K")
+    return (1.0, 273.15) if compact(units) in CELSIUS else _by_udunits(units, "K")
 
 
 def kelvin_offset(units: str) -> float | None:
@@ -121,9 +133,9 @@ def parse_fraction(units: str) -> tuple[float, str | None] | None:
     spelled = compact(units)
     if ratio := _RATIO.fullmatch(spelled.replace("kg", "g") if spelled.count("kg") == 2 else spelled):
         return 1.0, "mole" if ratio[1] == "mol" else "mass"
-    if spelled in spellings.RATIOS:
-        return 1.0, spellings.RATIOS[spelled]
-    for parts, size in spellings.PARTS.items():
+    if spelled in RATIOS:
+        return 1.0, RATIOS[spelled]
+    for parts, size in PARTS.items():
         kinds = {parts: None, f"{parts}v": "mole", f"{parts}byvolume": "mole", f"{parts}m": "mass", f"{parts}w": "mass"}
         if spelled in kinds:
             return size, kinds[spelled]

@@ -90,7 +90,7 @@ def run_probe(shell, probe, *arguments):
 def plain_set(tmp_path_factory):
     """The grid and levels that probe.c expects."""
     return made_up.random_set(
-        made_up.lattice(40, 100), 600.0 * np.arange(1, 77), tmp_path_factory.mktemp("plain") / "c.nc"
+        made_up.rectilinear_grid(40, 100), 600.0 * np.arange(1, 77), tmp_path_factory.mktemp("plain") / "c.nc"
     )
 
 
@@ -165,7 +165,7 @@ def one_day(compile_against, tmp_path_factory):
 @pytest.fixture(scope="module")
 def full_set(tmp_path_factory):
     """Every array of format 2, on the grid and levels that one_day.c expects."""
-    grid, path = made_up.lattice(2, 4), tmp_path_factory.mktemp("full") / "c.nc"
+    grid, path = made_up.rectilinear_grid(2, 4), tmp_path_factory.mktemp("full") / "c.nc"
     data = made_up.random_columns(grid, np.arange(8), 2e3 * np.arange(1, 31), stable=True, forcing_terms=3)
     forcings = Forcings(("chlorine",), np.ones(1), np.zeros(1), np.full(1, 3.0), Scenario(24000, np.full((12, 1), 2.0)))
     mloz.Coefficients.from_columns(Header("day", 1, {}, "stable", forcings=forcings), data).save(path)
@@ -208,7 +208,7 @@ def test_a_file_that_cannot_be_locked_gets_the_cure(shell, one_day, full_set):
 def test_the_library_opens_the_released_formats(shell, one_day, name):
     path = ROOT / f"tests/fixtures/{name}.nc"
     levels = np.tile(2e3 * np.arange(1, 31)[:, None], 8)
-    grid = made_up.lattice(2, 4)
+    grid = made_up.rectilinear_grid(2, 4)
     host = mloz.stepper(
         path,
         mloz.Host(levels, "height", "360_day", "mol/mol", lon=grid.lon, lat=grid.lat, regrid=True, extrapolate=True),
