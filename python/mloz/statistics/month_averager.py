@@ -37,6 +37,12 @@ class MonthAverager:
         self._month = 0  # the row of `months` that is being summed
         self._start_month()
 
+    def _start_month(self) -> None:
+        # The first block gives the sums their shape.
+        self._total: Floats = np.zeros((), np.float64)
+        self._count: Ints = np.zeros((), np.int32)
+        self._steps_seen = 0
+
     def add(self, block: Floats) -> list[Floats]:
         """Take the record's next steps, (step, ...), and return the mean (...) of each month that they complete.
 
@@ -56,12 +62,6 @@ class MonthAverager:
                 self._month += 1
                 self._start_month()
         return means
-
-    def _start_month(self) -> None:
-        # The first block gives the sums their shape.
-        self._total: Floats = np.zeros((), np.float64)
-        self._count: Ints = np.zeros((), np.int32)
-        self._steps_seen: int = 0
 
     def _mean(self) -> Floats:
         coverage = self._count / self._steps_in_calendar[self._month]
