@@ -90,3 +90,10 @@ def test_any_gaps_and_constant_levels_give_a_sound_set(seed, scheme, forced):
     assert (columns.status[0, columns.targets] != Status.REGRESSION).sum() <= (2 if scheme == "stable" else 0)
     assert (columns.ozone_lowest <= columns.ozone_highest).all()
     assert scheme == "paper" or noise_gain(trained) <= 0.25
+
+
+def test_a_month_that_the_climatologys_run_lacks_is_unseen():
+    """The columns that pad a batch hold zeros, which must not count as ozone."""
+    main, other = record(days=720), record(days=720, seed=1)
+    main.o3.values[main.time.dt.month == 7] = np.nan
+    assert mloz.train(runs=[main, other], climatology_run=1).header.unseen_months == (7,)

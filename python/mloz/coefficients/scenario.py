@@ -1,4 +1,4 @@
-"""`mloz.scenario`."""
+"""`mloz.scenario`: storing a series of forcings in a set."""
 
 from dataclasses import replace
 
@@ -48,12 +48,13 @@ def scenario(
     >>> len(rising.header.forcings.scenario.values)  # months
     372
     """
-    source = Coefficients.given(coefficients)
-    with claim_file(output, "scenario", [*source.paths, *table_paths(table)], overwrite=overwrite):
-        following = with_scenario(source, table, extrapolate)
+    original = Coefficients.given(coefficients)
+    with claim_file(output, "scenario", [*original.paths, *table_paths(table)], overwrite=overwrite):
+        following = with_scenario(original, table, extrapolate)
         provenance = {**following.header.provenance, **stamp("scenario")}
         provenance.pop("extrapolated", None)  # it spoke of the series that is replaced
-        if notes := extrapolation_notes(following.header):
+        notes = extrapolation_notes(following.header)
+        if notes:
             provenance["extrapolated"] = "; ".join(notes)
         header = replace(following.header, provenance=provenance)
-        return collect(header, len(source), source.parts(), output)
+        return collect(header, len(original), original.parts(), output)

@@ -4,12 +4,12 @@ import calendar
 
 import numpy as np
 
-from mloz.geometry.timeline import Timeline
 from mloz.stability.feedback import describe_feedback
 from mloz.storage import Header, Status, StoredSet
 from mloz.storage.scenario import extrapolation_notes
 
-_LISTED = {
+# The attributes that a summary shows, with their titles.
+_PROVENANCE_TITLES = {
     "imported_from": "Imported from",
     "transferred_from": "Transferred from",
     "transfer_control": "  its control set",
@@ -22,56 +22,97 @@ _LISTED = {
 
 
 def summarise(coefficients: StoredSet, gain: float | None = None) -> list[str]:
-    """`gain` is the set's `noise_gain`, if the caller has it already: it takes a pass over the whole file."""
-    header, data = coefficients.header, coefficients.dataset
-    targets = coefficients.targets
-    trained = coefficients.ozone_levels.select(levels=targets)
-    status = coefficients.array("status")
-    scheme = f"{header.scheme} scheme"
-    if coefficients.seasonal:
-        scheme += f" with {data.sizes['harmonic'] // 2} annual harmonics"
-    lines = [
-        *str(header.provenance.get("training_data", "")).splitlines(),
-        *(f"{title}: {header.provenance[name]}" for name, title in _LISTED.items() if name in header.provenance),
-        f"Coefficients: {scheme}, by the {header.time_step}, lag {header.lag}, format {data.attrs['format_version']}",
-        f"  grid: {coefficients.grid.describe()}",
-        f"  predictors: {coefficients.temperature_levels.describe()}",
-        f"  predicted ozone: {trained.describe()}; climatology on {status.shape[1] - len(trained)} more",
-        *describe_forcings(header),
-    ]
+    """Return the lines that describe a set.
+
+    `gain` is the set's `noise_gain`, if the caller has it already: it takes a pass over the whole file.
+    """
+    header = coefficients.header
+    lines = str(header.provenance.get("training_data", "")).splitlines()
+    for name, title in _PROVENANCE_TITLES.items():
+        if name in header.provenance:
+            lines.append(f"{title}: {header.provenance[name]}")
+    lines += _describe_layout(coefficients)
+    lines += describe_forcings(header)
     if header.unseen_months:
-        lines.append("  never seen, and so refused: " + ", ".join(calendar.month_name[m] for m in header.unseen_months))
-    skill = coefficients.array("cv_r2")
-    # Older files hold a score of all of ozone's variance, with a cycle that had seen the held-out folds.
-    of_anomalies = header.provenance.get("cv_score") == "anomalies"
-    score_name = "cross-validated anomaly R2" if of_anomalies else "R2 with the annual cycle"
-    for name, levels in trained.layers().items():
-        scores = skill[:, levels][np.isfinite(skill[:, levels])]
-        if scores.size:
-            lines.append(f"  {score_name}, {name}: median {np.median(scores):.3f} over {scores.size:,} points")
-    counts = np.bincount(status[:, targets].ravel(), minlength=len(Status))
-    lines.append(
-        f"  of {counts.sum():,} points, {counts[Status.TOO_FEW_SAMPLES]:,} fell back to climatology "
-        f"and {counts[Status.NEVER_OBSERVED]:,} were never observed"
-    )
-    alpha = coefficients.array("alpha")
-    if cycle_only := (np.isinf(alpha) & (status[:, targets] == Status.REGRESSION)).sum():
-        lines.append(f"  {cycle_only:,} follow their annual cycle alone, since the record shows no skill beyond chance")
-    if grid := [float(each) for each in str(header.provenance.get("alphas", "")).split()]:
-        lines.append(
-            f"  at the edge of the alpha grid: {(alpha == grid[0]).sum():,} at {grid[0]:g} "
-            f"and {(alpha == grid[-1]).sum():,} at {grid[-1]:g}"
-        )
-    return [*lines, *describe_feedback(coefficients, gain)]
+        names = [calendar.month_name[month] for month in header.unseen_months]
+        lines.append("  never seen, and so refused: " + ", ".join(names))
+    lines += _describe_skill(coefficients)
+    lines += _describe_points(coefficients)
+    lines += describe_feedback(coefficients, gain)
+    return lines
 
 
 def describe_forcings(header: Header) -> list[str]:
-    if (forcings := header.forcings) is None:
+    """Return the lines that give each forcing's trained range, and the span of the stored series."""
+    forcings = header.forcings
+    if forcings is None:
         return []
-    ranges = zip(forcings.names, forcings.lowest, forcings.highest, strict=True)
-    lines = [f"  forcing {name}: trained from {lowest:g} to {highest:g}" for name, lowest, highest in ranges]
-    if (scenario := forcings.scenario) is None:
-        return [*lines, "  scenario: none yet; `mloz scenario` stores one"]
-    months = Timeline("standard", "month", scenario.start + np.arange(len(scenario.values)))
+    lines = []
+    for name, lowest, highest in zip(forcings.names, forcings.lowest, forcings.highest, strict=True):
+        lines.append(f"  forcing {name}: trained from {lowest:g} to {highest:g}")
+    if forcings.scenario is None:
+        lines.append("  scenario: none yet; `mloz scenario` stores one")
+        return lines
+    months = forcings.scenario.months
     lines.append(f"  scenario: {months.label(0)} to {months.label(-1)}")
-    return lines + [f"  extrapolated: {note}" for note in extrapolation_notes(header)]
+    for note in extrapolation_notes(header):
+        lines.append(f"  extrapolated: {note}")
+    return lines
+
+
+def _describe_layout(coefficients: StoredSet) -> list[str]:
+    """Return the lines that give the scheme, the grid and the levels."""
+    header = coefficients.header
+    scheme = f"{header.scheme} scheme"
+    if coefficients.seasonal:
+        scheme += f" with {coefficients.dataset.sizes['harmonic'] // 2} annual harmonics"
+    version = coefficients.dataset.attrs["format_version"]
+    trained = coefficients.ozone_levels.select(levels=coefficients.targets)
+    untrained_count = len(coefficients.ozone_levels) - len(trained)
+    return [
+        f"Coefficients: {scheme}, by the {header.time_step}, lag {header.lag}, format {version}",
+        f"  grid: {coefficients.grid.describe()}",
+        f"  predictors: {coefficients.temperature_levels.describe()}",
+        f"  predicted ozone: {trained.describe()}; climatology on {untrained_count} more",
+    ]
+
+
+def _describe_skill(coefficients: StoredSet) -> list[str]:
+    """Return a line for each layer, with its median score in cross-validation."""
+    score_name = "cross-validated anomaly R2"
+    if coefficients.header.provenance.get("cv_score") != "anomalies":
+        # Older files hold a score of all of ozone's variance, with a cycle that had seen the held-out folds.
+        score_name = "R2 with the annual cycle"
+    skill = coefficients.array("cv_r2")
+    trained = coefficients.ozone_levels.select(levels=coefficients.targets)
+    lines = []
+    for layer, levels in trained.layers().items():
+        scores = skill[:, levels]
+        scores = scores[np.isfinite(scores)]
+        if scores.size:
+            lines.append(f"  {score_name}, {layer}: median {np.median(scores):.3f} over {scores.size:,} points")
+    return lines
+
+
+def _describe_points(coefficients: StoredSet) -> list[str]:
+    """Return the lines that count the points with no regression, and those whose penalty is the least or the most."""
+    status = coefficients.array("status")[:, coefficients.targets]
+    fell_back = np.count_nonzero(status == Status.TOO_FEW_SAMPLES)
+    unobserved = np.count_nonzero(status == Status.NEVER_OBSERVED)
+    lines = [
+        f"  of {status.size:,} points, {fell_back:,} fell back to climatology and {unobserved:,} were never observed"
+    ]
+
+    alpha = coefficients.array("alpha")
+    cycle_only = np.count_nonzero(np.isinf(alpha) & (status == Status.REGRESSION))
+    if cycle_only:
+        lines.append(f"  {cycle_only:,} follow their annual cycle alone, since the record shows no skill beyond chance")
+    alphas = str(coefficients.header.provenance.get("alphas", "")).split()
+    if alphas:
+        smallest = float(alphas[0])
+        largest = float(alphas[-1])
+        lines.append(
+            f"  at the edge of the alpha grid: {np.count_nonzero(alpha == smallest):,} at {smallest:g} "
+            f"and {np.count_nonzero(alpha == largest):,} at {largest:g}"
+        )
+    return lines

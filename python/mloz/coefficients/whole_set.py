@@ -51,7 +51,8 @@ class Coefficients(StoredSet):
         --------
         >>> mloz.train(mloz.synth(years=1, latitudes=2, longitudes=1)).save("COEFFS.nc")
         """
-        with claim_file(path, author(self.dataset.attrs) or "train", overwrite=overwrite), replacing(path) as partial:
+        command = author(self.dataset.attrs) or "train"
+        with claim_file(path, command, overwrite=overwrite), replacing(path) as partial:
             layout.write(partial, self.header, len(self), self.parts())
 
     def __repr__(self) -> str:
@@ -77,6 +78,7 @@ def load(path: PathLike) -> Coefficients:
 
 
 def is_coefficient_file(path: PathLike) -> bool:
+    """Return whether the path names a NetCDF file that says it is a coefficient set."""
     try:
         with netCDF4.Dataset(path) as file:
             return bool(getattr(file, "format", None) == FORMAT_NAME)
@@ -91,7 +93,8 @@ def collect(
     if output is None:
         places, columns = zip(*parts, strict=True)
         layout.check_complete(list(places), column_count)
-        return Coefficients.from_columns(header, ColumnSet.join(columns)[np.argsort(np.concatenate(places))])
+        order = np.argsort(np.concatenate(places))
+        return Coefficients.from_columns(header, ColumnSet.join(columns)[order])
     with replacing(output) as partial:
         layout.write(partial, header, column_count, parts)
     return load(output)

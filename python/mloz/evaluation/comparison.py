@@ -16,7 +16,7 @@ from mloz.evaluation.variables import SECTION, Variables, coordinates, largest, 
 from mloz.evaluation.zones import Region, Zones
 from mloz.geometry.levels import Levels
 from mloz.geometry.timeline import Timeline, to_dates
-from mloz.statistics.monthly import calendar_means
+from mloz.statistics.climatology import calendar_means
 from mloz.statistics.weighting import ratio, weighted_mean
 
 _BOTH_AXES = (1, 2)  # level and band, of a monthly field

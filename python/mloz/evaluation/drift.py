@@ -6,7 +6,7 @@ import numpy as np
 from scipy.special import stdtrit
 
 from mloz.arrays import Floats, Ints
-from mloz.statistics.monthly import calendar_means
+from mloz.statistics.climatology import calendar_means
 from mloz.statistics.weighting import ratio
 
 _LEAST_FREEDOM = 12  # months beyond those that the seasonal cycle and the slope use up

@@ -12,8 +12,8 @@ from mloz.geometry.grid import Grid
 from mloz.geometry.levels import Levels, upward
 from mloz.geometry.timeline import Timeline
 from mloz.geometry.vertical import interpolate
+from mloz.statistics.climatology import calendar_means
 from mloz.statistics.moments import departure_sums
-from mloz.statistics.monthly import calendar_means
 from mloz.statistics.weighting import ratio
 
 

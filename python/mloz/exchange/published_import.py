@@ -16,12 +16,12 @@ from mloz.errors import MlozError
 from mloz.exchange.published_layout import NAMES, row_bands, unit_factors
 from mloz.io.authorship import stamp, without_folders
 from mloz.io.output import PathLike, claim_file
-from mloz.io.reading import Archive, Field, Inputs, ReadKeywords, ReadOptions
+from mloz.io.reading import Archive, Field, Inputs, Reader, ReadKeywords, ReadOptions
 from mloz.io.reading.reader import time_mean
 from mloz.io.reading.sources import find_sources
 from mloz.runtime.keywords import public
 from mloz.stability.feedback import limit_feedback
-from mloz.statistics.monthly import ozone_climatology
+from mloz.statistics.climatology import MonthlyClimatology
 from mloz.storage import ColumnSet, Header, Status
 
 
@@ -111,10 +111,13 @@ def _climatology(ozone: Field) -> Floats:
     """(column, month, level)"""
     if len(missing := np.setdiff1d(np.arange(12), ozone.times.months % 12)):
         raise MlozError(f"the climatology needs every month, but {ozone} lacks month {missing[0] + 1}")
-    climatology, observed = ozone_climatology(ozone)
-    if not observed.all():
+    climatology = MonthlyClimatology(len(ozone.levels), len(ozone.grid))
+    with Reader(ozone) as reader:
+        for rows, values in reader.blocks():
+            climatology.add(ozone.times.months[rows], values)
+    if not climatology.observed().all():
         raise MlozError(f"{ozone} has points that are never given, so it cannot supply the climatology")
-    return climatology
+    return np.ascontiguousarray(climatology.filled().transpose(2, 0, 1))
 
 
 def _read_rows(stored: dict[str, xr.Variable], factors: dict[str, float], rows: slice) -> dict[str, Any]:

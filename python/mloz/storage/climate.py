@@ -9,24 +9,34 @@ from typing import NamedTuple, Self
 import numpy as np
 
 from mloz.arrays import Floats, Ints, Mask
+from mloz.constants import UPPER_STRATOSPHERE_EDGES
 from mloz.geometry.levels import Vertical, upward
 from mloz.storage.stored_set import StoredSet
 
-TROPICS_EDGE, _POLAR_EDGE = 30.0, 60.0  # degrees
+TROPICS_EDGE = 30.0  # degrees
+_POLAR_EDGE = 60.0  # degrees
 OVERSHOOT = 3.0
 """K. A step counts for no more than this beyond a limit, so a short excursion of any size passes."""
 _MEMORY = 150  # days; the running mean's time scale
 _QUANTUM = 2.0**-20  # K; a running mean is a multiple of it, so a restart is exact
-# The watched layer's bottom, the height above which the QBO fades, and the layer's top: 32, 40 and 50 km.
-_EDGES: dict[Vertical, Floats] = {"height": np.array([32e3, 40e3, 50e3]), "pressure": np.array([1000.0, 300.0, 79.0])}
+
+# The room for weather beyond the coldest and the warmest training year, in K.
+_POLAR_MARGIN = 30.0
+_MIDDLE_MARGIN = 10.0
+_TROPICAL_MARGIN = 3.0
+_QBO_MARGIN = 6.0  # in the tropics below `_QBO_TOP`, where the QBO moves the temperature for a year at a time
+_QBO_TOP: dict[Vertical, float] = {"height": 40e3, "pressure": 300.0}  # m or Pa
+_MARGIN_PER_DEVIATION = 2.25  # where the set's own weather calls for more
 
 
 def watched_levels(positions: Floats, vertical: Vertical) -> Mask:
-    """Mark the predictors (column, level) from 32 to 50 km. A column that has none there gets its nearest below."""
+    """Mark the predictors (column, level) in the upper stratosphere. A column with none gets its nearest below."""
     height = upward(positions, vertical)
-    bottom, _, top = upward(_EDGES[vertical], vertical)
-    last = np.maximum((height <= top).sum(axis=1, keepdims=True) - 1, 0)
-    first = np.minimum((height < bottom).sum(axis=1, keepdims=True), last)
+    bottom, top = upward(np.array(UPPER_STRATOSPHERE_EDGES[vertical]), vertical)
+    up_to_top = (height <= top).sum(axis=1, keepdims=True)
+    below_bottom = (height < bottom).sum(axis=1, keepdims=True)
+    last = np.maximum(up_to_top - 1, 0)
+    first = np.minimum(below_bottom, last)
     level = np.arange(positions.shape[1])
     return np.asarray((first <= level) & (level <= last))
 
@@ -40,19 +50,25 @@ class ClimateLimits(NamedTuple):
     @classmethod
     def of(cls, coefficients: StoredSet, columns: Ints) -> Self:
         """Return the limits of some of a set's columns: the range of its training years, plus a margin for weather."""
-        vertical, positions = coefficients.vertical, coefficients.array("temperature_levels", columns)
+        vertical = coefficients.vertical
+        positions = coefficients.array("temperature_levels", columns)
         watched = watched_levels(positions, vertical)
-        coldest = warmest = np.zeros(len(columns))  # formats 1 and 2 do not record them
         if "coldest_year" in coefficients.dataset:
-            coldest, warmest = coefficients.array("coldest_year", columns), coefficients.array("warmest_year", columns)
+            coldest = coefficients.array("coldest_year", columns)
+            warmest = coefficients.array("warmest_year", columns)
+        else:  # formats 1 and 2 do not record them
+            coldest = warmest = np.zeros(len(columns))
 
-        # Lower down, the QBO moves the temperature for a year at a time.
-        reaches_40_km = (watched & (upward(positions, vertical) >= upward(_EDGES[vertical], vertical)[1])).any(axis=1)
+        is_above_qbo = upward(positions, vertical) >= upward(np.array(_QBO_TOP[vertical]), vertical)
         lat = np.abs(coefficients.array("lat", columns))
-        margin = np.select([lat > _POLAR_EDGE, lat > TROPICS_EDGE, reaches_40_km], [30.0, 10.0, 3.0], default=6.0)
+        margin = np.where((watched & is_above_qbo).any(axis=1), _TROPICAL_MARGIN, _QBO_MARGIN)
+        margin[lat > TROPICS_EDGE] = _MIDDLE_MARGIN
+        margin[lat > _POLAR_EDGE] = _POLAR_MARGIN
+
         # The part of the deviation that the range of the years does not explain is weather.
         deviation = coefficients.array("temperature_scale", columns).mean(axis=1, where=watched)
-        margin = np.maximum(margin, 2.25 * (deviation - (warmest - coldest) / 2))
+        weather = deviation - (warmest - coldest) / 2
+        margin = np.maximum(margin, _MARGIN_PER_DEVIATION * weather)
         return cls(coldest - margin, warmest + margin)
 
     def advance(self, running: Floats, anomaly: Floats, days: int = 1) -> Floats:
@@ -68,6 +84,6 @@ class ClimateLimits(NamedTuple):
 
 
 def describe_departure(running: float) -> str:
-    """Say what a running mean that is beyond its limit means."""
+    """Return in words what a running mean that is beyond its limit means."""
     side = "warmer" if running > 0 else "colder"
     return f"for months its upper stratosphere has been over {abs(running):.1f} K {side}"

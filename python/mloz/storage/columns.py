@@ -1,7 +1,7 @@
 """The arrays of a coefficient set, for some or all of its columns. docs/file-formats.md defines them."""
 
 from collections.abc import Sequence
-from dataclasses import dataclass, field, fields, replace
+from dataclasses import MISSING, dataclass, field, fields, replace
 from enum import IntEnum
 from typing import Any, NamedTuple, Self
 
@@ -32,21 +32,27 @@ class Variable(NamedTuple):
     """None for the units of the vertical coordinate."""
     long_name: str
     limits: tuple[float, float] | None
-    """Generous; a value beyond them is damage. None for an array that ozone does not depend on."""
+    """A value beyond these is damage. The Fortran has the same. None for an array that ozone does not depend on."""
 
 
 def _array(dtype: str, dims: str, units: str | None, long_name: str, limits: tuple[float, float] | None) -> Any:
+    """Return the metadata of one of ColumnSet's arrays. `dims` are separated by spaces."""
     return {"variable": Variable(dtype, tuple(dims.split()), units, long_name, limits)}
 
 
-_POSITION, _KELVIN, _OZONE, _MOLES = (-1e4, 1e6), (-1e3, 1e3), (-1e-3, 1e-3), "mol mol-1"
+_MOLES = "mol mol-1"
+# Generous limits.
+_POSITION = (-1e4, 1e6)  # m or Pa
+_KELVIN = (-1e3, 1e3)
+_OZONE = (-1e-3, 1e-3)  # mol/mol
+SLOPE_LIMITS = (-1e9, 1e9)
 
 
 @dataclass(frozen=True)
 class ColumnSet:
-    """Levels run from the bottom up, in m above sea level or in Pa. Targets are a run of the ozone levels.
+    """Some columns of a set. This is the one list of a set's arrays in Python, and each leads with the column.
 
-    This is the one list of a set's arrays in Python. Each leads with the column.
+    Levels run from the bottom up, in m above sea level or in Pa. The targets are the ozone levels that are trained.
     """
 
     vertical: Vertical
@@ -56,7 +62,7 @@ class ColumnSet:
     lat: Floats = field(metadata=_array("f8", "", "degrees_north", "latitude", (-91, 91)))
     temperature_levels: Floats = field(metadata=_array("f8", "predictor", None, "temperature levels", _POSITION))
     ozone_levels: Floats = field(metadata=_array("f8", "level", None, "ozone levels", _POSITION))
-    coefficient: Floats = field(metadata=_array("f4", "target predictor", "1", "standardised slope", (-1e9, 1e9)))
+    coefficient: Floats = field(metadata=_array("f4", "target predictor", "1", "standardised slope", SLOPE_LIMITS))
     predictor_used: Ints = field(metadata=_array("i1", "predictor", "1", "1 where the level is a predictor", (0, 1)))
     status: Ints = field(metadata=_array("i1", "level", "1", "source of the point's ozone", (0, 3)))
     temperature_mean: Floats = field(metadata=_array("f8", "predictor", "K", "mean", (0, 1e3)))
@@ -76,7 +82,7 @@ class ColumnSet:
     ozone_lowest: Floats | None = field(default=None, metadata=_array("f4", "target", _MOLES, "lower bound", _OZONE))
     ozone_highest: Floats | None = field(default=None, metadata=_array("f4", "target", _MOLES, "upper bound", _OZONE))
     forcing_effect: Floats | None = field(
-        default=None, metadata=_array("f4", "forcing_term level", _MOLES, "ozone per unit of forcing", (-1e9, 1e9))
+        default=None, metadata=_array("f4", "forcing_term level", _MOLES, "ozone per unit of forcing", SLOPE_LIMITS)
     )
     temperature_response: Floats | None = field(
         default=None, metadata=_array("f4", "forcing_term predictor", "K", "temperature per unit of forcing", None)
@@ -102,7 +108,8 @@ class ColumnSet:
         return len(self.lon)
 
     def __getitem__(self, columns: slice | Ints) -> Self:
-        return replace(self, **{name: values[columns] for name, values in self.arrays().items()})
+        selected = {name: values[columns] for name, values in self.arrays().items()}
+        return replace(self, **selected)
 
     @property
     def targets(self) -> slice:
@@ -112,22 +119,27 @@ class ColumnSet:
     @property
     def temperature_cycle(self) -> Floats:
         """(column, term, predictor): the mean, then any harmonics."""
-        harmonics = [] if self.temperature_harmonics is None else [self.temperature_harmonics]
-        return np.concatenate([self.temperature_mean[:, None], *harmonics], axis=1)
+        mean = self.temperature_mean[:, None]
+        if self.temperature_harmonics is None:
+            return mean
+        return np.concatenate([mean, self.temperature_harmonics], axis=1)
 
     @classmethod
     def join(cls, parts: Sequence[Self]) -> Self:
+        """Return the columns of all the parts, one after another. A single part is not copied."""
         if len(parts) == 1:
             return parts[0]
-        joined: dict[str, Any] = {
-            name: np.concatenate([getattr(part, name) for part in parts]) for name in parts[0].arrays()
-        }
+        joined: dict[str, Any] = {}
+        for name in parts[0].arrays():
+            joined[name] = np.concatenate([getattr(part, name) for part in parts])
         return replace(parts[0], **joined)
 
     def arrays(self) -> dict[str, Any]:
-        """Those that this set has, by name."""
-        return {name: values for name in VARIABLES if (values := getattr(self, name)) is not None}
+        """Return the arrays that this set has, by name."""
+        return {name: getattr(self, name) for name in VARIABLES if getattr(self, name) is not None}
 
 
-VARIABLES: dict[str, Variable] = {each.name: each.metadata["variable"] for each in fields(ColumnSet) if each.metadata}
-REQUIRED = [each.name for each in fields(ColumnSet) if each.metadata and each.default is not None]
+_ARRAY_FIELDS = [each for each in fields(ColumnSet) if each.metadata]
+VARIABLES: dict[str, Variable] = {each.name: each.metadata["variable"] for each in _ARRAY_FIELDS}
+REQUIRED = [each.name for each in _ARRAY_FIELDS if each.default is MISSING]
+"""The arrays that every set has."""

@@ -10,7 +10,7 @@ import numpy as np
 import xarray as xr
 
 from mloz.arrays import Floats
-from mloz.geometry.timeline import Step
+from mloz.geometry.timeline import Step, Timeline
 
 FORMAT_NAME = "mloz coefficients"
 FORMAT_VERSION = 3
@@ -18,7 +18,8 @@ Scheme: TypeAlias = Literal["stable", "paper"]
 
 REQUIRED_ATTRIBUTES = {"format", "format_version", "mloz_version", "time_step", "lag", "vertical", "first_target"}
 _OWN_ATTRIBUTES = REQUIRED_ATTRIBUTES | {"scheme", "unseen_months", "forcing_names", "scenario_start"}
-_FORCING_RANGES = ("reference", "lowest", "highest")
+FORCING_LIMITS = (-1e30, 1e30)
+"""A reference or a series of forcings beyond these is damage. The Fortran has the same."""
 
 
 @dataclass(frozen=True, eq=False)
@@ -28,6 +29,11 @@ class Scenario:
     start: int
     """`12 * year + month - 1` of the first month."""
     values: Floats  # (month, forcing), in the units that the set was trained with
+
+    @property
+    def months(self) -> Timeline:
+        """The month of each row of `values`. A series serves every calendar, so the one named here means nothing."""
+        return Timeline("standard", "month", self.start + np.arange(len(self.values)))
 
 
 @dataclass(frozen=True, eq=False)
@@ -45,8 +51,11 @@ class Forcings:
 
 @dataclass(frozen=True)
 class Header:
+    """What a set records beside the arrays of its columns."""
+
     time_step: Step
     lag: int
+    """The steps from a temperature to its ozone."""
     provenance: Mapping[str, str | int]
     """Where the set came from; stored as global attributes."""
     scheme: Scheme = "paper"
@@ -61,6 +70,7 @@ class Header:
         return int(self.provenance.get("runs", 1)) > 1
 
     def to_dataset(self) -> xr.Dataset:
+        """Return the header as global attributes, and as the small variables of any forcings."""
         attributes: dict[str, Any] = {
             **self.provenance,
             "format": FORMAT_NAME,
@@ -75,29 +85,45 @@ class Header:
             attributes["unseen_months"] = " ".join(map(str, self.unseen_months))
         if self.forcings:
             attributes["forcing_names"] = json.dumps(self.forcings.names)
-            for name in _FORCING_RANGES:
-                variables[f"forcing_{name}"] = ("forcing", np.asarray(getattr(self.forcings, name), float))
-            if scenario := self.forcings.scenario:
+            variables["forcing_reference"] = ("forcing", np.asarray(self.forcings.reference, float))
+            variables["forcing_lowest"] = ("forcing", np.asarray(self.forcings.lowest, float))
+            variables["forcing_highest"] = ("forcing", np.asarray(self.forcings.highest, float))
+            scenario = self.forcings.scenario
+            if scenario:
                 attributes["scenario_start"] = scenario.start
                 variables["scenario"] = (("scenario_month", "forcing"), np.asarray(scenario.values, float))
-        typed = {name: np.int32(value) if isinstance(value, int) else value for name, value in attributes.items()}
-        return xr.Dataset(variables, attrs=typed)
+        for name, value in attributes.items():
+            if isinstance(value, int):
+                attributes[name] = np.int32(value)  # as the Fortran reads them
+        return xr.Dataset(variables, attrs=attributes)
 
     @classmethod
     def from_dataset(cls, dataset: xr.Dataset) -> "Header":
-        """Format 1 has none of the optional attributes, and always the paper's scheme."""
-        attributes, forcings = dataset.attrs, None
-        if "forcing_names" in attributes:
-            scenario = None
-            if "scenario" in dataset:
-                scenario = Scenario(int(attributes["scenario_start"]), dataset["scenario"].values)
-            reference, lowest, highest = (dataset[f"forcing_{name}"].values for name in _FORCING_RANGES)
-            forcings = Forcings(tuple(json.loads(attributes["forcing_names"])), reference, lowest, highest, scenario)
+        """Return the header of a stored set. Format 1 has no optional attributes, and always the paper's scheme."""
+        attributes = dataset.attrs
+        provenance = {name: value for name, value in attributes.items() if name not in _OWN_ATTRIBUTES}
+        unseen_months = attributes.get("unseen_months", "").split()
         return cls(
-            attributes["time_step"],
-            int(attributes["lag"]),
-            {name: value for name, value in attributes.items() if name not in _OWN_ATTRIBUTES},
-            attributes.get("scheme", "paper"),
-            tuple(map(int, attributes.get("unseen_months", "").split())),
-            forcings,
+            time_step=attributes["time_step"],
+            lag=int(attributes["lag"]),
+            provenance=provenance,
+            scheme=attributes.get("scheme", "paper"),
+            unseen_months=tuple(map(int, unseen_months)),
+            forcings=_stored_forcings(dataset),
         )
+
+
+def _stored_forcings(dataset: xr.Dataset) -> Forcings | None:
+    """Return the forcings of a stored set, if it has any."""
+    if "forcing_names" not in dataset.attrs:
+        return None
+    scenario = None
+    if "scenario" in dataset:
+        scenario = Scenario(int(dataset.attrs["scenario_start"]), dataset["scenario"].values)
+    return Forcings(
+        names=tuple(json.loads(dataset.attrs["forcing_names"])),
+        reference=dataset["forcing_reference"].values,
+        lowest=dataset["forcing_lowest"].values,
+        highest=dataset["forcing_highest"].values,
+        scenario=scenario,
+    )

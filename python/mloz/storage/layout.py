@@ -1,7 +1,6 @@
 """How a coefficient set is laid out in NetCDF4."""
 
 from collections.abc import Iterable
-from itertools import pairwise
 from pathlib import Path
 
 import netCDF4
@@ -11,6 +10,7 @@ import xarray as xr
 from mloz.arrays import Ints
 from mloz.errors import MlozError
 from mloz.geometry.levels import LEVEL_UNITS
+from mloz.statistics.month_averager import runs_of
 from mloz.storage import columns, sixteen_bits
 from mloz.storage.columns import ColumnSet, Status
 from mloz.storage.header import Header
@@ -21,7 +21,7 @@ _CHUNK_BYTES = 6144
 
 
 def to_dataset(header: Header, part: ColumnSet) -> xr.Dataset:
-    """Some columns, as they are stored."""
+    """Return some columns as they are stored."""
     arrays = {name: np.asarray(values, STORED[name].dtype) for name, values in part.arrays().items()}
     if header.scheme == "stable":
         arrays = sixteen_bits.pack(arrays)
@@ -39,40 +39,53 @@ def to_dataset(header: Header, part: ColumnSet) -> xr.Dataset:
 
 
 def check_complete(places: list[Ints], column_count: int) -> None:
-    """A set is finished only when each of its columns came exactly once."""
-    counts = np.bincount(np.concatenate([np.zeros(0, int), *places]), minlength=column_count)
+    """Raise unless the parts with these `places` hold each of a set's columns exactly once."""
+    all_places = np.concatenate([np.zeros(0, int), *places])
+    counts = np.bincount(all_places, minlength=column_count)
     if len(counts) != column_count or (counts != 1).any():
         raise MlozError(f"{(counts != 1).sum():,} of the set's {column_count:,} columns are missing or came twice")
 
 
 def write(path: Path, header: Header, column_count: int, parts: Iterable[tuple[Ints, ColumnSet]]) -> None:
-    """Each part comes with the places of its columns. Only one is in memory at a time."""
+    """Write a set from its parts, each with the places of its columns. Only one is in memory at a time."""
     written = []
     with netCDF4.Dataset(path, "w", format="NETCDF4") as file:
         for places, part in parts:
             dataset = to_dataset(header, part)
             if not file.variables:
                 _define(file, dataset, column_count)
-            run_starts = np.flatnonzero(np.diff(places, prepend=-2) != 1)
-            for name in filter(dataset.__contains__, STORED):
-                for first, stop in pairwise([*run_starts, len(places)]):
-                    file[name][places[first] : places[stop - 1] + 1] = dataset[name].values[first:stop]
+            _write_part(file, dataset, places)
             written.append(places)
     check_complete(written, column_count)
 
 
+def _write_part(file: netCDF4.Dataset, part: xr.Dataset, places: Ints) -> None:
+    """Write columns to their places, a run of neighbours at a time."""
+    # Along a run of neighbours, a column's place in the file is a constant distance from its place in the part.
+    runs = runs_of(places - np.arange(len(places)))
+    for name in STORED:
+        if name not in part:
+            continue
+        for run in runs:
+            first = places[run.start]
+            values = part[name].values[run]
+            file[name][first : first + len(values)] = values
+
+
 def _define(file: netCDF4.Dataset, sample: xr.Dataset, column_count: int) -> None:
+    """Give the file the attributes, dimensions and variables of a part, and write the header's small variables."""
     file.setncatts(sample.attrs)
-    for dim, size in sample.sizes.items():
-        file.createDimension(str(dim), column_count if dim == "column" else size)
+    sizes = {**sample.sizes, "column": column_count}
+    for dim, size in sizes.items():
+        file.createDimension(str(dim), size)
     for name, values in sample.variables.items():
-        chunks = values.shape
+        chunks = list(values.shape)
         if name in STORED:
-            chunks = (min(max(1, _CHUNK_BYTES // values[0].nbytes), column_count), *values.shape[1:])
+            columns_in_chunk = max(1, _CHUNK_BYTES // values[0].nbytes)
+            chunks[0] = min(columns_in_chunk, column_count)
         # netCDF's own fill values lie outside every array's limits, so a lost chunk is refused like a damaged one.
-        variable = file.createVariable(
-            str(name), values.dtype, list(map(str, values.dims)), chunksizes=chunks, fletcher32=True
-        )
+        dims = list(map(str, values.dims))
+        variable = file.createVariable(str(name), values.dtype, dims, chunksizes=chunks, fletcher32=True)
         variable.set_var_chunk_cache(size=0)
         variable.set_auto_maskandscale(False)
         variable.setncatts(values.attrs)

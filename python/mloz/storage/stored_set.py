@@ -1,5 +1,6 @@
 """A whole coefficient set, in memory or in a file, read as its columns are asked for."""
 
+import calendar
 import json
 from collections.abc import Iterator
 from contextlib import contextmanager
@@ -10,7 +11,7 @@ from typing import Any, Self
 import numpy as np
 import xarray as xr
 
-from mloz.arrays import Ints
+from mloz.arrays import Ints, Mask
 from mloz.errors import MlozError
 from mloz.geometry.grid import Grid
 from mloz.geometry.levels import LevelAxis, Levels, Vertical
@@ -18,15 +19,15 @@ from mloz.geometry.timeline import Timeline
 from mloz.io.output import PathLike
 from mloz.storage import layout, sixteen_bits
 from mloz.storage.columns import REQUIRED, ColumnSet
-from mloz.storage.header import FORMAT_NAME, FORMAT_VERSION, REQUIRED_ATTRIBUTES, Header
+from mloz.storage.header import FORCING_LIMITS, FORMAT_NAME, FORMAT_VERSION, REQUIRED_ATTRIBUTES, Header
 from mloz.storage.time_terms import TimeTerms, time_terms
 
-_PART_COLUMNS = 512
+_PART_COLUMNS = 512  # about 12 MB of matrices
 _READ_ACROSS = 8  # unwanted columns that are cheaper to read than to skip
 
 
 class StoredSet:
-    """`dataset` has the variables as they are stored. `array` and `columns` check and unpack them."""
+    """A whole set. `dataset` has its variables as they are stored; `array` checks them, and `columns` unpacks them."""
 
     def __init__(self, dataset: xr.Dataset, path: Path | None = None) -> None:
         self.dataset = dataset
@@ -34,33 +35,20 @@ class StoredSet:
 
     @classmethod
     def from_columns(cls, header: Header, columns: ColumnSet) -> Self:
+        """Return the set of these columns, in memory."""
         return cls(layout.to_dataset(header, columns))
 
     @classmethod
     def open(cls, path: PathLike) -> Self:
-        try:
-            dataset = xr.open_dataset(path, engine="netcdf4", decode_cf=False, cache=False)
-        except (OSError, RuntimeError, AttributeError) as error:  # netCDF4 raises any of these for a damaged header
-            reason = error.strerror if isinstance(error, OSError) else error
-            cure = "; if it is whole, set HDF5_USE_FILE_LOCKING=FALSE" if "HDF error" in str(reason) else ""
-            raise MlozError(f"cannot open the coefficient file {path}: {reason}{cure}") from error
-        if dataset.attrs.get("format") != FORMAT_NAME:
-            raise MlozError(f"{path} is not an mloz coefficient file; `mloz train` or `mloz import` makes one")
-        if (found := dataset.attrs.get("format_version")) not in range(1, FORMAT_VERSION + 1):
-            raise MlozError(f"{path} has format version {found}; this mloz reads up to {FORMAT_VERSION}, so upgrade it")
-        needed = {*REQUIRED, *REQUIRED_ATTRIBUTES}
-        if dataset.attrs.get("scheme") == "stable":
-            needed = needed - {"coefficient"} | {*sixteen_bits.VARIABLES}
-        if absent := sorted(needed - {*dataset.variables, *dataset.attrs}):
-            raise MlozError(f"the coefficient file {path} is incomplete: it has no {', '.join(absent)}")
-        for name, stored in layout.STORED.items():
-            if name in dataset and dataset[name].dims != ("column", *stored.dims):
-                raise MlozError(f"{name} in {path} does not have the dimensions of an mloz coefficient file")
+        """Return the set in a file. Its arrays are read when they are asked for."""
+        dataset = _open_netcdf(path)
+        _require_known_format(dataset, path)
+        _require_complete(dataset, path)
         return cls(dataset, Path(path))
 
     @classmethod
     def given(cls, set_or_path: "StoredSet | PathLike") -> Self:
-        """For functions that take either."""
+        """Return the set that a caller gave, as an object or as a path."""
         if isinstance(set_or_path, cls):
             return set_or_path
         if isinstance(set_or_path, StoredSet):
@@ -72,7 +60,7 @@ class StoredSet:
 
     @property
     def label(self) -> str:
-        """For messages."""
+        """What messages call the set."""
         return str(self.path or "the coefficient set")
 
     def __format__(self, spec: str) -> str:
@@ -80,8 +68,13 @@ class StoredSet:
 
     @cached_property
     def header(self) -> Header:
+        """What holds for the whole set."""
         with self._reading("the forcings"):
-            return Header.from_dataset(self.dataset)
+            header = Header.from_dataset(self.dataset)
+        for name in ("forcing_reference", "scenario"):
+            if name in self.dataset and not _rows_within(self.dataset[name].values, FORCING_LIMITS).all():
+                raise MlozError(f"{self} is damaged: {name} has a missing or impossible value")
+        return header
 
     @property
     def vertical(self) -> Vertical:
@@ -89,10 +82,12 @@ class StoredSet:
 
     @property
     def seasonal(self) -> bool:
+        """Whether the set has annual harmonics."""
         return "ozone_harmonics" in self.dataset
 
     @property
     def transferred(self) -> bool:
+        """Whether `transfer` made the set."""
         return "transferred_from" in self.dataset.attrs
 
     @property
@@ -109,11 +104,12 @@ class StoredSet:
 
     @property
     def name(self) -> str:
-        """For records and titles, which should not hold a whole path."""
+        """What records and titles call the set. They should not hold a whole path."""
         return self.path.name if self.path else self.label
 
     @property
     def paths(self) -> list[Path]:
+        """The set's file, if it has one, as a list of a command's inputs."""
         return [self.path] if self.path else []
 
     @cached_property
@@ -128,27 +124,39 @@ class StoredSet:
     def ozone_levels(self) -> Levels:
         return Levels(self.vertical, self.array("ozone_levels"))
 
+    def require_every_month(self, consequence: str) -> None:
+        """Raise if the training data lacked a calendar month. The message says "so" and then `consequence`."""
+        if self.header.unseen_months:
+            month = calendar.month_name[self.header.unseen_months[0]]
+            raise MlozError(f"{self} has never seen {month}, so {consequence}; train it on every month of the year")
+
     def time_terms(self, temperature_times: Timeline) -> TimeTerms:
-        """What the engines need to know of these dates. Refuses any that the set cannot serve."""
+        """Return what the engines need to know of these dates. Any that the set cannot serve are refused."""
         sizes = self.dataset.sizes
         return time_terms(self.header, sizes.get("harmonic", 0), sizes.get("forcing_term", 0), temperature_times)
 
     def array(self, name: str, selection: Ints | None = None) -> np.ndarray:
-        """One stored variable, for the selected columns in the order given, or for all."""
+        """Return one stored variable, for the selected columns in the order given, or for all. Damage is refused."""
         variable = self.dataset.variables[name]
+        if selection is None:
+            selection = np.arange(len(self))
         with self._reading(name):
-            values = variable.values if selection is None else _rows(variable, selection)
+            values = _read_rows(variable, selection)
         limits = layout.STORED[name].limits
-        if limits and values.size and not (limits[0] <= values.min() and values.max() <= limits[1]):
-            sound = ((limits[0] <= values) & (values <= limits[1])).reshape(len(values), -1).all(axis=1)
-            column = sound.argmin() if selection is None else selection[sound.argmin()]
-            raise MlozError(f"{self} is damaged: {name} of column {column + 1} is missing or impossible")
+        if limits and values.size:
+            valid = _rows_within(values, limits)
+            if not valid.all():
+                column = selection[valid.argmin()]
+                raise MlozError(f"{self} is damaged: {name} of column {column + 1} is missing or impossible")
         return values
 
     def engine_arrays(self, selection: Ints) -> dict[str, np.ndarray]:
-        """The variables that ozone depends on, as they are stored."""
-        wanted = {name: each for name, each in layout.STORED.items() if each.limits and name in self.dataset}
-        return {name: np.asarray(self.array(name, selection), each.dtype) for name, each in wanted.items()}
+        """Return the variables that ozone depends on, as they are stored."""
+        arrays = {}
+        for name, stored in layout.STORED.items():
+            if stored.limits and name in self.dataset:
+                arrays[name] = np.asarray(self.array(name, selection), stored.dtype)
+        return arrays
 
     def columns(self, indices: Ints | None = None, matrices: bool = True) -> ColumnSet:
         """Read some columns.
@@ -160,36 +168,85 @@ class StoredSet:
         matrices
             Whether to read `coefficient`, by far the largest array. Otherwise it is left empty.
         """
-        selection = None if indices is None else np.asarray(indices, int)
-        skipped = set() if matrices else {"coefficient", *sixteen_bits.VARIABLES}
-        names = [name for name in layout.STORED if name in self.dataset and name not in skipped]
-        arrays: dict[str, Any] = sixteen_bits.unpack({name: self.array(name, selection) for name in names})
-        arrays.setdefault("coefficient", np.zeros((len(arrays["lon"]), 0, 0), np.float32))
-        return ColumnSet(self.vertical, int(self.dataset.attrs["first_target"]), **arrays)
+        if indices is None:
+            indices = np.arange(len(self))
+        selection = np.asarray(indices, int)
+        stored: dict[str, Any] = {"coefficient": np.zeros((len(selection), 0, 0), np.float32)}
+        for name in layout.STORED:
+            is_matrix = name == "coefficient" or name in sixteen_bits.VARIABLES
+            if name in self.dataset and (matrices or not is_matrix):
+                stored[name] = self.array(name, selection)
+        return ColumnSet(self.vertical, self.targets.start, **sixteen_bits.unpack(stored))
 
     def parts(self, selection: Ints | None = None) -> Iterator[tuple[Ints, ColumnSet]]:
-        """The selected columns, or all, a few at a time, each part with its places in the selection."""
-        selection = np.arange(len(self)) if selection is None else selection
+        """Yield the selected columns, or all, a few at a time. Each part comes with its places in the selection."""
+        if selection is None:
+            selection = np.arange(len(self))
         for start in range(0, len(selection), _PART_COLUMNS):
             places = np.arange(start, min(start + _PART_COLUMNS, len(selection)))
             yield places, self.columns(selection[places])
 
     @contextmanager
     def _reading(self, what: str) -> Iterator[None]:
+        """Turn a failed checksum, which netCDF4 reports as a RuntimeError, into a message."""
         try:
             yield
-        except RuntimeError as error:  # how netCDF4 reports a failed checksum
+        except RuntimeError as error:
             raise MlozError(f"{self} is damaged: cannot read {what} ({error})") from error
 
 
-def _rows(variable: xr.Variable, selection: Ints) -> np.ndarray:
-    """netCDF4 reads an index array one element at a time, so read runs of neighbours."""
+def _open_netcdf(path: PathLike) -> xr.Dataset:
+    """Return the file's variables, neither decoded nor read yet."""
+    try:
+        return xr.open_dataset(path, engine="netcdf4", decode_cf=False, cache=False)
+    except (OSError, RuntimeError, AttributeError) as error:  # netCDF4 raises any of these for a damaged header
+        reason = error.strerror if isinstance(error, OSError) else error
+        message = f"cannot open the coefficient file {path}: {reason}"
+        if "HDF error" in str(reason):
+            message += "; if it is whole, set HDF5_USE_FILE_LOCKING=FALSE"
+        raise MlozError(message) from error
+
+
+def _require_known_format(dataset: xr.Dataset, path: PathLike) -> None:
+    """Raise unless the file is a coefficient file of this release or an earlier one."""
+    if dataset.attrs.get("format") != FORMAT_NAME:
+        raise MlozError(f"{path} is not an mloz coefficient file; `mloz train` or `mloz import` makes one")
+    version = dataset.attrs.get("format_version")
+    if version not in range(1, FORMAT_VERSION + 1):
+        raise MlozError(f"{path} has format version {version}; this mloz reads up to {FORMAT_VERSION}, so upgrade it")
+
+
+def _require_complete(dataset: xr.Dataset, path: PathLike) -> None:
+    """Raise unless the file has all that a set needs, on the right dimensions."""
+    needed = {*REQUIRED, *REQUIRED_ATTRIBUTES}
+    if dataset.attrs.get("scheme") == "stable":
+        needed.remove("coefficient")
+        needed.update(sixteen_bits.VARIABLES)
+    absent = sorted(needed - {*dataset.variables, *dataset.attrs})
+    if absent:
+        raise MlozError(f"the coefficient file {path} is incomplete: it has no {', '.join(absent)}")
+    for name, stored in layout.STORED.items():
+        if name in dataset and dataset[name].dims != ("column", *stored.dims):
+            raise MlozError(f"{name} in {path} does not have the dimensions of an mloz coefficient file")
+
+
+def _rows_within(values: np.ndarray, limits: tuple[float, float]) -> Mask:
+    """Return (row,) whether all the values of each row lie within the limits. NaN does not."""
+    lowest, highest = np.array(limits, float)  # in double precision, as the Fortran compares them
+    other_axes = tuple(range(1, values.ndim))
+    return np.asarray((lowest <= values.min(axis=other_axes)) & (values.max(axis=other_axes) <= highest))
+
+
+def _read_rows(variable: xr.Variable, selection: Ints) -> np.ndarray:
+    """Return the selected rows. They are read in runs, since netCDF4 reads an index array one element at a time."""
     wanted, order = np.unique(selection, return_inverse=True)
     if len(wanted) == 0:
         return variable[:0].values
+    run_starts = np.flatnonzero(np.diff(wanted) > _READ_ACROSS) + 1
+    if (np.diff(selection) == 1).all():  # the usual case, which needs no copy
+        return variable[wanted[0] : wanted[-1] + 1].values
     parts = []
-    for run in np.split(wanted, np.flatnonzero(np.diff(wanted) > _READ_ACROSS) + 1):
+    for run in np.split(wanted, run_starts):
         span = variable[run[0] : run[-1] + 1].values
-        parts.append(span if len(span) == len(run) else span[run - run[0]])
-    values = parts[0] if len(parts) == 1 else np.concatenate(parts)
-    return values if np.array_equal(wanted, selection) else values[order]
+        parts.append(span[run - run[0]])
+    return np.asarray(np.concatenate(parts)[order])

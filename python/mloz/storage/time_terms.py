@@ -1,20 +1,20 @@
 """Everything in a prediction that depends on the date alone."""
 
 import calendar
-from dataclasses import dataclass, replace
-from typing import Self
+from dataclasses import dataclass
 
 import numpy as np
 
 from mloz.arrays import Floats, Ints
 from mloz.errors import MlozError
 from mloz.geometry.timeline import Season, Timeline, months_of
+from mloz.statistics.seasonal import SeasonalModel
 from mloz.storage.header import Forcings, Header, Scenario
 
 
 @dataclass(frozen=True)
 class TimeTerms:
-    """For some steps of temperature. Every array leads with the time."""
+    """What the engines need to know of the dates of some steps of temperature. Every array leads with the time."""
 
     times: Timeline
     """When the ozone is valid."""
@@ -27,37 +27,50 @@ class TimeTerms:
     def __len__(self) -> int:
         return len(self.times)
 
-    def __getitem__(self, rows: slice | Ints) -> Self:
-        return replace(self, **{name: values[rows] for name, values in vars(self).items()})
+    def __getitem__(self, rows: slice | Ints) -> "TimeTerms":
+        return TimeTerms(
+            self.times[rows], self.season[rows], self.temperature[rows], self.ozone[rows], self.forcing[rows]
+        )
 
 
 def ozone_times(header: Header, temperature_times: Timeline) -> Timeline:
-    """When the ozone from each step of temperature is valid. A monthly set takes a day as a host does."""
+    """Return when the ozone from each step of temperature is valid."""
     if temperature_times.step == header.time_step:
         return temperature_times.shifted(header.lag)
-    if header.scheme != "stable" or (header.time_step, header.lag) == ("month", 1):
+    is_lagged_by_a_month = header.time_step == "month" and header.lag == 1
+    if header.scheme != "stable" or is_lagged_by_a_month:
         raise MlozError(
             f"the set was trained on {header.time_step}s, but the temperature has {temperature_times.step}s; "
             "only a set of the stable scheme, with its default lag, takes both"
         )
-    return temperature_times.shifted(1 if temperature_times.step == "day" else 0)
+    if temperature_times.step == "day":
+        return temperature_times.shifted(1)  # a monthly set takes a day as a host does
+    return temperature_times
 
 
 def time_terms(header: Header, harmonics: int, forcing_terms: int, temperature_times: Timeline) -> TimeTerms:
-    """`harmonics` and `forcing_terms` are the lengths of the set's dimensions, or 0."""
-
-    def cycle(times: Timeline, terms: int) -> Floats:
-        return times.mean_harmonics(terms) if header.scheme == "stable" else times.season().harmonics(terms)
-
+    """Return the terms for these dates. `harmonics` and `forcing_terms` are the set's dimensions, or 0."""
     times = ozone_times(header, temperature_times)
-    # The last day of a month that the set knows may still give the next day's ozone.
-    unseen = [np.isin(each.months % 12 + 1, header.unseen_months) for each in (temperature_times, times)]
-    for month in (times.months[unseen[1] & (unseen[0] | (times.step == "month"))] % 12 + 1).tolist():
-        raise MlozError(f"the set has never seen {calendar.month_name[month]}; train it on every month of the year")
+    _refuse_unseen_months(header, temperature_times, times)
     # Training pairs each temperature with the date of its ozone, `lag` steps on. One day is little within a month.
-    paired_times = temperature_times.shifted(header.lag if temperature_times.step == header.time_step else 0)
-    forcing = forcing_inputs(header.forcings, forcing_terms, times) if header.forcings else np.zeros((len(times), 0))
-    return TimeTerms(times, times.season(), cycle(paired_times, harmonics), cycle(times, harmonics), forcing)
+    paired_times = times if temperature_times.step == header.time_step else temperature_times
+    forcing: Floats = np.zeros((len(times), 0))
+    if header.forcings:
+        forcing = forcing_inputs(header.forcings, forcing_terms, times)
+    model = SeasonalModel(header.scheme, harmonics)
+    return TimeTerms(times, times.season(), model.harmonics(paired_times), model.harmonics(times), forcing)
+
+
+def _refuse_unseen_months(header: Header, temperature_times: Timeline, times: Timeline) -> None:
+    """Raise if ozone is wanted, at `times`, in a calendar month that the training data never held."""
+    months = times.months % 12 + 1
+    unseen = np.isin(months, header.unseen_months)
+    if times.step == "day":
+        # The last day of a month that the set knows may still give the next day's ozone.
+        unseen &= np.isin(temperature_times.months % 12 + 1, header.unseen_months)
+    if unseen.any():
+        name = calendar.month_name[months[unseen][0]]
+        raise MlozError(f"the set has never seen {name}; train it on every month of the year")
 
 
 def forcing_inputs(forcings: Forcings, forcing_terms: int, times: Timeline) -> Floats:
@@ -66,8 +79,10 @@ def forcing_inputs(forcings: Forcings, forcing_terms: int, times: Timeline) -> F
         names = ", ".join(forcings.names)
         raise MlozError(f"the set needs a series of {names}; give it one with `mloz scenario` or --forcing")
     departures = scenario_values(forcings.scenario, times) - forcings.reference
-    seasons = with_constant(times.mean_harmonics(forcing_terms // len(forcings.names) - 1))
-    return (departures[:, :, None] * seasons[:, None]).reshape(len(times), forcing_terms)
+    harmonics = forcing_terms // len(forcings.names) - 1
+    seasons = with_constant(times.mean_harmonics(harmonics))
+    products = departures[:, :, None] * seasons[:, None]  # (time, forcing, 1 + harmonic)
+    return products.reshape(len(times), forcing_terms)
 
 
 def with_constant(harmonics: Floats) -> Floats:
@@ -76,15 +91,24 @@ def with_constant(harmonics: Floats) -> Floats:
 
 
 def scenario_values(scenario: Scenario, times: Timeline) -> Floats:
-    """(time, forcing): linear between the middles of the months, and level in the two half months at the ends."""
-    months, count = times.months - scenario.start, len(scenario.values)
-    # A run that ends with the series still asks for the ozone of the day after.
-    earlier = months_of(times.index - 1, times.calendar) - scenario.start if times.step == "day" else months
-    if (outside := (months < 0) | (earlier >= count)).any():
-        span = Timeline(times.calendar, "month", scenario.start + np.array([0, count - 1]))
-        raise MlozError(
-            f"the forcings cover {span.label(0)} to {span.label(1)}, but not {times.label(int(outside.argmax()))}"
-        )
+    """Return (time, forcing): linear between the middles of the months, and level in the half months at the ends."""
+    _refuse_uncovered_times(scenario, times)
     season = times.season()
-    position = months - (season.month != times.months % 12) + season.weight
-    return np.column_stack([np.interp(position, np.arange(count), series) for series in scenario.values.T])
+    is_before_middle = season.month != times.months % 12
+    position = times.months - scenario.start - is_before_middle + season.weight  # in rows of the series
+    rows = np.arange(len(scenario.values))
+    return np.column_stack([np.interp(position, rows, series) for series in scenario.values.T])
+
+
+def _refuse_uncovered_times(scenario: Scenario, times: Timeline) -> None:
+    """Raise if any of the times lies outside the months of the series."""
+    covered = scenario.months
+    is_early = times.months < covered.index[0]
+    is_late = times.months > covered.index[-1]
+    if times.step == "day":
+        # A run that ends with the series still asks for the ozone of the day after.
+        is_late = months_of(times.index - 1, times.calendar) > covered.index[-1]
+    outside = np.flatnonzero(is_early | is_late)
+    if len(outside):
+        first_outside = times.label(int(outside[0]))
+        raise MlozError(f"the forcings cover {covered.label(0)} to {covered.label(-1)}, but not {first_outside}")

@@ -4,7 +4,7 @@ A *problem* is some levels of one column that have the same samples. Small matri
 NumPy, so every array here leads with a stack of problems. None of them affects another, not even in the last bit.
 """
 
-from collections.abc import Iterable
+from collections.abc import Sequence
 from typing import NamedTuple
 
 import numpy as np
@@ -41,7 +41,8 @@ class Products(NamedTuple):
     def cycles(self, model: SeasonalModel) -> Cycles:
         """Fit the inputs' and the targets' cycles to this part of the record."""
         both = model.fit(self.bb, np.concatenate([self.bx, self.by], axis=2))
-        return Cycles(*np.split(both, [self.bx.shape[2]], axis=2))
+        input_count = self.bx.shape[2]
+        return Cycles(both[:, :, :input_count], both[:, :, input_count:])
 
     def anomaly_squares(self, target_cycle: Floats) -> Floats:
         """Return (problem, target) the targets' summed squares about a cycle."""
@@ -50,9 +51,11 @@ class Products(NamedTuple):
 
 def split_products(xx: Floats, xy: Floats, yy: Floats, terms: int) -> list[Products]:
     """Return each segment's products, from sums (problem, segment, ...) whose first `terms` inputs are the basis."""
-    basis, inputs = slice(terms), slice(terms, None)
-    return [
-        Products(
+    basis = slice(terms)
+    inputs = slice(terms, None)
+    segments = []
+    for segment in range(xx.shape[1]):
+        products = Products(
             bb=xx[:, segment, basis, basis],
             bx=xx[:, segment, basis, inputs],
             by=xy[:, segment, basis],
@@ -60,13 +63,16 @@ def split_products(xx: Floats, xy: Floats, yy: Floats, terms: int) -> list[Produ
             xy=xy[:, segment, inputs],
             yy=yy[:, segment],
         )
-        for segment in range(xx.shape[1])
-    ]
+        segments.append(products)
+    return segments
 
 
-def total(parts: Iterable[Products]) -> Products:
+def total(segments: Sequence[Products]) -> Products:
     """Add up the products of several segments."""
-    return Products(*(sum(rest, first) for first, *rest in zip(*parts, strict=True)))
+    summed = segments[0]
+    for segment in segments[1:]:
+        summed = Products(*map(np.add, summed, segment))
+    return summed
 
 
 class Normal(NamedTuple):
@@ -88,7 +94,9 @@ class Scaling(NamedTuple):
 
         (X - BC)ᵀ(Y - BE) = XᵀY - CᵀBᵀY - (X - BC)ᵀB E, and likewise for XᵀX.
         """
-        left = np.concatenate([cycles.inputs, part.bx - part.bb @ cycles.inputs], axis=1).mT
+        basis_times_anomalies = part.bx - part.bb @ cycles.inputs  # Bᵀ(X - BC)
+        # Both terms to subtract come from one product of stacked matrices.
+        left = np.concatenate([cycles.inputs, basis_times_anomalies], axis=1).mT
         gram = part.xx - left @ np.concatenate([part.bx, cycles.inputs], axis=1)
         cross = part.xy - left @ np.concatenate([part.by, cycles.targets], axis=1)
         gram *= self.inputs[:, :, None] * self.inputs[:, None]
@@ -97,7 +105,8 @@ class Scaling(NamedTuple):
 
     def normal_with_noise(self, part: Products, cycles: Cycles) -> Normal:
         """Return the same with N D on the diagonal: what independent noise on every level would add."""
-        normal, diagonal = self.normal(part, cycles), np.arange(self.inputs.shape[1])
+        normal = self.normal(part, cycles)
+        diagonal = np.arange(self.inputs.shape[1])
         normal.gram[:, diagonal, diagonal] += part.samples[:, None] * self.noise
         return normal
 
@@ -108,7 +117,9 @@ def deviation(basis_gram: Floats, products: Floats, squares: Floats, cycle: Floa
     It is 0 where no more than the share `rounding` of ΣF² is left.
     """
     residual = residual_squares(basis_gram, products, squares, cycle)
-    return np.asarray(np.sqrt(np.where(residual > rounding * squares, residual, 0) / basis_gram[:, 0, :1]))
+    residual = np.where(residual > rounding * squares, residual, 0)
+    samples = basis_gram[:, 0, :1]
+    return np.asarray(np.sqrt(residual / samples))
 
 
 def eigen(gram: Floats) -> tuple[Floats, Floats]:

@@ -3,17 +3,17 @@
 from collections import defaultdict
 from collections.abc import Iterator
 from dataclasses import replace
+from itertools import compress
 from typing import NamedTuple
 
 import numpy as np
 
-from mloz.arrays import Floats, Ints
-from mloz.statistics.monthly import MonthlyMeans
+from mloz.arrays import Floats, Ints, Mask
 from mloz.storage import ColumnSet, Status
 from mloz.training.anomalies import Products, deviation, split_products
 from mloz.training.job import Job
 from mloz.training.ridge import Fit, can_fit, fit
-from mloz.training.sums import Sums
+from mloz.training.sums import RegressionSums
 
 _UNUSED_MEAN = 250.0  # K; any finite value serves where the coefficients are 0
 
@@ -23,7 +23,13 @@ class _Problem(NamedTuple):
 
     column: int
     levels: Ints
+    """Their places among all the ozone levels."""
     xx: Floats  # (segment, x, x)
+
+    @property
+    def sample_counts(self) -> Floats:
+        """(segment,)"""
+        return self.xx[:, 0, 0]
 
 
 class _Stack(NamedTuple):
@@ -34,173 +40,232 @@ class _Stack(NamedTuple):
     segments: list[Products]
 
 
-def climatology_only(job: Job, monthly: MonthlyMeans) -> ColumnSet:
-    """A set in which no point has a regression yet."""
-    climatology, observed = monthly.means()
-    climatology, observed = climatology[: len(job)], observed[: len(job)]
+def climatology_only(job: Job, climatology: Floats, observed: Mask) -> ColumnSet:
+    """Return a set in which no point has a regression yet.
+
+    `climatology` is (column, month, level), and `observed` is (column, level).
+    """
     status = np.full(observed.shape, Status.OUTSIDE_TRAINED_LEVELS, np.int8)
     status[:, job.targets] = Status.TOO_FEW_SAMPLES
     status[~observed] = Status.NEVER_OBSERVED
-    temperature, ozone = job.main.temperature, job.main.ozone
-    predictors, targets, harmonics = job.predictor_count, job.target_count, job.settings.seasonal_model.terms
-
-    def filled(value: float, *shape: int, dtype: type = np.float32) -> np.ndarray:
-        return np.full((len(job), *shape), value, dtype)
-
-    return ColumnSet(
+    columns = len(job)
+    predictors = job.predictor_count
+    targets = job.target_count
+    ozone = job.main.ozone
+    result = ColumnSet(
         vertical=ozone.levels.vertical,
         first_target=job.targets.start,
         lon=ozone.grid.lon,
         lat=ozone.grid.lat,
-        temperature_levels=temperature.levels.positions,
+        temperature_levels=job.main.temperature.levels.positions,
         ozone_levels=ozone.levels.positions,
-        coefficient=filled(0, targets, predictors),
-        predictor_used=filled(0, predictors, dtype=np.int8),
-        temperature_mean=filled(_UNUSED_MEAN, predictors, dtype=float),
-        temperature_scale=filled(1, predictors, dtype=float),
+        coefficient=np.zeros((columns, targets, predictors), np.float32),
+        predictor_used=np.zeros((columns, predictors), np.int8),
+        temperature_mean=np.full((columns, predictors), _UNUSED_MEAN),
+        temperature_scale=np.ones((columns, predictors)),
         ozone_mean=climatology[:, :, job.targets].mean(axis=1, dtype=np.float64),
-        ozone_scale=filled(0, targets, dtype=float),
+        ozone_scale=np.zeros((columns, targets)),
         climatology=climatology,
         status=status,
-        alpha=filled(np.nan, targets, dtype=float),
-        cv_r2=filled(np.nan, targets),
-        samples=filled(0, targets, dtype=np.int32),
-        temperature_harmonics=filled(0, harmonics, predictors) if harmonics else None,
-        ozone_harmonics=filled(0, harmonics, targets) if harmonics else None,
-        forcing_effect=filled(0, job.forcing_terms, len(ozone.levels)) if job.forcing_terms else None,
-        temperature_response=filled(0, job.forcing_terms, predictors) if job.forcing_terms else None,
-        reference_offset=filled(0, 1 + harmonics, predictors) if job.forcing_terms else None,
+        alpha=np.full((columns, targets), np.nan),
+        cv_r2=np.full((columns, targets), np.nan, np.float32),
+        samples=np.zeros((columns, targets), np.int32),
     )
+    harmonics = job.settings.seasonal_model.terms
+    if harmonics:
+        result = replace(
+            result,
+            temperature_harmonics=np.zeros((columns, harmonics, predictors), np.float32),
+            ozone_harmonics=np.zeros((columns, harmonics, targets), np.float32),
+        )
+    if job.forcing_terms:
+        result = replace(
+            result,
+            forcing_effect=np.zeros((columns, job.forcing_terms, job.level_count), np.float32),
+            temperature_response=np.zeros((columns, job.forcing_terms, predictors), np.float32),
+            reference_offset=np.zeros((columns, 1 + harmonics, predictors), np.float32),
+        )
+    return result
 
 
-def stack_values(threads: int) -> int:
-    """In each matrix of the problems that are solved at once.
+def values_in_a_stack(threads: int) -> int:
+    """Return the size of each stack of matrices that is solved at once.
 
     A small stack stays in the processor's cache. Threads take larger ones, or they would often wait for the GIL.
     """
     return 33_000 if threads == 1 else 100_000
 
 
-def fit_columns(job: Job, sums: Sums, result: ColumnSet, stack_size: int, columns: Ints) -> None:
-    """Fill in some columns of `result`."""
-    columns = columns[sums.xx[:, columns, 0, 0].any(axis=0)]
+def fit_columns(job: Job, sums: RegressionSums, result: ColumnSet, stack_size: int, columns: Ints) -> None:
+    """Fill in some columns of `result`, solving `stack_size` problems at a time. Threads may fill different ones."""
+    columns = columns[sums.sample_counts(columns).any(axis=1)]
     if len(columns) == 0:
         return
-    cycles = _store_temperature_scaling(job, sums, result, columns)
+    temperature_cycles = _store_temperature_scaling(job, sums, result, columns)
     if job.forcing_terms:
-        _fit_forcings_alone(job, sums, result, stack_size, columns)
-    problems = _problems(job, sums, columns, job.targets)
-    for each in problems:
-        result.samples[each.column, each.levels - job.targets.start] = each.xx[:, 0, 0].sum()
-    problems = [each for each in problems if result.predictor_used[each.column].any()]
-    for stack in _stacks(job, sums, problems, stack_size, job.input_count):
+        _store_ozone_response(job, sums, result, stack_size, columns)
+        _store_temperature_response(job, sums, result, columns)
+
+    with_predictors = []
+    for problem in _problems(job, sums, columns, job.targets):
+        result.samples[problem.column, problem.levels - job.targets.start] = problem.sample_counts.sum()
+        if result.predictor_used[problem.column].any():
+            with_predictors.append(problem)
+    for stack in _stacks(job, sums, with_predictors, stack_size, job.input_count):
         column = stack.column[:, 0]
         found = fit(stack.segments, result.predictor_used[column] != 0, job.settings)
-        _store_regression(job, sums, result, stack, found, cycles[np.searchsorted(columns, column)])
+        _store_regression(job, sums, result, stack, found, temperature_cycles[np.searchsorted(columns, column)])
+        _store_status(job, result, stack, found)
 
 
-def _store_temperature_scaling(job: Job, sums: Sums, result: ColumnSet, columns: Ints) -> Floats:
-    """Returns the cycle (column, term, predictor) of the temperatures as they were summed."""
-    total, terms, first = sums.xx[:, columns].sum(axis=0), job.basis_terms, job.basis_terms + job.forcing_terms
-    basis_gram, products = total[:, :terms, :terms], total[:, :terms, first:]
-    cycle = job.settings.seasonal_model.fit(basis_gram, products)
-    scale = deviation(basis_gram, products, total.diagonal(axis1=1, axis2=2)[:, first:], cycle, job.settings.rounding)
+def _store_temperature_scaling(job: Job, sums: RegressionSums, result: ColumnSet, columns: Ints) -> Floats:
+    """Store temperature's mean, cycle and standard deviation.
+
+    Return its cycle (column, term, predictor) as it was summed, which is less its origin.
+    """
+    model = job.settings.seasonal_model
+    basis = slice(job.basis_terms)
+    temperatures = slice(job.time_term_count, None)
+    xx = sums.xx[:, columns].sum(axis=0)  # (column, x, x), over the whole record
+    basis_gram = xx[:, basis, basis]
+    products = xx[:, basis, temperatures]
+    squares = xx.diagonal(axis1=1, axis2=2)[:, temperatures]
+    cycle = model.fit(basis_gram, products)
+    scale = deviation(basis_gram, products, squares, cycle, job.settings.rounding)
+
     used = sums.predictor_used[columns] & (scale > 0)
     result.predictor_used[columns] = used
     result.temperature_mean[columns] = np.where(used, cycle[:, 0] + sums.temperature_origin[columns], _UNUSED_MEAN)
     result.temperature_scale[columns] = np.where(used, scale, 1)
     if result.temperature_harmonics is not None:
-        result.temperature_harmonics[columns] = cycle[:, job.settings.seasonal_model.harmonic_rows] * used[:, None]
+        result.temperature_harmonics[columns] = cycle[:, model.harmonic_rows] * used[:, None]
     return cycle
 
 
-def _fit_forcings_alone(job: Job, sums: Sums, result: ColumnSet, stack_size: int, columns: Ints) -> None:
-    """Store how the forcings move temperature, which `transfer` needs, and ozone where it has no regression."""
+def _store_ozone_response(job: Job, sums: RegressionSums, result: ColumnSet, stack_size: int, columns: Ints) -> None:
+    """Store how the forcings alone move ozone. It stands wherever ozone gets no regression on temperature."""
     assert result.forcing_effect is not None
-    assert result.temperature_response is not None
-    assert result.reference_offset is not None
-    # The effect goes on top of a climatology, so it is fitted to anomalies even in a set without seasonal terms.
-    settings = replace(job.settings, seasonal=job.settings.has_two_years)
-    width = job.basis_terms + job.forcing_terms
-
-    for stack in _stacks(job, sums, _problems(job, sums, columns, job.summed_levels), stack_size, width):
-        found = fit(stack.segments, np.zeros((len(stack.column), 0), bool), settings)
+    problems = _problems(job, sums, columns, job.summed_levels)
+    for stack in _stacks(job, sums, problems, stack_size, job.time_term_count):
+        found = _fit_to_forcings_alone(job, stack.segments)
         result.forcing_effect[stack.column, :, stack.levels] = _forcing_effect(job, found)
 
-    columns = columns[can_fit(sums.xx[:, columns, 0, 0].T, job.settings)]
+
+def _store_temperature_response(job: Job, sums: RegressionSums, result: ColumnSet, columns: Ints) -> None:
+    """Store how the forcings move temperature, which `transfer` needs."""
+    assert result.temperature_response is not None
+    assert result.reference_offset is not None
+    columns = columns[can_fit(sums.sample_counts(columns), job.settings)]
     if len(columns) == 0:
         return
-    xx = sums.xx[:, columns].swapaxes(0, 1)  # (column, segment, x, x), in which the temperatures are now the targets
-    squares = xx.diagonal(axis1=2, axis2=3)[:, :, width:].copy()
-    segments = split_products(xx[:, :, :width, :width], xx[:, :, :width, width:], squares, job.basis_terms)
-    found = fit(segments, np.zeros((len(columns), 0), bool), settings)
+    # Here the terms of time are the inputs, and the temperatures are the targets.
+    inputs = slice(job.time_term_count)
+    targets = slice(job.time_term_count, None)
+    xx = sums.xx[:, columns].swapaxes(0, 1)  # (column, segment, x, x)
+    squares = xx.diagonal(axis1=2, axis2=3)[:, :, targets].copy()
+    segments = split_products(xx[:, :, inputs, inputs], xx[:, :, inputs, targets], squares, job.basis_terms)
+    found = _fit_to_forcings_alone(job, segments)
+
     used = result.predictor_used[columns, None]
     result.temperature_response[columns] = _forcing_effect(job, found).mT * used
     # The set's mean and cycle are those at the record's mean forcings, which need not be the reference.
     offset = -found.input_cycle @ found.slope * found.target_scale[:, None]
-    result.reference_offset[columns] = offset[:, : result.reference_offset.shape[1]] * used
+    cycle_terms = result.reference_offset.shape[1]
+    result.reference_offset[columns] = offset[:, :cycle_terms] * used
+
+
+def _fit_to_forcings_alone(job: Job, segments: list[Products]) -> Fit:
+    """Return the regression of problems whose only inputs are the forcing terms."""
+    # The effect goes on top of a climatology, so it is fitted to anomalies even in a set without seasonal terms.
+    settings = replace(job.settings, seasonal=job.settings.has_two_years)
+    no_temperatures = np.zeros((len(segments[0].samples), 0), bool)
+    return fit(segments, no_temperatures, settings)
 
 
 def _forcing_effect(job: Job, found: Fit) -> Floats:
     """Return (problem, target, forcing term), in the target's unit for each unit of the forcing."""
-    return np.asarray(found.slope[:, : job.forcing_terms].mT / job.forcing_scale * found.target_scale[:, :, None])
+    slope = found.slope[:, : job.forcing_terms].mT
+    return np.asarray(slope / job.forcing_scale * found.target_scale[:, :, None])
 
 
-def _problems(job: Job, sums: Sums, columns: Ints, wanted: slice) -> list[_Problem]:
+def _problems(job: Job, sums: RegressionSums, columns: Ints, wanted: slice) -> list[_Problem]:
     """Group the wanted ozone levels of each column by their samples."""
     problems = []
     for column in columns.tolist():
-        for summed, xx in sums.level_groups(column):
-            levels = job.summed_levels.start + summed
+        for group in sums.level_groups(column):
+            levels = job.summed_levels.start + np.array(group.levels)
             levels = levels[(wanted.start <= levels) & (levels < wanted.stop)]
             if len(levels):
-                problems.append(_Problem(column, levels, xx))
+                problems.append(_Problem(column, levels, group.xx))
     return problems
 
 
-def _stacks(job: Job, sums: Sums, problems: list[_Problem], stack_size: int, width: int) -> Iterator[_Stack]:
-    """Stack the problems that have enough samples, with the first `width` columns of X."""
-    counts = np.array([each.xx[:, 0, 0] for each in problems]).reshape(-1, job.settings.segment_count)
-    alike: dict[int, list[_Problem]] = defaultdict(list)
-    for number in np.flatnonzero(can_fit(counts, job.settings)):
-        alike[len(problems[number].levels)].append(problems[number])
-    for group in alike.values():
-        for start in range(0, len(group), stack_size):
-            chosen = group[start : start + stack_size]
-            column, levels = np.array([[each.column] for each in chosen]), np.stack([each.levels for each in chosen])
-            summed = levels - job.summed_levels.start
-            xx = np.stack([each.xx[:, :width, :width] for each in chosen])
-            xy = np.stack(
-                [sums.xy[:, c, :width].take(own, axis=2) for c, own in zip(column[:, 0], summed, strict=True)]
-            )
-            yy = np.ascontiguousarray(sums.yy[:, column, summed].swapaxes(0, 1))
-            yield _Stack(column, levels, split_products(xx, xy, yy, job.basis_terms))
+def _stacks(job: Job, sums: RegressionSums, problems: list[_Problem], stack_size: int, width: int) -> Iterator[_Stack]:
+    """Yield stacks of the problems that have enough samples, with the first `width` columns of X."""
+    if not problems:
+        return
+    sample_counts = np.array([problem.sample_counts for problem in problems])
+    by_level_count = defaultdict(list)
+    for problem in compress(problems, can_fit(sample_counts, job.settings)):
+        by_level_count[len(problem.levels)].append(problem)
+    for alike in by_level_count.values():
+        for start in range(0, len(alike), stack_size):
+            yield _stack(job, sums, alike[start : start + stack_size], width)
+
+
+def _stack(job: Job, sums: RegressionSums, problems: list[_Problem], width: int) -> _Stack:
+    """Return one stack of problems that have the same number of levels."""
+    xx = []
+    xy = []
+    yy = []
+    for problem in problems:
+        levels_of_y = problem.levels - job.summed_levels.start
+        xx.append(problem.xx[:, :width, :width])
+        xy.append(sums.xy[:, problem.column, :width].take(levels_of_y, axis=2))
+        yy.append(sums.yy[:, problem.column].take(levels_of_y, axis=1))
+    column = np.array([problem.column for problem in problems])
+    levels = np.stack([problem.levels for problem in problems])
+    return _Stack(column[:, None], levels, split_products(np.stack(xx), np.stack(xy), np.stack(yy), job.basis_terms))
 
 
 def _store_regression(
-    job: Job, sums: Sums, result: ColumnSet, stack: _Stack, found: Fit, temperature_cycle: Floats
+    job: Job, sums: RegressionSums, result: ColumnSet, stack: _Stack, found: Fit, temperature_cycle: Floats
 ) -> None:
-    """`temperature_cycle` (problem, term, predictor) is that of each problem's column."""
-    column, levels = stack.column, stack.levels
-    points = column, levels - job.targets.start
+    """Store a stack's slopes, ozone's cycle and the scores.
+
+    `temperature_cycle` (problem, term, predictor) is that of each problem's column.
+    """
+    points = (stack.column, stack.levels - job.targets.start)
     # A level with gaps found the cycles of its own samples. The file has one for the column, and none for forcings.
+    # What the slopes make of the difference goes into ozone's cycle.
     stored_cycle = np.pad(temperature_cycle, [(0, 0), (0, 0), (job.forcing_terms, 0)])
-    ozone_cycle = found.target_cycle + (stored_cycle - found.input_cycle) @ found.slope * found.target_scale[:, None]
-    result.coefficient[points] = found.slope[:, job.forcing_terms :].mT * result.temperature_scale[column]
-    result.ozone_mean[points] = ozone_cycle[:, 0] + sums.ozone_origin[column, levels - job.summed_levels.start]
+    correction = (stored_cycle - found.input_cycle) @ found.slope * found.target_scale[:, None]
+    ozone_cycle = found.target_cycle + correction
+    origin = sums.ozone_origin[stack.column, stack.levels - job.summed_levels.start]
+
+    per_kelvin = found.slope[:, job.forcing_terms :].mT
+    result.coefficient[points] = per_kelvin * result.temperature_scale[stack.column]
+    result.ozone_mean[points] = ozone_cycle[:, 0] + origin
     result.ozone_scale[points] = found.target_scale
     result.alpha[points] = found.alpha
     result.cv_r2[points] = found.cv_r2
     if result.ozone_harmonics is not None:
         result.ozone_harmonics.mT[points] = ozone_cycle[:, job.settings.seasonal_model.harmonic_rows].mT
-    # Only another of the pooled runs has seen these.
-    unseen = result.status[column, levels][:, :, None] == Status.NEVER_OBSERVED
-    by_level = result.climatology.mT
-    by_level[column, levels] = np.where(unseen, result.ozone_mean[points][:, :, None], by_level[column, levels])
+
+
+def _store_status(job: Job, result: ColumnSet, stack: _Stack, found: Fit) -> None:
+    """Store whether each of a stack's points follows its regression, and the forcings' effect that goes with that."""
+    points = (stack.column, stack.levels)
+
+    # A point that only another of the pooled runs has seen takes its mean as its climatology.
+    climatology = result.climatology.mT  # (column, level, month)
+    is_unseen = result.status[points] == Status.NEVER_OBSERVED
+    mean = result.ozone_mean[stack.column, stack.levels - job.targets.start]
+    climatology[points] = np.where(is_unseen[:, :, None], mean[:, :, None], climatology[points])
+
     # Without its slopes, a seasonal set's point is its annual cycle. Any other's would be a constant.
     takes_climatology = np.isinf(found.alpha) & (not job.settings.seasonal)
-    result.status[column, levels] = np.where(takes_climatology, Status.TOO_FEW_SAMPLES, Status.REGRESSION)
+    result.status[points] = np.where(takes_climatology, Status.TOO_FEW_SAMPLES, Status.REGRESSION)
     if result.forcing_effect is not None:
-        alone = result.forcing_effect[column, :, levels]
-        effect = np.where(takes_climatology[:, :, None], alone, _forcing_effect(job, found))
-        result.forcing_effect[column, :, levels] = effect
+        effect = result.forcing_effect.mT  # (column, level, forcing term)
+        effect[points] = np.where(takes_climatology[:, :, None], effect[points], _forcing_effect(job, found))

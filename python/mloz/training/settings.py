@@ -6,27 +6,21 @@ from dataclasses import dataclass
 import numpy as np
 
 from mloz.errors import MlozError
-from mloz.geometry.levels import Levels, upward
-from mloz.io.units import parse_position
 from mloz.statistics.seasonal import SeasonalModel
 from mloz.storage.header import Scheme
 
-PUBLISHED_ALPHAS = (
-    *(0.001, 0.003, 0.01, 0.03, 0.1, 0.3, 1.0, 3.0, 10.0, 30.0),
-    *(100.0, 300.0, 1e3, 3e3, 1e4, 3e4, 1e5, 3e5, 1e6, 1e7),
-)
+PUBLISHED_ALPHAS = (0.001, 0.003, 0.01, 0.03, 0.1, 0.3, 1, 3, 10, 30, 100, 300, 1e3, 3e3, 1e4, 3e4, 1e5, 3e5, 1e6, 1e7)
 NOISE_FLOOR = 0.2
 """K, of the stable scheme. It bounds the noise gain by 0.1 K / (2 * 0.2 K) = 0.25."""
-LEAST_PAIRS = 12
-LEAST_SEASONAL_PAIRS = 23  # two years of months, with a lag
+MIN_PAIRS = 12
+MIN_SEASONAL_PAIRS = 23  # two years of months, with a lag
 _HARMONICS = {"stable": 6, "paper": 3}
-_DEFAULT_TOP = {"height": "50 km", "pressure": "0.79 hPa"}
-_MOST_ALPHAS = 200
+_MAX_ALPHAS = 200
 
 
 @dataclass(frozen=True)
-class Choices:
-    """As the user gave them. None leaves one to the scheme and the data."""
+class TrainingOptions:
+    """The options as the user gave them. None leaves one to the scheme and the data."""
 
     scheme: Scheme
     alphas: tuple[float, ...]
@@ -64,17 +58,23 @@ class Settings:
 
     @property
     def seasonal_model(self) -> SeasonalModel:
-        return SeasonalModel(self.scheme, 2 * _HARMONICS[self.scheme] if self.seasonal else 0)
+        """The annual cycle that the set will have."""
+        harmonics = _HARMONICS[self.scheme] if self.seasonal else 0
+        return SeasonalModel(self.scheme, 2 * harmonics)
 
     @property
     def climatology_model(self) -> SeasonalModel:
         """The cycle that a regression must beat. The sums hold its basis even if the set has no seasonal terms."""
-        return self.seasonal_model if self.seasonal else SeasonalModel("stable", 2 * _HARMONICS["stable"])
+        if self.seasonal:
+            return self.seasonal_model
+        return SeasonalModel("stable", 2 * _HARMONICS["stable"])
 
     @property
-    def least_pairs(self) -> int:
-        """For a point's regression. Six harmonics would pass through fewer, and leave no anomalies to learn from."""
-        return LEAST_SEASONAL_PAIRS if self.seasonal and self.scheme == "stable" else LEAST_PAIRS
+    def min_pairs(self) -> int:
+        """The fewest pairs for a point's regression."""
+        if self.seasonal and self.scheme == "stable":
+            return MIN_SEASONAL_PAIRS  # six harmonics would pass through fewer, and leave no anomalies to learn from
+        return MIN_PAIRS
 
     @property
     def noise_floor(self) -> float:
@@ -82,7 +82,7 @@ class Settings:
 
     @property
     def single_precision(self) -> bool:
-        """For the products within a block. The noise floor dwarfs their rounding; an alpha of 0.001 does not."""
+        """Whether a block's products may be single. The noise floor dwarfs their rounding; a small alpha does not."""
         return self.scheme == "stable"
 
     @property
@@ -99,42 +99,27 @@ class Settings:
 
     @property
     def segment_count(self) -> int:
-        return self.folds[-1][1] + 1
+        """The number of contiguous parts that the record is cut into."""
+        return 3 if self.cv == "kfold" else 4
 
     def segment_sizes(self, pairs: int) -> list[int]:
-        """As scikit-learn's KFold(3) and TimeSeriesSplit(3) cut them."""
+        """Return the pairs in each segment, as scikit-learn's KFold(3) and TimeSeriesSplit(3) cut them."""
+        size, rest = divmod(pairs, self.segment_count)
         if self.cv == "kfold":
-            return [pairs // 3 + (k < pairs % 3) for k in range(3)]
-        return [pairs - 3 * (pairs // 4), *[pairs // 4] * 3]
+            return [size + 1] * rest + [size] * (3 - rest)
+        return [size + rest, size, size, size]
 
 
 def parse_alphas(alphas: str | Sequence[float] | None) -> tuple[float, ...]:
+    """Return the distinct penalties in rising order. The default is the published ones."""
     if alphas is None:
-        return PUBLISHED_ALPHAS
+        alphas = PUBLISHED_ALPHAS
+    items = alphas.replace(",", " ").split() if isinstance(alphas, str) else alphas
     try:
-        values = sorted(
-            {float(alpha) for alpha in (alphas.replace(",", " ").split() if isinstance(alphas, str) else alphas)}
-        )
+        values = sorted({float(item) for item in items})
     except ValueError:
         values = []
-    if not 0 < len(values) <= _MOST_ALPHAS or not all(0 < alpha < np.inf for alpha in values):
-        raise MlozError(f"--alphas takes 1 to {_MOST_ALPHAS} numbers above zero, such as 0.1,1,10, not {alphas!r}")
+    all_positive = all(0 < value < np.inf for value in values)
+    if not (all_positive and 0 < len(values) <= _MAX_ALPHAS):
+        raise MlozError(f"--alphas takes 1 to {_MAX_ALPHAS} numbers above zero, such as 0.1,1,10, not {alphas!r}")
     return tuple(values)
-
-
-def trained_levels(levels: Levels, bottom: str | float | None, top: str | float | None, owner: str) -> slice:
-    """The levels whose typical position lies from `bottom` to `top`."""
-    vertical = levels.vertical
-    height = upward(levels.typical, vertical)
-    slack = 0.01 if vertical == "height" else 1e-6
-
-    def limit(text: str | float, option: str) -> float:
-        return float(upward(np.array(parse_position(text, vertical, option)), vertical))
-
-    inside = height <= limit(_DEFAULT_TOP[vertical] if top is None else top, "--top") + slack
-    if bottom is not None:
-        inside &= height >= limit(bottom, "--bottom") - slack
-    if not inside.any():
-        raise MlozError(f"{owner} has {levels.describe()}, and none lies between --bottom and --top")
-    found = np.flatnonzero(inside)
-    return slice(int(found[0]), int(found[-1]) + 1)

@@ -1,31 +1,29 @@
 """Training one tile of columns: the task that a worker runs."""
 
+import math
 import time
 from collections.abc import Iterator
 from concurrent.futures import ThreadPoolExecutor
 from contextlib import nullcontext
 from dataclasses import dataclass, replace
 from functools import partial
+from itertools import groupby
 
 import numpy as np
 from threadpoolctl import threadpool_limits
 
 from mloz.arrays import Floats, Ints
 from mloz.io.reading import Reader
-from mloz.runtime.memory import return_freed_memory
 from mloz.runtime.progress import Progress, silent
 from mloz.runtime.threads import read_ahead
 from mloz.stability.feedback import limit_feedback
-from mloz.statistics.monthly import MonthlyMeans
 from mloz.storage import ColumnSet
-from mloz.training.assemble import climatology_only, fit_columns, stack_values
-from mloz.training.batches import BATCH_COLUMNS, BlockReader, batch_count
-from mloz.training.bounds import ozone_bounds
-from mloz.training.climates import YearlyMeans
-from mloz.training.forced_climatology import departures_where_observed, remove_forced_part
-from mloz.training.job import Job
-from mloz.training.runs import BLOCK_STEPS, Block
-from mloz.training.sums import Sums
+from mloz.training.assemble import climatology_only, fit_columns, values_in_a_stack
+from mloz.training.batches import BatchReader, batch_count
+from mloz.training.climatology import OzoneClimatology
+from mloz.training.job import BLOCK_STEPS, Job, TimeBlock
+from mloz.training.ranges import OzoneExtremes, YearlyMeans
+from mloz.training.sums import RegressionSums
 from mloz.training.workspace import TrainedTile, Workspace
 
 _SUMMING_SHARE = 0.8  # of a tile's time, for the progress bar
@@ -33,23 +31,89 @@ _SUMMING_SHARE = 0.8  # of a tile's time, for the progress bar
 
 @dataclass(frozen=True)
 class Resources:
+    """What one tile may use."""
+
     threads: int
     data_bytes: int
-    """What the tile may hold at once."""
 
 
 def block_bytes(job: Job, threads: int) -> int:
-    """For one column. With threads, one block is read while another is summed."""
-    return 4 * BLOCK_STEPS * (job.predictor_count + len(job.main.ozone.levels)) * (2 if threads > 1 else 1)
+    """Return the memory for one column's blocks of data. With threads, one is read while another is summed."""
+    blocks = 2 if threads > 1 else 1
+    return blocks * 4 * BLOCK_STEPS * (job.predictor_count + job.level_count)
 
 
 def column_bytes(job: Job, threads: int) -> int:
-    """Memory for one column without level-dependent gaps: its sums, its data and its result."""
-    held = max(sum(len(field.levels) * field.held_steps for field in (run.temperature, run.ozone)) for run in job.runs)
-    result = 4 * (job.input_count + 24) * (job.summed_count + 16) + 12 * 40 * len(job.main.ozone.levels)
+    """Return the memory for one column whose levels have the same gaps: its sums, its data and its result."""
+    in_readers = 0
+    for run in job.runs:
+        held_values = run.temperature.held_steps * job.predictor_count + run.ozone.held_steps * job.level_count
+        in_readers = max(in_readers, 4 * held_values)
+    regression = 4 * (job.input_count + 24) * (job.summed_count + 16)  # the matrix, with room for the small arrays
+    climatology = 12 * 40 * job.level_count  # each month's sum, count and mean, with their copies
     yearly = 40 * job.year_count
-    forced = job.forcing_count * (12 * 12 * len(job.main.ozone.levels) + 4 * 13 * job.predictor_count)
-    return Sums.column_bytes(job) + block_bytes(job, threads) + 4 * held + result + yearly + forced
+    for_each_forcing = 12 * 12 * job.level_count + 4 * 13 * job.predictor_count  # monthly sums; temperature's response
+    result = regression + climatology + yearly + job.forcing_count * for_each_forcing
+    return RegressionSums.column_bytes(job) + block_bytes(job, threads) + in_readers + result
+
+
+def progress_of_columns(progress: Progress, done: int, count: int, total: int) -> Progress:
+    """Return the progress of `count` columns, which come after `done` others of the `total`."""
+    return lambda share: progress((done + share * count) / total)
+
+
+class _TileSums:
+    """All that is accumulated as a tile's blocks stream past."""
+
+    def __init__(self, job: Job, spare_bytes: float) -> None:
+        self._job = job
+        self.regression = RegressionSums(job, spare_bytes)
+        self.climatology = OzoneClimatology(job)
+        self.extremes = OzoneExtremes(job)
+        self.yearly = YearlyMeans(job)
+        self.blocks_done = 0
+
+    def add(self, block: TimeBlock, temperature: Floats, ozone: Floats, batch: int) -> None:
+        """Add one batch of a block. Both fields are (batch, time, level, column of the batch)."""
+        job = self._job
+        if block.run == job.climatology_run:
+            self.climatology.add(block.ozone_rows, ozone[batch], batch)
+        self.extremes.add(ozone[batch, :, job.targets], batch)
+        if len(block.paired):
+            paired_ozone = ozone[batch, :, job.summed_levels]
+            if len(block.paired) < len(paired_ozone):  # picking rows makes a copy, and most blocks need none
+                paired_ozone = paired_ozone[block.paired]
+            self.regression.add(block, temperature[batch], paired_ozone, batch)
+            self.yearly.add(block.years, temperature[batch], batch)
+
+    def to_arrays(self) -> dict[str, np.ndarray]:
+        """Return the state to save, which is every array that an accumulator holds."""
+        arrays = self.regression.gappy.to_arrays()
+        arrays["blocks_done"] = np.array(self.blocks_done)
+        for key, accumulator, attribute in self._array_attributes():
+            arrays[key] = getattr(accumulator, attribute)
+        return arrays
+
+    def restore(self, arrays: dict[str, np.ndarray]) -> None:
+        """Take up the state that `to_arrays` gave."""
+        self.regression.gappy.restore(arrays, len(self._job))
+        self.blocks_done = int(arrays["blocks_done"])
+        for key, accumulator, attribute in self._array_attributes():
+            setattr(accumulator, attribute, arrays[key])
+
+    def _array_attributes(self) -> Iterator[tuple[str, object, str]]:
+        """Yield a key for each array of the accumulators, with the accumulator and the attribute that hold it."""
+        accumulators = {
+            "regression": self.regression,
+            "ozone": self.climatology.ozone,
+            "departures": self.climatology.departures,
+            "extremes": self.extremes,
+            "yearly": self.yearly,
+        }
+        for name, accumulator in accumulators.items():
+            for attribute, value in vars(accumulator).items():
+                if isinstance(value, np.ndarray):
+                    yield f"{name}.{attribute}", accumulator, attribute
 
 
 class _OutgrownError(Exception):
@@ -62,113 +126,114 @@ class _OutgrownError(Exception):
 def train_tile(
     job: Job, places: Ints, resources: Resources, workspace: Workspace | None, progress: Progress = silent
 ) -> TrainedTile:
-    """`job` holds only the tile's columns; `places` are theirs in the whole grid."""
+    """Return the trained columns of a `job` that holds only the tile's. `places` are theirs in the whole grid.
+
+    The tile is trained in one part, unless gaps that differ by level need more memory than there is.
+    """
+    threads = ThreadPoolExecutor(resources.threads) if resources.threads > 1 else nullcontext()
+    parts = []
+    done = 0
+    part_size = len(job)
     # One BLAS thread, since its results depend on how it splits the work.
-    with (
-        threadpool_limits(1),
-        ThreadPoolExecutor(resources.threads) if resources.threads > 1 else nullcontext() as pool,
-    ):
-        parts, start, size = [], 0, len(job)
-        while start < len(job):
-            chosen = np.arange(start, min(start + size, len(job)))
-
-            def report(share: float, start: int = start, count: int = len(chosen)) -> None:
-                progress((start + share * count) / len(job))
-
+    with threadpool_limits(1), threads as pool:
+        while done < len(job):
+            columns = np.arange(done, min(done + part_size, len(job)))
+            part = _TilePart(job.at_columns(columns), places[columns], resources, workspace, pool)
             try:
-                parts.append(_train(job.at_columns(chosen), places[chosen], resources, workspace, pool, report))
-                start += len(chosen)
-            except _OutgrownError as outgrown:
-                size = outgrown.columns_that_fit
-            return_freed_memory()
+                parts.append(part.train(progress_of_columns(progress, done, len(columns), len(job))))
+                done += len(columns)
+            except _OutgrownError as error:
+                part_size = error.columns_that_fit
     months_seen = np.logical_or.reduce([part.months_seen for part in parts])
     return TrainedTile(places, ColumnSet.join([part.columns for part in parts]), months_seen)
 
 
-def _train(
-    job: Job,
-    places: Ints,
-    resources: Resources,
-    workspace: Workspace | None,
-    pool: ThreadPoolExecutor | None,
-    progress: Progress,
-) -> TrainedTile:
-    each = pool.map if pool else map
-    plain_bytes = len(job) * column_bytes(job, resources.threads)
-    sums = Sums(job, spare_bytes=resources.data_bytes - plain_bytes)
-    monthly = MonthlyMeans(batch_count(len(job)), len(job.main.ozone.levels), BATCH_COLUMNS)
-    departures = MonthlyMeans(batch_count(len(job)), job.forcing_count, len(job.main.ozone.levels), BATCH_COLUMNS)
-    yearly = YearlyMeans(job.main.temperature.levels, job.year_count)
-    blocks, done = job.blocks(), 0
-    if workspace and (saved := workspace.load_sums(places)):
-        sums.restore(saved)
-        monthly.total, monthly.count, done = saved["month_total"], saved["month_count"], int(saved["done"])
-        yearly.total, yearly.count = saved["year_total"], saved["year_count"]
-        departures.total = saved["departure_total"]
-    last_saved = time.monotonic()
+@dataclass(frozen=True)
+class _TilePart:
+    """Some of a tile's columns, which are trained in one pass over the data."""
 
-    def add(block: Block, temperature: Floats, ozone: Floats, batch: int) -> None:
-        first = batch * BATCH_COLUMNS
-        if block.run == job.climatology_run:
-            months = job.main.ozone.times.months[block.ozone_rows] % 12
-            # Neighbouring steps of one month are added at once, so bring each month's years together.
-            rows = np.argsort(months, kind="stable") if job.main.times.step == "month" else slice(None)
-            monthly.add(months[rows], ozone[batch, rows], batch)
-            if job.forcing_count:
-                observed = departures_where_observed(job.departures[block.ozone_rows][rows], ozone[batch, rows])
-                departures.add(months[rows], observed, batch)
-        sums.note_extremes(ozone[batch, :, job.targets], first)
-        if len(block.temperature_rows):
-            sums.add(block, temperature[batch], ozone[batch, block.paired, job.summed_levels], first)
-            yearly.add(block.years, temperature[batch], first)
+    job: Job
+    places: Ints
+    resources: Resources
+    workspace: Workspace | None
+    pool: ThreadPoolExecutor | None
 
-    for item in _read_blocks(job, blocks[done:], pool):
-        list(each(partial(add, *item), range(batch_count(len(job)))))
-        del item  # or the last block would be held while solving
-        if sums.outgrown:
-            gappy_column = plain_bytes // len(job) + 2 * sums.group_bytes() // len(sums.groups)
-            raise _OutgrownError(max(1, min(len(job) // 2, resources.data_bytes // gappy_column)))
-        done += 1
-        progress(_SUMMING_SHARE * done / len(blocks))
-        if workspace and workspace.is_due(time.monotonic() - last_saved, plain_bytes + sums.group_bytes()):
-            state = sums.to_arrays()
-            state.update(month_total=monthly.total, month_count=monthly.count, done=np.array(done))
-            state.update(year_total=yearly.total, year_count=yearly.count, departure_total=departures.total)
-            workspace.save_sums(places, state)
-            last_saved = time.monotonic()
+    def train(self, progress: Progress) -> TrainedTile:
+        """Sum the record, and solve."""
+        sums = self._sum(lambda share: progress(_SUMMING_SHARE * share))
+        columns = self._solve(sums, lambda share: progress(_SUMMING_SHARE + (1 - _SUMMING_SHARE) * share))
+        months_seen = sums.regression.months_seen & sums.climatology.months_seen()
+        return TrainedTile(self.places, columns, months_seen)
 
-    result = climatology_only(job, monthly)
-    stack_size = max(1, stack_values(resources.threads) // job.input_count**2)
-    shares = np.array_split(np.arange(len(job)), -(-len(job) // stack_size))
-    for number, _ in enumerate(each(partial(fit_columns, job, sums, result, stack_size), shares)):
-        progress(_SUMMING_SHARE + (1 - _SUMMING_SHARE) * (number + 1) / len(shares))
-    if job.forcing_count:
-        remove_forced_part(job, monthly, departures, result)
-    least, most = sums.ozone_least[: len(job)], sums.ozone_most[: len(job)]
-    lowest, highest = ozone_bounds(least, most, result.ozone_scale, [run.times for run in job.runs])
-    months_seen = sums.months_seen & monthly.count.any(axis=(1, 2, 3))
-    coldest, warmest = yearly.extremes()
-    result = replace(result, ozone_lowest=lowest, ozone_highest=highest, coldest_year=coldest, warmest_year=warmest)
-    return TrainedTile(places, limit_feedback(result, job.settings.scheme, each), months_seen)
+    def _sum(self, progress: Progress) -> _TileSums:
+        """Return the sums over all the blocks. They start from any that were saved, and are saved now and then."""
+        job = self.job
+        workspace = self.workspace
+        plain_bytes = len(job) * column_bytes(job, self.resources.threads)
+        # A single column cannot be divided, so it takes what it needs.
+        spare_bytes = self.resources.data_bytes - plain_bytes if len(job) > 1 else math.inf
+        sums = _TileSums(job, max(0, spare_bytes))
+        saved = workspace.load_sums(self.places) if workspace else None
+        if saved:
+            sums.restore(saved)
 
+        map_batches = self.pool.map if self.pool else map
+        gappy = sums.regression.gappy
+        blocks = job.blocks()
+        last_saved = time.monotonic()
+        for block, temperature, ozone in self._read(blocks[sums.blocks_done :]):
+            add_batch = partial(sums.add, block, temperature, ozone)
+            list(map_batches(add_batch, range(batch_count(len(job)))))
+            if gappy.outgrown:
+                # The gappy columns may yet need twice what they have.
+                gappy_column_bytes = plain_bytes // len(job) + 2 * gappy.nbytes // len(gappy.groups)
+                columns_that_fit = min(len(job) // 2, self.resources.data_bytes // gappy_column_bytes)
+                raise _OutgrownError(max(1, columns_that_fit))
+            sums.blocks_done += 1
+            progress(sums.blocks_done / len(blocks))
+            if workspace and workspace.is_due(time.monotonic() - last_saved, plain_bytes + gappy.nbytes):
+                workspace.save_sums(self.places, sums.to_arrays())
+                last_saved = time.monotonic()
+        return sums
 
-def _read_blocks(
-    job: Job, blocks: list[Block], pool: ThreadPoolExecutor | None
-) -> Iterator[tuple[Block, Floats, Floats]]:
-    """Each with its temperature and its ozone, which the caller has until it asks for the next."""
-    temperatures, ozones = BlockReader(job.predictor_count, len(job)), BlockReader(len(job.main.ozone.levels), len(job))
+    def _read(self, blocks: list[TimeBlock]) -> Iterator[tuple[TimeBlock, Floats, Floats]]:
+        """Yield each block with its temperature and its ozone, which the caller has until it asks for the next."""
+        job = self.job
+        temperatures = BatchReader(job.predictor_count, len(job))
+        ozones = BatchReader(job.level_count, len(job))
 
-    def read() -> Iterator[tuple[Block, Floats, Floats]]:
-        for number, run in enumerate(job.runs):
-            with Reader(run.temperature) as temperature, Reader(run.ozone) as ozone:
-                for block in (block for block in blocks if block.run == number):
-                    yield (
-                        block,
-                        temperatures.read(temperature, block.temperature_rows),
-                        ozones.read(ozone, block.ozone_rows),
-                    )
+        def read_all() -> Iterator[tuple[TimeBlock, Floats, Floats]]:
+            for number, blocks_of_run in groupby(blocks, key=lambda block: block.run):
+                run = job.runs[number]
+                with Reader(run.temperature) as temperature_reader, Reader(run.ozone) as ozone_reader:
+                    for block in blocks_of_run:
+                        temperature = temperatures.read(temperature_reader, block.temperature_rows)
+                        ozone = ozones.read(ozone_reader, block.ozone_rows)
+                        yield block, temperature, ozone
 
-    for block, temperature, ozone in read_ahead(read(), pool) if pool else read():
-        yield block, temperature, ozone
-        temperatures.give_back(temperature)
-        ozones.give_back(ozone)
+        ready = read_ahead(read_all(), self.pool) if self.pool else read_all()
+        for block, temperature, ozone in ready:
+            yield block, temperature, ozone
+            temperatures.give_back(temperature)
+            ozones.give_back(ozone)
+
+    def _solve(self, sums: _TileSums, progress: Progress) -> ColumnSet:
+        """Return the set's columns, from their sums."""
+        job = self.job
+        map_shares = self.pool.map if self.pool else map
+        observed = sums.climatology.observed()
+        result = climatology_only(job, sums.climatology.means(), observed)
+
+        stack_size = max(1, values_in_a_stack(self.resources.threads) // job.input_count**2)
+        shares = np.array_split(np.arange(len(job)), math.ceil(len(job) / stack_size))
+        fit_share = partial(fit_columns, job, sums.regression, result, stack_size)
+        for finished, _ in enumerate(map_shares(fit_share, shares), start=1):
+            progress(finished / len(shares))
+
+        if result.forcing_effect is not None:
+            sums.climatology.remove_forced_part(result.forcing_effect)
+            np.copyto(result.climatology, sums.climatology.means(), where=observed[:, None])
+        lowest, highest = sums.extremes.bounds(result.ozone_scale)
+        coldest, warmest = sums.yearly.extremes()
+        result = replace(result, ozone_lowest=lowest, ozone_highest=highest, coldest_year=coldest, warmest_year=warmest)
+        return limit_feedback(result, job.settings.scheme, map_shares)

@@ -1,8 +1,8 @@
-"""`mloz.train`."""
+"""`mloz.train`: from the user's arguments to a finished set."""
 
 import json
 import os
-from collections.abc import Callable, Iterator, Sequence
+from collections.abc import Sequence
 from concurrent.futures import Executor
 from dataclasses import asdict, replace
 from pathlib import Path
@@ -10,7 +10,7 @@ from typing import Unpack
 
 import numpy as np
 
-from mloz.arrays import Ints, Mask
+from mloz.arrays import Mask
 from mloz.coefficients import Coefficients, collect
 from mloz.errors import MlozError
 from mloz.io.authorship import stamp, without_folders
@@ -23,12 +23,13 @@ from mloz.runtime.progress import Progress, silent
 from mloz.runtime.threads import worker_count
 from mloz.storage import Forcings, Header
 from mloz.storage.header import Scheme
+from mloz.storage.scenario import listed_tables
 from mloz.training.forcing import with_forcings
 from mloz.training.job import Job
 from mloz.training.prepare import prepare
-from mloz.training.schedule import THREADS_PER_READER, plan, run_tiles
-from mloz.training.settings import Choices, parse_alphas
-from mloz.training.workspace import TrainedTile, Workspace, digest, fingerprint
+from mloz.training.schedule import THREADS_PER_READER, Workers
+from mloz.training.settings import TrainingOptions, parse_alphas
+from mloz.training.workspace import TrainedTile, Workspace, resume_key, short_hash
 
 
 @public
@@ -105,42 +106,55 @@ def train(
     """
     if executor is not None and not isinstance(executor, Executor) and hasattr(executor, "get_executor"):
         executor = executor.get_executor()  # a Dask client
-    choices = Choices(scheme, parse_alphas(alphas), cv, lag, seasonal, bottom, top)
+    options = TrainingOptions(scheme, parse_alphas(alphas), cv, lag, seasonal, bottom, top)
     budget = parse_memory(memory)
-    workers = worker_count(workers, THREADS_PER_READER)
-    omitted = bool(runs) and isinstance(inputs, Sequence) and not inputs
-    experiments = [*([] if omitted else [inputs]), *runs]
-    if len(experiments) > 1 and climatology_run is None:
-        raise MlozError("pooled runs need --climatology-run: the run that supplies ozone above the trained levels")
-    if climatology_run is not None and not 1 <= climatology_run <= len(experiments):
-        raise MlozError(f"--climatology-run {climatology_run} names none of the {len(experiments)} run(s)")
-    tables = _one_table_each(forcing, len(experiments), scheme)
-    series = [read_forcing_table(table) for table in tables]
+    available = Workers(worker_count(workers, THREADS_PER_READER), budget, executor)
+    experiments = _experiments(inputs, runs)
+    main_run = _main_run(climatology_run, len(experiments))
+    forcing_inputs = _one_table_each(forcing, len(experiments), scheme)
+    tables = [read_forcing_table(each) for each in forcing_inputs]
     archives = [Archive(experiment, ReadOptions(**reading), budget) for experiment in experiments]
-    paths = [*(path for archive in archives for path in archive.paths), *table_paths(*tables)]
+    paths = []
+    for archive in archives:
+        paths += archive.paths
+    paths += table_paths(*forcing_inputs)
 
     with claim_file(output, "train", paths, overwrite=overwrite):
-        job, forcings = prepare(archives, (climatology_run or 1) - 1, choices), None
-        if series:
-            job, forcings = with_forcings(job, series)
+        job = prepare(archives, main_run, options)
+        forcings = None
+        if tables:
+            job, forcings = with_forcings(job, tables)
         header = _header(job, paths, forcings)
-
-        def trained(places: Ints, workspace: Workspace | None) -> Iterator[TrainedTile]:
-            schedule = plan(job, places, workers, budget, remote=executor is not None)
-            return run_tiles(job, schedule, executor, workspace, progress)
-
         if output is None:
-            return _collect(header, len(job), list(trained(np.arange(len(job)), None)), None)
-        forcing_terms = [digest(run.forcing.tobytes()) for run in job.runs]
-        return _train_to_file(job, header, trained, Path(output), paths, (choices, reading, header, forcing_terms))
+            tiles = list(available.train(job, np.arange(len(job)), None, progress))
+            return _collect(header, len(job), tiles, None)
+        return _train_to_file(job, header, available, Path(output), paths, (options, reading), progress)
+
+
+def _experiments(inputs: Inputs, runs: Sequence[Inputs]) -> list[Inputs]:
+    """Return the runs to train on: `inputs`, unless they were left out, and then `runs`."""
+    inputs_are_empty = isinstance(inputs, Sequence) and len(inputs) == 0
+    if runs and inputs_are_empty:
+        return list(runs)
+    return [inputs, *runs]
+
+
+def _main_run(climatology_run: int | None, run_count: int) -> int:
+    """Return the place, from 0, of the run that supplies the climatology."""
+    if climatology_run is None:
+        if run_count > 1:
+            raise MlozError("pooled runs need --climatology-run: the run that supplies ozone above the trained levels")
+        return 0
+    if not 1 <= climatology_run <= run_count:
+        raise MlozError(f"--climatology-run {climatology_run} names none of the {run_count} run(s)")
+    return climatology_run - 1
 
 
 def _one_table_each(
     forcing: ForcingInput | Sequence[ForcingInput] | None, runs: int, scheme: str
 ) -> list[ForcingInput]:
-    if forcing is None:
-        return []
-    tables = list(forcing) if isinstance(forcing, Sequence) and not isinstance(forcing, str) else [forcing]
+    """Return a table of forcings for each run, or none at all."""
+    tables = listed_tables(forcing)
     if tables and scheme == "paper":
         raise MlozError("the paper's scheme takes no --forcing; leave --scheme out")
     if tables and len(tables) != runs:
@@ -149,45 +163,52 @@ def _one_table_each(
 
 
 def _train_to_file(
-    job: Job,
-    header: Header,
-    trained: Callable[[Ints, Workspace | None], Iterator[TrainedTile]],
-    output: Path,
-    paths: list[Path],
-    choices: object,
+    job: Job, header: Header, workers: Workers, output: Path, paths: list[Path], options: object, progress: Progress
 ) -> Coefficients:
-    """Finished tiles wait beside the output, so that a killed run leaves no partial file and loses little."""
-    inputs_at_start = fingerprint(paths, choices)
+    """Train, and write the set. Finished tiles wait beside it, so a killed run leaves no partial file and loses little.
+
+    Saved work is taken up only if the files in `paths`, the `options` and the forcings are all as they were.
+    """
+    forcing_hashes = [short_hash(run.forcing.tobytes()) for run in job.runs]
+    choices = (options, header, forcing_hashes)
+    key_at_start = resume_key(paths, choices)
     # Nothing vouches for data in memory, so no later run may take up the work on it.
     resumable = all(len(field.paths) == len(field.pieces) for field in job.fields)
-    workspace = Workspace.beside(output, inputs_at_start if resumable else digest(os.urandom(8)))
+    workspace = Workspace.beside(output, key_at_start if resumable else short_hash(os.urandom(8)))
     workspace.discard_damaged_tiles()
-    remaining = np.setdiff1d(np.arange(len(job)), np.concatenate([[], *workspace.of_each_tile("places")]))
-    only_tile = None
-    for tile in trained(remaining, workspace if resumable else None) if len(remaining) else ():
+    is_done = np.zeros(len(job), bool)
+    for places in workspace.of_each_tile("places"):
+        is_done[places] = True
+
+    whole_grid = None  # a tile that holds every column need not wait on the disk
+    for tile in workers.train(job, np.flatnonzero(~is_done), workspace if resumable else None, progress):
         if len(tile.places) == len(job):
-            only_tile = tile
+            whole_grid = tile
         else:
             workspace.save_tile(tile)
         del tile  # before the next one is made
-    if fingerprint(paths, choices) != inputs_at_start:
+    if resume_key(paths, choices) != key_at_start:
         workspace.remove()
         raise MlozError("an input file changed during training; give the command again once it is complete")
-    if only_tile:
-        coefficients = _collect(header, len(job), [only_tile], output)
+
+    if whole_grid:
+        coefficients = _collect(header, len(job), [whole_grid], output)
     else:
-        header = _with_months(header, workspace.of_each_tile("months_seen"))
+        header = _with_unseen_months(header, workspace.of_each_tile("months_seen"))
         coefficients = collect(header, len(job), workspace.tiles(), output)
     workspace.remove()
     return coefficients
 
 
 def _collect(header: Header, column_count: int, tiles: list[TrainedTile], output: Path | None) -> Coefficients:
-    header = _with_months(header, [tile.months_seen for tile in tiles])
-    return collect(header, column_count, [(tile.places, tile.columns) for tile in tiles], output)
+    """Return the set of tiles that are in memory, and write it to any `output`."""
+    header = _with_unseen_months(header, [tile.months_seen for tile in tiles])
+    parts = [(tile.places, tile.columns) for tile in tiles]
+    return collect(header, column_count, parts, output)
 
 
-def _with_months(header: Header, months_seen: list[Mask]) -> Header:
+def _with_unseen_months(header: Header, months_seen: list[Mask]) -> Header:
+    """Return the header with the calendar months that none of the tiles has seen."""
     unseen = np.flatnonzero(~np.any(months_seen, axis=0)) + 1
     if len(unseen) == 12:
         raise MlozError("no step has both temperature and ozone in any column: all their values are missing")
@@ -195,11 +216,18 @@ def _with_months(header: Header, months_seen: list[Mask]) -> Header:
 
 
 def _header(job: Job, paths: list[Path], forcings: Forcings | None) -> Header:
-    main, settings = job.main, job.settings
+    """Return the set's header, with the record of where it came from."""
+    main = job.main
+    settings = job.settings
+    descriptions = []
+    periods = []
+    for run in job.runs:
+        descriptions += run.describe()
+        periods.append(f"{run.times.label(0)}:{run.times.label(-1)}")
     provenance: dict[str, str | int] = {
         "source_files": "\n".join(path.name for path in paths),
-        "training_data": without_folders("\n".join(line for run in job.runs for line in run.describe()), paths),
-        "training_periods": " ".join(f"{run.times.label(0)}:{run.times.label(-1)}" for run in job.runs),
+        "training_data": without_folders("\n".join(descriptions), paths),
+        "training_periods": " ".join(periods),
         "calendar": main.times.calendar,
         "runs": len(job.runs),
         "climatology_run": job.climatology_run + 1,

@@ -11,7 +11,7 @@ from mloz.geometry.levels import position_label
 from mloz.geometry.timeline import Timeline, month_starts
 from mloz.io.reading import Field
 from mloz.runtime.progress import Progress, share_of
-from mloz.statistics.monthly import calendar_means
+from mloz.statistics.climatology import calendar_means
 from mloz.statistics.weighting import weighted_mean
 from mloz.storage import ColumnSet, StoredSet
 from mloz.storage.time_terms import forcing_inputs, time_terms, with_constant

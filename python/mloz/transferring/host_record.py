@@ -13,7 +13,7 @@ from mloz.inference.runner import below_thermosphere
 from mloz.io.reading import Field, LevelReader, Reader
 from mloz.io.reading.ground import buried_levels, fill_below_ground
 from mloz.runtime.progress import Progress, silent
-from mloz.statistics.monthly import MonthlyMeans
+from mloz.statistics.climatology import MonthlyClimatology
 
 _LEAST_DAYS = 25  # in a month that counts
 _LEVEL_FIELDS: dict[Vertical, str] = {"height": "z_mc, zg or Z3", "pressure": "pres or pfull"}
@@ -47,7 +47,7 @@ class HostRecord:
 
     def monthly_variances(self, cycle: Floats, terms: Floats, progress: Progress) -> Floats:
         """(month, predictor, column) K², about `terms` (time, term) times `cycle` (term, predictor, column)."""
-        monthly = MonthlyMeans(*cycle.shape[1:])
+        monthly = MonthlyClimatology(*cycle.shape[1:])
         for rows, columns in self._blocks(progress):
             anomaly = self._spline.interpolate(columns) - np.tensordot(terms[rows].astype(cycle.dtype), cycle, 1)
             monthly.add(self.field.times.months[rows], anomaly**2)
@@ -55,7 +55,7 @@ class HostRecord:
 
     def _spline_of_means(self, progress: Progress) -> Floats | None:
         """The quick way: a spline on fixed levels is linear in the temperature. None if the record has a gap."""
-        monthly = MonthlyMeans(len(self.field.levels), len(self.field.grid))
+        monthly = MonthlyClimatology(len(self.field.levels), len(self.field.grid))
         with Reader(self.field) as reader:
             for rows, temperature in reader.blocks():
                 if np.isnan(temperature.max()):
@@ -66,7 +66,7 @@ class HostRecord:
 
     def _means_of_splines(self, progress: Progress) -> Floats:
         """Each step is splined from its own levels. A predictor that any step does not reach is NaN."""
-        monthly = MonthlyMeans(len(self.predictors), len(self.field.grid))
+        monthly = MonthlyClimatology(len(self.predictors), len(self.field.grid))
         for rows, columns in self._blocks(progress):
             monthly.add(self.field.times.months[rows], self._spline.interpolate(columns))
         means = monthly.by_month(np.float32)
