@@ -18,8 +18,7 @@ from scipy.optimize import least_squares
 from mloz.arrays import Floats
 from mloz.geometry.vertical import hydrostatic_pressure
 from mloz.stability.air import CONVECTION_RATE, sun, typical_humidity
-from mloz.stability.kernels import Atmosphere, longwave_kernels, solar_kernel
-from mloz.stability.spectrum import Longwave, Shortwave, Spectrum
+from mloz.stability.kernels import Atmosphere, Longwave, Shortwave, Spectrum, longwave_kernels, solar_kernel
 from mloz.testbed.atmosphere.clear_sky import ClearSky, jacobian
 
 Terms = TypeVar("Terms", Longwave, Shortwave)
@@ -76,22 +75,27 @@ def random_wiggle(random: np.random.Generator, km: Floats, width: float) -> Floa
 def random_profiles(random: np.random.Generator, lat: float) -> tuple[Floats, ...]:
     """Return the height, temperature, ozone and share of troposphere of one atmosphere, each (level,)."""
     km = random_heights(random)
-    tropical = np.exp(-((lat / 40) ** 4))
+    tropical = np.exp(-((lat / 40) ** 4))  # 1 in the tropics, and 0 near the poles
     tropopause = 9 + 7.5 * tropical + random.uniform(-1.5, 1.5)
-    ground, coldest = 302 - 50 * np.sin(np.radians(lat)) ** 2, 216 - 22 * tropical
+    ground = 302 - 50 * np.sin(np.radians(lat)) ** 2
+    coldest = 216 - 22 * tropical
     temperature = np.interp(km, [0, tropopause, 30, 48, 72], [ground, coldest, 226, 268, 212])
     temperature += (4 + 7 * (1 - tropical)) * random_wiggle(random, km, 14) + random_wiggle(random, km, 4)
+
     heights = [0, tropopause - 2, tropopause + 3, 23 + 2 * tropical, 32, 40, 50, 72]
     ppmv = [0.03, 0.06, 0.8, 4, 5.5 + 4 * tropical, 7, 3, 0.3]
     ozone = 1e-6 * np.exp(np.interp(km, heights, np.log(ppmv)) + 0.2 * random_wiggle(random, km, 8))
-    return km, temperature, ozone, 0.5 - 0.5 * np.tanh(km - tropopause + 1.5)
+    troposphere = 0.5 - 0.5 * np.tanh(km - tropopause + 1.5)
+    return km, temperature, ozone, troposphere
 
 
 def make_sample(count: int, seed: int) -> Sample:
     """Draw atmospheres, and differentiate RRTMG's heating in each."""
     random = np.random.default_rng(seed)
-    lat, phase = random.uniform(-88, 88, count), random.random(count)
-    km, temperature, ozone, troposphere = np.stack([random_profiles(random, each) for each in lat], axis=-1)
+    lat = random.uniform(-88, 88, count)
+    phase = random.random(count)
+    profiles = [random_profiles(random, each) for each in lat]
+    km, temperature, ozone, troposphere = np.stack(profiles, axis=-1)  # each (level, atmosphere)
     pressure = hydrostatic_pressure(1000 * km, temperature)
 
     # The steps, 1 K and 5%, are large enough to clear those in RRTMG's tables.
@@ -112,7 +116,8 @@ def make_sample(count: int, seed: int) -> Sample:
     probes *= 20 / (warming + 5)
 
     humidity = typical_humidity(pressure, lat, troposphere)
-    air = Atmosphere(pressure.T, temperature.T, ozone.T, humidity.T, *sun(lat[:, None], phase[:, None]))
+    daylight, cosine = sun(lat[:, None], phase[:, None])
+    air = Atmosphere(pressure.T, temperature.T, ozone.T, humidity.T, daylight, cosine)
     return Sample(air, per_kelvin, longwave, solar, warming_per_heating, probes)
 
 
@@ -145,13 +150,15 @@ def fit(errors: Callable[[Terms], Floats], first: Terms) -> Terms:
     def terms(moves: Floats) -> Terms:
         move = np.zeros_like(guess)
         move[free] = moves
-        return type(first)(*np.where(step > 0, guess + step * move, guess * np.exp(move)))
+        moved = np.where(step > 0, guess + step * move, guess * np.exp(move))
+        return type(first)(*moved)
 
     def residuals(moves: Floats) -> Floats:
         # A slight pull to the first guess settles what the sample leaves open.
         return np.concatenate([errors(terms(moves)).ravel(), 0.5 * moves])
 
-    return terms(least_squares(residuals, np.zeros(free.sum()), max_nfev=40, ftol=1e-3).x)
+    solution = least_squares(residuals, np.zeros(free.sum()), max_nfev=40, ftol=1e-3)
+    return terms(solution.x)
 
 
 def relative_error(sample: Sample, spectrum: Spectrum) -> float:
@@ -170,6 +177,7 @@ def write(spectrum: Spectrum) -> None:
 
 
 def main() -> None:
+    """Fit the terms, write them, and say how well they do on other atmospheres."""
     sample = make_sample(120, seed=0)
     longwave = fit(partial(longwave_errors, sample), FIRST_LONGWAVE)
     shortwave = fit(partial(solar_errors, sample), FIRST_SHORTWAVE)

@@ -11,8 +11,7 @@ from builders import monthly_means
 from mloz.stability import loop
 from mloz.stability.air import CONVECTION_RATE
 from mloz.stability.eigenvalues import largest_real_part
-from mloz.stability.levels import ABSENT, radiating_heights
-from mloz.stability.mean_state import MONTHS, mean_state
+from mloz.stability.mean_state import ABSENT, MONTHS, mean_state, radiating_heights
 from mloz.testbed.atmosphere.clear_sky import ClearSky, jacobian
 
 PHASE = MONTHS.season().phase

@@ -4,10 +4,15 @@ import calendar
 
 import numpy as np
 
-from mloz.stability.feedback import describe_feedback
+from mloz.arrays import Mask
+from mloz.geometry.labels import latitude_label
+from mloz.geometry.levels import position_label, upward
+from mloz.stability.noise import NOISE_GAIN_LIMIT, noise_gain, noise_warning
 from mloz.storage import Header, Status, StoredSet
 from mloz.storage.scenario import extrapolation_notes
 
+_WEAKENED = 0.999  # a factor nearer to 1 than this is only rounding, from interpolation between columns
+_MAX_BANDS = 4  # of latitude, in a line
 # The attributes that a summary shows, with their titles.
 _PROVENANCE_TITLES = {
     "imported_from": "Imported from",
@@ -38,7 +43,7 @@ def summarise(coefficients: StoredSet, gain: float | None = None) -> list[str]:
         lines.append("  never seen, and so refused: " + ", ".join(names))
     lines += _describe_skill(coefficients)
     lines += _describe_points(coefficients)
-    lines += describe_feedback(coefficients, gain)
+    lines += _describe_feedback(coefficients, gain)
     return lines
 
 
@@ -116,3 +121,67 @@ def _describe_points(coefficients: StoredSet) -> list[str]:
             f"and {np.count_nonzero(alpha == largest):,} at {largest:g}"
         )
     return lines
+
+
+def _describe_feedback(coefficients: StoredSet, gain: float | None) -> list[str]:
+    """Return the lines that say whether the set is safe to couple, and where it was weakened."""
+    if gain is None:
+        gain = noise_gain(coefficients)
+    lines = [f"  noise gain: {gain:.2f}", *_describe_weakening(coefficients), _describe_safety(coefficients)]
+    if gain > NOISE_GAIN_LIMIT:
+        lines.append(f"Warning: {noise_warning(gain)}")
+    return lines
+
+
+def _describe_safety(coefficients: StoredSet) -> str:
+    """Return the line that says whether the recorded gains are within their limits."""
+    if "gain_over_limit" not in coefficients.dataset:
+        return "  feedback: not recorded in this format; `mloz check` says whether the set is safe to couple"
+    over_limit = coefficients.array("gain_over_limit")
+    unsafe = over_limit >= 1
+    if not unsafe.any():
+        return f"  feedback: within its limits; the largest gain is {over_limit.max():.2f} of its limit"
+    return (
+        f"Warning: the set is not safe to couple. A gain is up to {over_limit.max():.2f} times its limit "
+        f"{_where(coefficients, unsafe)}. A host refuses it unless it sets allow_unsafe; `mloz check` says more."
+    )
+
+
+def _describe_weakening(coefficients: StoredSet) -> list[str]:
+    """Return the lines that say where slopes were weakened and by how much, if any were."""
+    if "feedback_factor" not in coefficients.dataset:
+        return []
+    factors = coefficients.array("feedback_factor")
+    weakened = factors < _WEAKENED
+    if not weakened.any():
+        return []
+    vertical = coefficients.vertical
+    positions = coefficients.ozone_levels.positions[:, coefficients.targets]
+    levels = positions[weakened]
+    height = upward(levels, vertical)
+    bottom = position_label(levels[height.argmin()], vertical)
+    top = position_label(levels[height.argmax()], vertical)
+    column, target = np.unravel_index(factors.argmin(), factors.shape)
+    weakest = f"{latitude_label(coefficients.grid.lat[column])}, {position_label(positions[column, target], vertical)}"
+    return [
+        f"  slopes weakened to limit the feedback {_where(coefficients, weakened.sum(axis=1) > 0)}",
+        f"    at {weakened.sum():,} points from {bottom} to {top}, "
+        f"by a median of {1 - np.median(factors[weakened]):.0%}, and by {1 - factors.min():.0%} at {weakest}",
+    ]
+
+
+def _where(coefficients: StoredSet, chosen: Mask) -> str:
+    """Return such as `in 5 of 18 columns, at 85°S, 15°S to 15°N`, for the columns that are `chosen`."""
+    lat = coefficients.grid.lat
+    rows = np.unique(lat)
+    chosen_rows = np.flatnonzero(np.isin(rows, lat[chosen]))
+    # Bands end where a row is left out. Of many such gaps, only the widest count.
+    gaps = np.flatnonzero(np.diff(chosen_rows) > 1)
+    widths = np.diff(rows[chosen_rows])[gaps]
+    widest = gaps[np.argsort(-widths, kind="stable")[: _MAX_BANDS - 1]]
+    bands = []
+    for band in np.split(rows[chosen_rows], np.sort(widest) + 1):
+        south = latitude_label(band[0])
+        north = latitude_label(band[-1])
+        bands.append(south if south == north else f"{south} to {north}")
+    return f"in {chosen.sum():,} of {len(chosen):,} columns, at {', '.join(bands)}"

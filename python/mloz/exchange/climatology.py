@@ -7,7 +7,6 @@ import xarray as xr
 
 from mloz.arrays import Floats, Mask
 from mloz.coefficients import Coefficients
-from mloz.errors import MlozError
 from mloz.geometry.grid import Grid
 from mloz.geometry.levels import Levels
 from mloz.geometry.timeline import Timeline
@@ -24,7 +23,7 @@ _FILLED = {"long_name": "1 where ozone was never observed, and is that of the ne
 def export_climatology(
     coefficients: Coefficients | PathLike, output: PathLike | None = None, *, overwrite: bool = False
 ) -> xr.Dataset:
-    """The set's twelve monthly means of ozone, on its own grid and levels, dated in the year 2000.
+    """Return the set's twelve monthly means of ozone, on its own grid and levels, dated in the year 2000.
 
     A model cannot prescribe a field with holes. So a level that was never observed anywhere is left out, and any
     other hole takes the ozone of the nearest column that has the level.
@@ -49,28 +48,32 @@ def export_climatology(
     >>> mloz.export_climatology(trained).o3.shape
     (12, 85, 2, 1)
     """
-    source = Coefficients.given(coefficients)
-    if unseen := source.header.unseen_months:
-        raise MlozError(f"the climatology needs every month, but {source} has never seen month {unseen[0]}")
-    with claim_file(output, "export", source.paths, overwrite=overwrite):
-        grid = source.grid.with_dimensions()
-        order = source.grid.find(grid, source.label, "its own grid")
-        calendar = str(source.header.provenance.get("calendar", "standard"))
-        months = Timeline(calendar, "month", 12 * 2000 + np.arange(12))
-        observed = source.array("status")[order] != Status.NEVER_OBSERVED  # (column, level)
+    stored = Coefficients.given(coefficients)
+    stored.require_every_month("it has no whole climatology")
+    with claim_file(output, "export", stored.paths, overwrite=overwrite):
+        grid = stored.grid.with_dimensions()
+        order = stored.grid.find(grid, stored.label, "its own grid")
+        observed = stored.array("status")[order] != Status.NEVER_OBSERVED  # (column, level)
         kept = np.flatnonzero(observed.any(axis=0))
-        observed, ozone = observed[:, kept], source.array("climatology")[order][:, :, kept]
-        levels, axis = Levels(source.vertical, source.ozone_levels.positions[order][:, kept]), source.ozone_axis
-        if axis is not None:
-            axis = replace(axis, labels=[axis.labels[level] for level in kept])
+        observed = observed[:, kept]
+        ozone = stored.array("climatology")[order][:, :, kept]
 
+        levels = Levels(stored.vertical, stored.ozone_levels.positions[order][:, kept])
+        level_axis = stored.ozone_axis
+        if level_axis is not None:
+            level_axis = replace(level_axis, labels=[level_axis.labels[level] for level in kept])
+        calendar = str(stored.header.provenance.get("calendar", "standard"))
+        months = Timeline(calendar, "month", 12 * 2000 + np.arange(12))
         comment = (
-            f"{levels.describe()}; {len(source.ozone_levels) - len(kept)} more were never observed, and are left out; "
+            f"{levels.describe()}; {len(stored.ozone_levels) - len(kept)} more were never observed, and are left out; "
             f"{(~observed).sum():,} holes are filled from the nearest column"
         )
         attributes = {"title": "Monthly ozone climatology; the year is nominal", "comment": comment, **stamp("export")}
-        variables = {"o3": OZONE_ATTRIBUTES} if observed.all() else {"o3": OZONE_ATTRIBUTES, "filled": _FILLED}
-        writer = FieldWriter(Axes(grid, months, levels=levels, level_axis=axis), variables, attributes)
+        variables = {"o3": OZONE_ATTRIBUTES}
+        if not observed.all():
+            variables["filled"] = _FILLED
+
+        writer = FieldWriter(Axes(grid, months, levels=levels, level_axis=level_axis), variables, attributes)
         with writer.open(output):
             writer.write("o3", slice(None), _without_holes(ozone, observed, grid).transpose(1, 2, 0))
             if "filled" in variables:
@@ -83,6 +86,7 @@ def _without_holes(ozone: Floats, observed: Mask, grid: Grid) -> Floats:
     filled = ozone.copy()
     for level in np.flatnonzero(~observed.all(axis=0)):
         known = observed[:, level]
-        nearest = Grid(grid.lon[known], grid.lat[known]).nearest(grid.lon[~known], grid.lat[~known])
+        known_places = Grid(grid.lon[known], grid.lat[known])
+        nearest = known_places.nearest(grid.lon[~known], grid.lat[~known])
         filled[~known, :, level] = ozone[known, :, level][nearest]
     return filled

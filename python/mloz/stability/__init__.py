@@ -1,5 +1,5 @@
 """Whether a coefficient set is safe to couple, and making it so. docs/check.md gives the method.
 
-A column's `levels` and `mean_state` give its radiative `kernels`, and those with its slopes give the `loop`.
-`verdict` is `mloz check`. `feedback` is what `train`, `transfer` and `import` call, and it does the `weakening`.
+A column's `mean_state` gives its radiative `kernels`, and those with its slopes give the `loop` and its gain. `noise`
+is the other gain. `verdict` is `mloz check`. `feedback` weakens the slopes for `train`, `transfer` and `import`.
 """

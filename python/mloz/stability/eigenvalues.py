@@ -29,11 +29,13 @@ def largest_real_part(matrices: Floats) -> Floats:
         power = power @ power
         size = _norm(power)
         power /= size
-        earlier_log_norm, log_norm = log_norm, 2 * log_norm + np.log(size, dtype=float)
+        earlier_log_norm = log_norm
+        log_norm = 2 * log_norm + np.log(size, dtype=float)
 
     # Only the last half of the steps counts, since x may grow for a while even where every eigenvalue is negative.
     growth = np.exp((log_norm - earlier_log_norm) / 2 ** (_SQUARINGS - 1))
-    return np.asarray((np.sqrt(np.maximum(2 * growth - 1, 0)) - 1) / step * norm)[..., 0, 0]
+    rate = (np.sqrt(np.maximum(2 * growth - 1, 0)) - 1) / step
+    return np.asarray(rate * norm)[..., 0, 0]
 
 
 def _norm(matrices: Floats) -> Floats:

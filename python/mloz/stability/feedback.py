@@ -1,4 +1,4 @@
-"""Keeping a set's feedback within its limits as its columns are made, and saying what came of that."""
+"""Keeping a set's feedback within its limits as its columns are made, by weakening the slopes that feed back."""
 
 from collections.abc import Callable, Iterator
 from dataclasses import replace
@@ -7,34 +7,38 @@ from typing import Any
 
 import numpy as np
 
-from mloz.arrays import Floats, Mask
-from mloz.geometry.labels import latitude_label
-from mloz.geometry.levels import position_label
-from mloz.stability.loop import GAIN_LIMITS, loop_gains
-from mloz.stability.noise import NOISE_GAIN_LIMIT, level_noise_gains, noise_gain, noise_warning
-from mloz.stability.weakening import TOLERATED, weakening_factors
-from mloz.storage import ColumnSet, StoredSet, sixteen_bits
+from mloz.arrays import Floats
+from mloz.stability.loop import GAIN_LIMITS, Loop, leading_mode, loop_gains, loops
+from mloz.stability.noise import NOISE_GAIN_LIMIT, level_noise_gains
+from mloz.storage import ColumnSet, sixteen_bits
 from mloz.storage.columns import VARIABLES
 from mloz.storage.header import Scheme
 
-_CHUNK_COLUMNS = 128
-_WEAKENED = 0.999  # a factor nearer to 1 than this is only rounding, from interpolation between columns
-_MOST_BANDS = 4  # of latitude, in a summary
+_CHUNK_COLUMNS = 128  # that one thread takes at a time
+_TOLERATED = 0.95
+"""The share of a limit that a gain may keep. The rest allows for the kernels' error, and for rounding to 16 bits."""
+_AIM = 0.94  # each step aims a little lower, or the steps would only creep towards what is tolerated
+_MAX_STEPS = 20
+_MAX_CUT = 0.2  # of a level's slopes in one step; beyond that the derivative is no guide
+_MIN_SHARE = 0.1  # of the largest level's share of the gain; levels with less are left alone
 
 
-def limit_feedback(columns: ColumnSet, scheme: Scheme, each: Callable[..., Iterator[Any]] = map) -> ColumnSet:
+def limit_feedback(columns: ColumnSet, scheme: Scheme, map_chunks: Callable[..., Iterator[Any]] = map) -> ColumnSet:
     """Return the columns with their `gain_over_limit`, and in the stable scheme with slopes that keep it below 1.
 
     `feedback_factor` then records the share of the fitted slopes that is left. The paper's scheme keeps its slopes.
-    `each` is `map`, or a thread pool's.
+    `map_chunks` is `map`, or a thread pool's.
     """
-    chunks = (columns[start : start + _CHUNK_COLUMNS] for start in range(0, len(columns), _CHUNK_COLUMNS))
-    found = each(partial(_factors_and_gains, scheme=scheme), chunks)
-    factors, over_limit = map(np.concatenate, zip(*found, strict=True))
+    chunks = [columns[start : start + _CHUNK_COLUMNS] for start in range(0, len(columns), _CHUNK_COLUMNS)]
+    found = list(map_chunks(partial(_factors_and_gains, scheme=scheme), chunks))
+    factors = np.concatenate([chunk_factors for chunk_factors, _ in found])
+    over_limit = np.concatenate([chunk_gains for _, chunk_gains in found])
     if scheme == "paper":
         return replace(columns, gain_over_limit=over_limit)
-    earlier = 1 if columns.feedback_factor is None else columns.feedback_factor
-    return replace(_scaled(columns, factors), gain_over_limit=over_limit, feedback_factor=earlier * factors)
+    scaled = _scaled(columns, factors)
+    if columns.feedback_factor is not None:  # the set was weakened before it was transferred
+        factors = columns.feedback_factor * factors
+    return replace(scaled, gain_over_limit=over_limit, feedback_factor=factors)
 
 
 def _factors_and_gains(columns: ColumnSet, scheme: Scheme) -> tuple[Floats, Floats]:
@@ -42,9 +46,9 @@ def _factors_and_gains(columns: ColumnSet, scheme: Scheme) -> tuple[Floats, Floa
     stored = _as_stored(columns, scheme)
     over_limit = _gain_over_limit(stored, scheme)
     factors = np.ones(columns.ozone_mean.shape, np.float32)
-    strong = np.flatnonzero(over_limit > TOLERATED)
+    strong = np.flatnonzero(over_limit > _TOLERATED)
     if scheme == "stable" and len(strong):
-        factors[strong] = weakening_factors(stored[strong])
+        factors[strong] = _weakening_factors(stored[strong])
         weakened = _as_stored(_scaled(columns[strong], factors[strong]), scheme)
         over_limit[strong] = _gain_over_limit(weakened, scheme)
     return factors, over_limit
@@ -66,67 +70,57 @@ def _scaled(columns: ColumnSet, factors: Floats) -> ColumnSet:
 
 def _as_stored(columns: ColumnSet, scheme: Scheme) -> ColumnSet:
     """Return the columns as `mloz check` will read them from a file. Even rounding can move the tropopause."""
-    arrays: dict[str, Any] = {
-        name: np.ascontiguousarray(values, VARIABLES[name].dtype) for name, values in columns.arrays().items()
-    }
+    arrays: dict[str, Any] = {}
+    for name, values in columns.arrays().items():
+        arrays[name] = np.ascontiguousarray(values, VARIABLES[name].dtype)
     if scheme == "stable":
         arrays = sixteen_bits.unpack(sixteen_bits.pack(arrays))
     return replace(columns, **arrays)
 
 
-def describe_feedback(coefficients: StoredSet, gain: float | None = None) -> list[str]:
-    """Return the lines of a set's summary that say whether it is safe to couple, and where it was weakened.
+def _weakening_factors(columns: ColumnSet) -> Floats:
+    """Return (column, target) the share of each level's slopes to keep, so that no gain passes what is tolerated."""
+    most_noise = _TOLERATED * NOISE_GAIN_LIMIT
+    factors = most_noise / np.maximum(level_noise_gains(columns), most_noise)
+    for places, loop in loops(columns, "stable"):
+        for row, column in enumerate(places):
+            factors[column] = _weaken_loop(loop.of_column(row), factors[column])
+    return np.asarray(factors, np.float32)
 
-    `gain` is the set's noise gain, if the caller has it already.
+
+def _weaken_loop(loop: Loop, factors: Floats) -> Floats:
+    """Return `factors` (target,), made smaller on the levels that feed back in one column's loop.
+
+    Cutting a level's slopes by the fraction c costs skill in proportion to c², and lowers the gain by c times the
+    level's share of it. The cheapest cuts are therefore in proportion to the shares. Another mode or season may then
+    take the lead, so this is repeated.
     """
-    gain = noise_gain(coefficients) if gain is None else gain
-    lines = [f"  noise gain: {gain:.2f}", *_describe_weakening(coefficients), _describe_safety(coefficients)]
-    return [*lines, f"Warning: {noise_warning(gain)}"] if gain > NOISE_GAIN_LIMIT else lines
+    weakened, over_limit = _weakened(loop, factors)
+    for _ in range(_MAX_STEPS):
+        if over_limit.max() <= _TOLERATED:
+            break
+        period = int(over_limit.argmax())
+        excess = (over_limit[period] - _AIM) * GAIN_LIMITS[period]
+        shares = leading_mode(weakened, period).shares
+        factors = factors * (1 - _cuts(shares, excess))
+        weakened, over_limit = _weakened(loop, factors)
+    if over_limit.max() <= _TOLERATED:
+        return factors
+    # The gain is in proportion to a factor on all levels, so this cannot fail.
+    return np.asarray(factors * _AIM / over_limit.max())
 
 
-def _describe_safety(coefficients: StoredSet) -> str:
-    if "gain_over_limit" not in coefficients.dataset:
-        return "  feedback: not recorded in this format; `mloz check` says whether the set is safe to couple"
-    over_limit = coefficients.array("gain_over_limit")
-    unsafe = over_limit >= 1
-    if not unsafe.any():
-        return f"  feedback: within its limits; the largest gain is {over_limit.max():.2f} of its limit"
-    return (
-        f"Warning: the set is not safe to couple. A gain is up to {over_limit.max():.2f} times its limit "
-        f"{_where(coefficients, unsafe)}. A host refuses it unless it sets allow_unsafe; `mloz check` says more."
-    )
+def _weakened(loop: Loop, factors: Floats) -> tuple[Loop, Floats]:
+    """Return one column's loop with its slopes scaled, and (period,) its gains over their limits."""
+    weakened = loop._replace(slopes=loop.slopes * factors[:, None].astype(np.float32))
+    return weakened, weakened.gains() / GAIN_LIMITS
 
 
-def _describe_weakening(coefficients: StoredSet) -> list[str]:
-    if "feedback_factor" not in coefficients.dataset:
-        return []
-    factors = coefficients.array("feedback_factor")
-    weakened = factors < _WEAKENED
-    if not weakened.any():
-        return []
-    positions = coefficients.ozone_levels.positions[:, coefficients.targets]
-    levels = positions[weakened]
-    bottom, top = (levels.min(), levels.max()) if coefficients.vertical == "height" else (levels.max(), levels.min())
-    column, target = np.unravel_index(factors.argmin(), factors.shape)
-    label = partial(position_label, vertical=coefficients.vertical)
-    return [
-        f"  slopes weakened to limit the feedback {_where(coefficients, weakened.sum(axis=1) > 0)}",
-        f"    at {weakened.sum():,} points from {label(bottom)} to {label(top)}, "
-        f"by a median of {1 - np.median(factors[weakened]):.0%}, and by {1 - factors.min():.0%} "
-        f"at {latitude_label(coefficients.grid.lat[column])}, {label(positions[column, target])}",
-    ]
-
-
-def _where(coefficients: StoredSet, chosen: Mask) -> str:
-    """Return such as `in 5 of 18 columns, at 85°S, 15°S to 15°N`, for the columns that are `chosen`."""
-    lat = coefficients.grid.lat
-    rows = np.unique(lat)
-    chosen_rows = np.flatnonzero(np.isin(rows, lat[chosen]))
-    # Bands end where a row is left out. Of many such gaps, only the widest count.
-    gaps = np.flatnonzero(np.diff(chosen_rows) > 1)
-    widest = gaps[np.argsort(-np.diff(rows[chosen_rows])[gaps], kind="stable")[: _MOST_BANDS - 1]]
-    bands = []
-    for band in np.split(rows[chosen_rows], np.sort(widest) + 1):
-        south, north = latitude_label(band[0]), latitude_label(band[-1])
-        bands.append(south if south == north else f"{south} to {north}")
-    return f"in {chosen.sum():,} of {len(chosen):,} columns, at {', '.join(bands)}"
+def _cuts(shares: Floats, excess: float) -> Floats:
+    """Return (target,) the fractions of the slopes whose removal lowers the gain by `excess`, or goes towards that."""
+    if shares.max() <= 0:
+        return np.zeros_like(shares)
+    feeding = np.where(shares >= _MIN_SHARE * shares.max(), shares, 0)
+    needed = excess / (feeding**2).sum()
+    allowed = _MAX_CUT / feeding.max()
+    return np.asarray(feeding * min(needed, allowed))

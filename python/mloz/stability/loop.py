@@ -17,10 +17,8 @@ from mloz.arrays import Floats, Ints
 from mloz.geometry.vertical import interpolate
 from mloz.stability.air import CONVECTION_RATE
 from mloz.stability.eigenvalues import largest_real_part
-from mloz.stability.kernels import longwave_kernels, solar_kernel
-from mloz.stability.levels import ABSENT, kilometres, radiating_heights
-from mloz.stability.mean_state import MONTHS, MeanState, mean_state
-from mloz.stability.spectrum import fitted_spectrum
+from mloz.stability.kernels import fitted_spectrum, longwave_kernels, solar_kernel
+from mloz.stability.mean_state import ABSENT, MONTHS, MeanState, kilometres, mean_state, radiating_heights
 from mloz.storage import ColumnSet, Status
 from mloz.storage.header import Scheme
 
@@ -28,10 +26,19 @@ LOOP_GAIN_LIMIT = 0.8
 """Here feedback magnifies any mismatch between set and host five times. docs/check.md has the evidence."""
 SEASONAL_GAIN_LIMIT = 1.0
 """From here up, an anomaly grows for as long as the season lasts."""
-GAIN_LIMITS = np.array([LOOP_GAIN_LIMIT, *[SEASONAL_GAIN_LIMIT] * len(MONTHS)])
-"""(period,)"""
+GAIN_LIMITS = np.array([LOOP_GAIN_LIMIT] + [SEASONAL_GAIN_LIMIT] * len(MONTHS))
+"""(period,) the limit of the year's gain, and then of each season's."""
 
 _BATCH_COLUMNS = 16  # their matrices stay in the processor's cache
+
+
+class Mode(NamedTuple):
+    """The pattern that feeds back most in one column: where it lies, and which ozone levels carry it."""
+
+    temperature: Floats
+    """(level,) the size of its anomaly, in any unit."""
+    shares: Floats
+    """(target,) how much of the gain each ozone level's slopes give. They sum to the gain."""
 
 
 class Loop(NamedTuple):
@@ -51,6 +58,23 @@ class Loop(NamedTuple):
     def gains(self) -> Floats:
         """Return (..., period). Without any amplifying mode, the gain is 0."""
         return np.maximum(largest_real_part(self.matrices()), 0)
+
+
+def leading_mode(loop: Loop, period: int) -> Mode:
+    """Return the mode with the largest gain in one period of one column's loop.
+
+    With x and y the right and left eigenvectors of L = W S, the gain is y W S x / (y x). That is a sum over the ozone
+    levels, and each one's term is the derivative of the gain by a factor on that level's slopes.
+    """
+    warming = loop.warming[period].astype(float)
+    slopes = loop.slopes.astype(float)
+    matrix = warming @ slopes
+    gains = np.linalg.eigvals(matrix)
+    # Close to an eigenvalue, (L - λ)⁻¹ is a large multiple of x y.
+    near_gain = gains[gains.real.argmax()] + 1e-6
+    outer = np.linalg.inv(matrix - near_gain * np.eye(len(matrix)))
+    shares = ((slopes @ outer) * warming.T).sum(axis=1) / np.trace(outer)
+    return Mode(np.abs(outer).sum(axis=1), shares.real)
 
 
 def loop_gains(columns: ColumnSet, scheme: Scheme) -> Floats:
@@ -83,7 +107,7 @@ def _loop(columns: ColumnSet, km: Floats) -> Loop:
     from_targets = _interpolation_weights(ozone_km, km, clamp=False)[:, :, columns.targets]
     to_predictors = _interpolation_weights(km, temperature_km, clamp=True)
     warming = warming_per_ozone(mean_state(columns, km)).astype(np.float32)
-    return Loop(km, warming @ from_targets[:, None], ozone_per_kelvin(columns) @ to_predictors)
+    return Loop(km, warming @ from_targets[:, None], _ozone_per_kelvin(columns) @ to_predictors)
 
 
 def warming_per_ozone(state: MeanState) -> Floats:
@@ -93,9 +117,10 @@ def warming_per_ozone(state: MeanState) -> Floats:
     per_ozone += solar_kernel(state.air, spectrum.shortwave)
 
     # In the troposphere, convection takes radiation's place.
-    radiating, level = 1 - state.troposphere[..., None], np.arange(per_kelvin.shape[-1])
+    radiating = 1 - state.troposphere[..., None]
     per_ozone *= radiating
     damping = per_kelvin * -radiating
+    level = np.arange(damping.shape[-1])
     damping[..., level, level] += CONVECTION_RATE * state.troposphere
     return np.asarray(np.linalg.solve(_year_and_months(damping), _year_and_months(per_ozone)))
 
@@ -105,7 +130,7 @@ def _year_and_months(months: Floats) -> Floats:
     return np.concatenate([months.mean(axis=1, keepdims=True), months], axis=1)
 
 
-def ozone_per_kelvin(columns: ColumnSet) -> Floats:
+def _ozone_per_kelvin(columns: ColumnSet) -> Floats:
     """Return S on the set's own levels: (column, target, predictor), in mol/mol per K."""
     ozone_scale = columns.ozone_scale * (columns.status[:, columns.targets] == Status.REGRESSION)
     per_kelvin = columns.predictor_used / columns.temperature_scale
@@ -117,4 +142,5 @@ def _interpolation_weights(own: Floats, wanted: Floats, clamp: bool) -> Floats:
     """Return (column, wanted level, own level): the matrices that interpolate linearly, and give 0 for no value."""
     index = np.arange(own.shape[1], dtype=np.float32)
     fractional_index = np.ascontiguousarray(interpolate(index, own, wanted, clamp=clamp))
-    return np.asarray(np.fmax(1 - np.abs(fractional_index[:, :, None] - index), 0))
+    distance = np.abs(fractional_index[:, :, None] - index)
+    return np.asarray(np.fmax(1 - distance, 0))

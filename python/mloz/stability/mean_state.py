@@ -1,33 +1,106 @@
-"""A set's own mean atmosphere, completed from the ground to the mesosphere so that it can radiate."""
+"""The levels on which a set's columns radiate, and its mean atmosphere on them from the ground to the mesosphere."""
 
 from typing import NamedTuple
 
 import numpy as np
 
-from mloz.arrays import Floats
-from mloz.constants import SEA_LEVEL_PRESSURE, TEMPERATURE_RANGE
+from mloz.arrays import Floats, Mask
+from mloz.constants import (
+    SCALE_HEIGHT,
+    SEA_LEVEL_PRESSURE,
+    STANDARD_ATMOSPHERE_HEIGHTS,
+    STANDARD_ATMOSPHERE_TEMPERATURES,
+    TEMPERATURE_RANGE,
+)
+from mloz.geometry.levels import Vertical
 from mloz.geometry.timeline import Timeline
 from mloz.geometry.vertical import hydrostatic_pressure, interpolate
 from mloz.stability.air import sun, typical_humidity
 from mloz.stability.kernels import Atmosphere
-from mloz.stability.levels import SCALE_HEIGHT, observed_heights, predictor_heights
-from mloz.storage import ColumnSet
+from mloz.storage import ColumnSet, Status
+from mloz.storage.header import Scheme
 
 MONTHS = Timeline("360_day", "month", np.array([0, 3, 6, 9]))
 """January, April, July and October stand for the year."""
+ABSENT = 1e9  # km; the height of a level that a column lacks, so that it sorts last
 
-# Round mid-latitude values by height in km. They only give a shape to what lies beyond a set's own levels.
-_TYPICAL_KELVIN = {0: 288, 11: 217, 20: 217, 32: 229, 47: 271, 51: 271, 71: 215, 85: 187}
-_TYPICAL_PPMV = {0: 0.03, 10: 0.1, 15: 0.6, 20: 2.6, 25: 5, 30: 6.6, 35: 7.8, 40: 7.3, 50: 3.1, 60: 1.1, 70: 0.3}
-_LEAST_OZONE = 1e-9  # mol/mol; retrievals can average to zero
+_SCALE_HEIGHT_KM = SCALE_HEIGHT / 1000
+_TOP = 80.0  # km; RRTMG assumes local thermodynamic equilibrium, which fails higher up
+_SAME_LEVEL = 0.15  # km
+_FILLING = np.r_[0.5:52:2, 54.5:71:4]  # km, as start:stop:step; levels for wherever the set has none
+_FILLING_APART = 1.0  # km from any of the set's own
+# Each of these layers keeps one level, since the cost grows with the cube of their number. The noise floor keeps a
+# stable set from leaning on fine structure, but the paper's scheme can feed back from one level to the next.
+_LAYER_EDGES = {  # km
+    "stable": np.r_[3, 5.2:30:0.8, 30:52:1.5, 52, 64],
+    "paper": np.r_[3, 5.2:8:0.7, 8:52:0.4, 52, 64],
+}
+
+# Round mid-latitude profiles. They only give a shape to what lies beyond a set's own levels.
+_KELVIN_HEIGHTS = np.array(STANDARD_ATMOSPHERE_HEIGHTS) / 1000  # km
+_TYPICAL_KELVIN = np.round(STANDARD_ATMOSPHERE_TEMPERATURES)
+_PPMV_HEIGHTS = (0, 10, 15, 20, 25, 30, 35, 40, 50, 60, 70)  # km
+_TYPICAL_PPMV = (0.03, 0.1, 0.6, 2.6, 5, 6.6, 7.8, 7.3, 3.1, 1.1, 0.3)
+_MIN_OZONE = 1e-9  # mol/mol; retrievals can average to zero
+_CONVECTION_BELOW_TROPOPAUSE = 1.5  # km; here half of the heating is radiative
+_TROPOPAUSE_LAPSE_RATE = 2  # K/km, as the WMO defines it
 
 
 class MeanState(NamedTuple):
-    """Fields are (column, month, level), from the bottom up, for `MONTHS`."""
+    """A set's mean atmosphere. Fields are (column, month, level), from the bottom up, for `MONTHS`."""
 
     air: Atmosphere
     troposphere: Floats
     """1 where convection sets the temperature, falling to 0 at the tropopause."""
+
+
+def kilometres(positions: Floats, vertical: Vertical) -> Floats:
+    """Return heights in km, or the log-pressure heights of pressures."""
+    if vertical == "height":
+        return positions / 1000
+    return np.asarray(_SCALE_HEIGHT_KM * np.log(SEA_LEVEL_PRESSURE / positions))
+
+
+def predictor_heights(columns: ColumnSet) -> Floats:
+    """Return (column, predictor) km, or `ABSENT` where the level is not used."""
+    km = kilometres(columns.temperature_levels, columns.vertical)
+    return np.where(columns.predictor_used != 0, km, ABSENT)
+
+
+def _observed_heights(columns: ColumnSet) -> Floats:
+    """Return (column, ozone level) km, or `ABSENT` where ozone was never observed."""
+    km = kilometres(columns.ozone_levels, columns.vertical)
+    return np.where(columns.status != Status.NEVER_OBSERVED, km, ABSENT)
+
+
+def radiating_heights(columns: ColumnSet, scheme: Scheme) -> Floats:
+    """Return (column, place) km: the set's own levels, thinned where they crowd, and more where it has none.
+
+    Each column's levels come first, from the bottom up, and then `ABSENT`.
+    """
+    temperature = predictor_heights(columns)
+    ozone = _observed_heights(columns)
+    ozone_alone = np.where(_is_near(ozone, temperature, _SAME_LEVEL), ABSENT, ozone)
+    is_covered = _is_near(_FILLING, np.hstack([temperature, ozone]), _FILLING_APART)
+    filling = np.where(is_covered, ABSENT, _FILLING)
+    edges = _LAYER_EDGES[scheme]
+    km = np.hstack([_thinned(temperature, edges), _thinned(ozone_alone, edges), filling])
+    return np.sort(km, axis=1)
+
+
+def _is_near(km: Floats, others: Floats, distance: float) -> Mask:
+    """Return (column, level): whether each of `km` lies within `distance` of any of its column's `others`."""
+    not_below = km[..., :, None] >= (others - distance)[:, None, :]
+    not_above = km[..., :, None] <= (others + distance)[:, None, :]
+    return np.asarray((not_below & not_above).any(axis=-1))
+
+
+def _thinned(km: Floats, layer_edges: Floats) -> Floats:
+    """Return (column, level) km, with only the lowest level of each layer left."""
+    km = np.sort(km, axis=1)
+    layer = np.digitize(km, layer_edges)
+    is_lowest = np.diff(layer, axis=1, prepend=-1) > 0
+    return np.where(is_lowest & (km <= _TOP), km, ABSENT)
 
 
 def mean_state(columns: ColumnSet, km: Floats) -> MeanState:
@@ -37,47 +110,49 @@ def mean_state(columns: ColumnSet, km: Floats) -> MeanState:
     if columns.vertical == "height":
         pressure = np.ascontiguousarray(hydrostatic_pressure(1000 * heights.T, temperature.T).T)
     else:
-        pressure = SEA_LEVEL_PRESSURE * np.exp(-heights / SCALE_HEIGHT)
-    convection_top = _tropopause(km, temperature)[..., None] - 1.5
+        pressure = SEA_LEVEL_PRESSURE * np.exp(-heights / _SCALE_HEIGHT_KM)
+    convection_top = _tropopause(km, temperature)[..., None] - _CONVECTION_BELOW_TROPOPAUSE
     troposphere = 0.5 - 0.5 * np.tanh(heights - convection_top)
 
     lat = columns.lat[:, None, None]
     humidity = typical_humidity(pressure, lat, troposphere)
     daylight, cosine = sun(lat, MONTHS.season().phase[:, None])
-    return MeanState(Atmosphere(pressure, temperature, _ozone(columns, km), humidity, daylight, cosine), troposphere)
+    air = Atmosphere(pressure, temperature, _ozone(columns, km), humidity, daylight, cosine)
+    return MeanState(air, troposphere)
 
 
 def _temperature(columns: ColumnSet, km: Floats) -> Floats:
     """Return K. Beyond the set's levels, the departure from the typical profile is that of the nearest one."""
-    cycle, own_km = columns.temperature_cycle, predictor_heights(columns)
+    cycle = columns.temperature_cycle
+    own_km = predictor_heights(columns)
     own = cycle[:, :1] + MONTHS.mean_harmonics(cycle.shape[1] - 1) @ cycle[:, 1:]
-    departure = _across_gaps(own - _typical(_TYPICAL_KELVIN, own_km), own_km, km)
-    return np.clip(_typical(_TYPICAL_KELVIN, km) + departure, *TEMPERATURE_RANGE)
+    own_departure = own - np.interp(own_km[:, None], _KELVIN_HEIGHTS, _TYPICAL_KELVIN)
+    typical = np.interp(km[:, None], _KELVIN_HEIGHTS, _TYPICAL_KELVIN)
+    return np.asarray(np.clip(typical + _across_gaps(own_departure, own_km, km), *TEMPERATURE_RANGE))
 
 
 def _ozone(columns: ColumnSet, km: Floats) -> Floats:
     """Return mol/mol. Beyond the set's levels, the ratio to the typical profile is that of the nearest one."""
-    own, own_km = columns.climatology[:, MONTHS.index], observed_heights(columns)
-    ratio = _across_gaps(own / _typical(_TYPICAL_PPMV, own_km), own_km, km)
-    return np.maximum(_typical(_TYPICAL_PPMV, km) * ratio, _LEAST_OZONE)
-
-
-def _typical(profile: dict[int, int] | dict[int, float], km: Floats) -> Floats:
-    """Return (column, 1, level) the profile's values at `km` (column, level)."""
-    return np.asarray(np.interp(km[:, None], list(profile), list(profile.values())))
+    own_km = _observed_heights(columns)
+    own = columns.climatology[:, MONTHS.index]
+    own_ratio = own / np.interp(own_km[:, None], _PPMV_HEIGHTS, _TYPICAL_PPMV)
+    typical = np.interp(km[:, None], _PPMV_HEIGHTS, _TYPICAL_PPMV)
+    return np.asarray(np.maximum(typical * _across_gaps(own_ratio, own_km, km), _MIN_OZONE))
 
 
 def _across_gaps(values: Floats, own_km: Floats, km: Floats) -> Floats:
     """Interpolate (column, month, own level) to `km`, leaving out the levels whose `own_km` is `ABSENT`."""
     order = np.argsort(own_km, axis=1, kind="stable")[:, None]
-    values, own_km = np.take_along_axis(values, order, -1), np.take_along_axis(own_km[:, None], order, -1)
-    return np.ascontiguousarray(interpolate(values, own_km, km[:, None], clamp=True))
+    sorted_values = np.take_along_axis(values, order, -1)
+    sorted_km = np.take_along_axis(own_km[:, None], order, -1)
+    return np.ascontiguousarray(interpolate(sorted_values, sorted_km, km[:, None], clamp=True))
 
 
 def _tropopause(km: Floats, temperature: Floats) -> Floats:
     """Return (column, month) km: the lowest height from 7 to 18 km with a lapse rate below 2 K/km over 2 km."""
-    heights = np.linspace(6, 19, 131)  # every 0.1 km
+    heights = np.linspace(6, 19, 131)  # every 0.1 km, so 20 steps are 2 km
     profile = interpolate(temperature, km[:, None], heights, clamp=True)
-    middles, lapse_rate = heights[10:-10], (profile[..., :-20] - profile[..., 20:]) / 2
-    stable = lapse_rate < 2
-    return np.asarray(np.where(stable.any(axis=-1), middles[stable.argmax(axis=-1)], middles[-1]))
+    lapse_rate = (profile[..., :-20] - profile[..., 20:]) / 2
+    middles = heights[10:-10]
+    is_stable = lapse_rate < _TROPOPAUSE_LAPSE_RATE
+    return np.asarray(np.where(is_stable.any(axis=-1), middles[is_stable.argmax(axis=-1)], middles[-1]))

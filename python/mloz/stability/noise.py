@@ -22,6 +22,7 @@ def noise_gain(coefficients: StoredSet) -> float:
 
 
 def noise_warning(gain: float) -> str:
+    """Return the warning for a set whose noise gain is over its limit."""
     return (
         f"The noise gain is {gain:.2g}: the set leans on fine structure in temperature that ozone's own heating "
         "would disturb, and may be unstable in a model. The default scheme, stable, cannot do that."

@@ -10,17 +10,14 @@ import numpy as np
 from threadpoolctl import threadpool_limits
 
 from mloz.arrays import Floats
-from mloz.errors import MlozError
 from mloz.geometry.labels import latitude_label, longitude_label
 from mloz.geometry.levels import position_label
 from mloz.io.output import PathLike
 from mloz.runtime.keywords import public
 from mloz.runtime.progress import Progress, silent
 from mloz.runtime.threads import worker_count
-from mloz.stability.levels import predictor_heights
-from mloz.stability.loop import GAIN_LIMITS, LOOP_GAIN_LIMIT, SEASONAL_GAIN_LIMIT, loop_gains, loops
-from mloz.stability.mean_state import MONTHS
-from mloz.stability.modes import leading_mode
+from mloz.stability.loop import GAIN_LIMITS, LOOP_GAIN_LIMIT, SEASONAL_GAIN_LIMIT, leading_mode, loop_gains, loops
+from mloz.stability.mean_state import MONTHS, predictor_heights
 from mloz.stability.noise import NOISE_GAIN_LIMIT, level_noise_gains
 from mloz.storage import StoredSet
 
@@ -28,6 +25,8 @@ _LISTED_COLUMNS = 5
 
 
 class WorstColumn(NamedTuple):
+    """Where and when one column feeds back most."""
+
     column: int
     """Its place in the set, from 0."""
     lat: float
@@ -65,11 +64,14 @@ class Verdict:
     @property
     def problems(self) -> list[str]:
         """Why the set is unsafe. Empty if it is safe."""
-        problems, columns = [], len(self.column_gains)
-        if over := (self.column_gains >= LOOP_GAIN_LIMIT).sum():
+        problems = []
+        columns = len(self.column_gains)
+        over = np.count_nonzero(self.column_gains >= LOOP_GAIN_LIMIT)
+        if over:
             outcome = "can run away" if self.loop_gain >= 1 else "will magnify any mismatch with the host"
             problems.append(f"The loop gain is too large in {over:,} of {columns:,} columns, where ozone {outcome}.")
-        if over := (self.column_seasonal_gains >= SEASONAL_GAIN_LIMIT).sum():
+        over = np.count_nonzero(self.column_seasonal_gains >= SEASONAL_GAIN_LIMIT)
+        if over:
             problems.append(f"In {over:,} of {columns:,} columns, anomalies will grow during part of the year.")
         if self.noise_gain >= NOISE_GAIN_LIMIT:
             problems.append("The noise gain is too large, so a host's fine structure will scatter the ozone.")
@@ -77,6 +79,7 @@ class Verdict:
 
     @property
     def safe(self) -> bool:
+        """Whether every gain is within its limit."""
         return not self.problems
 
     def __repr__(self) -> str:
@@ -125,17 +128,19 @@ def check(coefficients: StoredSet | PathLike, *, workers: int = 1, progress: Pro
     """
     workers = worker_count(workers)
     stored = StoredSet.given(coefficients)
-    if unseen := stored.header.unseen_months:
-        raise MlozError(f"{stored} has never seen {calendar.month_name[unseen[0]]}, so no host can run it")
-    gains, noise_gain = np.zeros((len(stored), len(GAIN_LIMITS))), 0.0
+    stored.require_every_month("no host can run it")
+    gains = np.zeros((len(stored), len(GAIN_LIMITS)))
+    noise_gain = 0.0
     gains_of = partial(loop_gains, scheme=stored.header.scheme)
     # The matrices are too small for BLAS to share out, so the workers take columns instead.
     with threadpool_limits(1), ThreadPoolExecutor(workers) as pool:
         for places, columns in stored.parts():
             shares = np.array_split(np.arange(len(columns)), min(workers, len(columns)))
-            gains[places] = np.concatenate(list(pool.map(gains_of, [columns[share] for share in shares])))
+            found = pool.map(gains_of, [columns[share] for share in shares])
+            gains[places] = np.concatenate(list(found))
             noise_gain = max(noise_gain, float(level_noise_gains(columns).max()))
             progress((places[-1] + 1) / len(stored))
+
     share_of_limit = (gains / GAIN_LIMITS).max(axis=1)
     worst = np.argsort(-share_of_limit, kind="stable")[:_LISTED_COLUMNS].tolist()
     described = [_describe(stored, column, gains[column]) for column in worst if share_of_limit[column] > 0]
@@ -146,9 +151,17 @@ def _describe(stored: StoredSet, column: int, gains: Floats) -> WorstColumn:
     """Return where and when a column feeds back most. `gains` are its own, for each period."""
     own = stored.columns(np.array([column]))
     _, loop = next(loops(own, stored.header.scheme))
-    mode = leading_mode(loop.of_column(0), period=int((gains / GAIN_LIMITS).argmax()))
+    worst_period = int((gains / GAIN_LIMITS).argmax())
+    mode = leading_mode(loop.of_column(0), worst_period)
     at_predictors = np.interp(predictor_heights(own)[0], loop.km[0], mode.temperature, right=0)
     position = own.temperature_levels[0, at_predictors.argmax()]
-    month = calendar.month_name[MONTHS.index[gains[1:].argmax()] + 1]
-    lat, lon, yearly, seasonal = map(float, (own.lat[0], own.lon[0], gains[0], gains[1:].max()))
-    return WorstColumn(column, lat, lon, yearly, seasonal, month, position_label(position, stored.vertical))
+    seasonal_gains = gains[1:]
+    return WorstColumn(
+        column=column,
+        lat=float(own.lat[0]),
+        lon=float(own.lon[0]),
+        loop_gain=float(gains[0]),
+        seasonal_gain=float(seasonal_gains.max()),
+        month=calendar.month_name[MONTHS.index[seasonal_gains.argmax()] + 1],
+        level=position_label(position, stored.vertical),
+    )

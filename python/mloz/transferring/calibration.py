@@ -1,17 +1,19 @@
-"""How the host's temperature differs from the source model's in the same climate."""
+"""How the host's temperature differs from the source model's in the same climate, and a set that allows for it."""
 
 from dataclasses import dataclass, replace
 
 import numpy as np
 from scipy import sparse
 
-from mloz.arrays import Floats, Mask
+from mloz.arrays import Floats, Ints, Mask
 from mloz.errors import MlozError
-from mloz.geometry.levels import position_label
+from mloz.geometry.levels import Levels, position_label
 from mloz.geometry.timeline import Timeline, month_starts
 from mloz.io.reading import Field
+from mloz.io.reading.ground import may_be_underground
 from mloz.runtime.progress import Progress, share_of
 from mloz.statistics.climatology import calendar_means
+from mloz.statistics.month_averager import months_holding
 from mloz.statistics.weighting import weighted_mean
 from mloz.storage import ColumnSet, StoredSet
 from mloz.storage.time_terms import forcing_inputs, time_terms, with_constant
@@ -21,7 +23,7 @@ from mloz.transferring.regridding import blend_where
 # Two models' annual cycles differ smoothly. Further harmonics would copy the weather of the host's few years into
 # the set, and gain next to nothing even from ten years.
 _SHIFTED_TERMS = 1 + 2 * 3
-_LEAST_RATIO = 0.1
+_MIN_RATIO = 0.1  # of the standard deviations; a host with less has no weather
 _OTHER_ROUTES = (
     "Or give --is-control if the host ran with about the mean forcings of the training data, "
     "or --control with a set that was trained on the host's"
@@ -30,7 +32,7 @@ _OTHER_ROUTES = (
 
 @dataclass(frozen=True)
 class Calibration:
-    """For each of the host's columns."""
+    """The difference between the host's temperature and the source model's, in each of the host's columns."""
 
     shift: Floats
     """(column, term, predictor) K: host minus source, as the mean and then up to three pairs of harmonics."""
@@ -42,19 +44,37 @@ class Calibration:
     """(column, predictor): where both models have the level. Elsewhere the nearest such level stands in."""
 
     def applied_to(self, columns: ColumnSet, places: slice) -> ColumnSet:
-        """`columns` are the host's at `places`, with the source's temperature scalings."""
+        """Return columns with the host's temperature scalings. They come with the source's, and lie at `places`."""
         used = columns.predictor_used != 0
         shift = self.shift[places] * used[:, None]
-        harmonics = columns.temperature_harmonics
-        if harmonics is not None:
-            harmonics = harmonics.copy()
+        columns = replace(columns, temperature_mean=columns.temperature_mean + shift[:, 0])
+        if columns.temperature_harmonics is not None:
+            harmonics = columns.temperature_harmonics.copy()
             harmonics[:, : shift.shape[1] - 1] += shift[:, 1:]
-        return replace(
-            columns,
-            temperature_mean=columns.temperature_mean + shift[:, 0],
-            temperature_harmonics=harmonics,
-            temperature_scale=columns.temperature_scale * (1 if self.ratio is None else self.ratio[places]),
-        )
+            columns = replace(columns, temperature_harmonics=harmonics)
+        if self.ratio is not None:
+            columns = replace(columns, temperature_scale=columns.temperature_scale * self.ratio[places])
+        return _without_buried_predictors(columns, self.measured[places])
+
+
+def _without_buried_predictors(columns: ColumnSet, measured: Mask) -> ColumnSet:
+    """Return the columns with the slopes of predictors below the ground added to those of the lowest `measured` one.
+
+    In the host that changes nothing, since a predictor below its column takes the anomaly of the lowest one within.
+    But files on pressure levels often hold extrapolated temperature down there, which no calibration has seen.
+    `measured` is (column, predictor).
+    """
+    lowest = measured.argmax(axis=1)
+    is_below = np.arange(measured.shape[1]) < lowest[:, None]
+    can_be_ground = may_be_underground(Levels(columns.vertical, columns.temperature_levels)).T
+    # Files that begin higher than any mountain are only a selection of the host's levels.
+    is_ground = (can_be_ground | ~is_below).all(axis=1, keepdims=True)
+    buried = is_below & is_ground & (columns.predictor_used != 0)
+    if not buried.any():
+        return columns
+    coefficient = np.where(buried[:, None], 0, columns.coefficient)
+    coefficient[np.arange(len(columns)), :, lowest] += columns.coefficient.sum(axis=2, where=buried[:, None])
+    return replace(columns, coefficient=coefficient, predictor_used=np.where(buried, 0, columns.predictor_used))
 
 
 def forced_change(source: StoredSet, host: Field) -> Floats:
@@ -78,8 +98,9 @@ def forced_change(source: StoredSet, host: Field) -> Floats:
             f"{source} has no series of its forcings, whose effect on temperature could pass for a bias; "
             f"store those of the calibration run with `mloz scenario`. {_OTHER_ROUTES}"
         )
-    response, offset = source.array("temperature_response"), source.array("reference_offset")
-    months = Timeline(host.times.calendar, "month", np.unique(host.times.months))
+    response = source.array("temperature_response")
+    offset = source.array("reference_offset")
+    months = months_holding(host.times)
     try:
         inputs = forcing_inputs(forcings, response.shape[1], months)
     except MlozError as error:
@@ -87,9 +108,9 @@ def forced_change(source: StoredSet, host: Field) -> Floats:
             f"{source}: {error}; store those of the calibration run with `mloz scenario`. {_OTHER_ROUTES}"
         ) from error
     seasons = with_constant(months.mean_harmonics(offset.shape[1] - 1))
-    return np.asarray(
-        calendar_means(inputs, months.months) @ response + calendar_means(seasons, months.months) @ offset
-    )
+    from_forcings = calendar_means(inputs, months.months) @ response
+    at_the_reference = calendar_means(seasons, months.months) @ offset
+    return np.asarray(from_forcings + at_the_reference)
 
 
 def calibrate(
@@ -97,35 +118,39 @@ def calibrate(
     control: StoredSet,
     host: HostRecord,
     matrix: sparse.csr_array,
-    scale: bool,
+    rescale: bool,
     forced: Floats | None,
     progress: Progress,
 ) -> Calibration:
     """Compare the host with `control`, for use in `source`. `matrix` takes their columns to the host's.
 
-    `forced` is any `forced_change` of the control.
+    `rescale` asks for the ratio of the standard deviations too. `forced` is any `forced_change` of the control.
     """
+    passes = 2 if rescale else 1
     used = control.array("predictor_used") != 0
-    host_means = host.monthly_means(share_of(progress, 0, 1 + scale))  # this pass also finds what is `reached`
-    measured = host.reached & (matrix @ used > 0)
+    host_means = host.monthly_means(share_of(progress, 0, passes))  # (month, predictor, column)
+    measured = ~np.isnan(host_means[0].T) & (matrix @ used > 0)
     cycle = blend_where(matrix, _temperature_cycle(control), used[:, None]).transpose(1, 2, 0)
-    calendar = host.field.times.calendar
 
-    # Weighted least squares through the twelve monthly differences.
+    # The shift is a weighted least-squares fit through the twelve monthly differences.
+    calendar = host.field.times.calendar
     control_terms, _ = _monthly_terms(control, calendar)
-    source_terms, weights = _monthly_terms(source, calendar)
-    source_terms, root = source_terms[:, :_SHIFTED_TERMS], np.sqrt(weights)
-    fit = np.linalg.pinv(root[:, None] * source_terms) * root
-    difference = host_means - np.tensordot(control_terms, cycle, 1)
-    shift = np.tensordot(fit, difference, 1).astype(np.float32)
+    source_terms, month_weights = _monthly_terms(source, calendar)
+    root_weights = np.sqrt(month_weights)
+    fit = np.linalg.pinv(root_weights[:, None] * source_terms[:, :_SHIFTED_TERMS]) * root_weights  # (term, month)
+    difference = np.nan_to_num(host_means, copy=False) - np.tensordot(control_terms, cycle, 1)
+    shift = np.tensordot(fit, difference, 1).astype(np.float32)  # (term, predictor, column)
 
     ratio: Floats | None = None
-    if scale:
+    if rescale:
+        # The host's own cycle is the control's plus the shift.
         host_cycle = np.concatenate([cycle, shift]).astype(np.float32)
-        terms = np.hstack([_terms(control, host.field.times), _terms(source, host.field.times)[:, : len(shift)]])
-        variance = np.tensordot(weights, host.monthly_variances(host_cycle, terms, share_of(progress, 1, 2)), 1)
-        ratio = np.sqrt(variance.T) / blend_where(matrix, control.array("temperature_scale"), used)
-        ratio = _from_nearest_level(ratio, measured)
+        times = host.field.times
+        terms = np.hstack([_terms(control, times), _terms(source, times)[:, : len(shift)]])
+        monthly_variances = host.monthly_variances(host_cycle, terms, share_of(progress, 1, passes))
+        host_scale = np.sqrt(np.tensordot(month_weights, monthly_variances, 1).T)
+        control_scale = blend_where(matrix, control.array("temperature_scale"), used)
+        ratio = _from_nearest_level(host_scale / control_scale, measured)
         _refuse_a_host_without_weather(ratio, host)
 
     shift = shift.transpose(2, 0, 1)
@@ -137,46 +162,56 @@ def calibrate(
 
 
 def layer_means(values: Floats, measured: Mask, host: HostRecord) -> dict[str, float]:
-    """Of (column, predictor): the mean over the area and the levels of each named layer that was measured."""
+    """Return the mean of (column, predictor) over the area and the levels of each named layer that was measured."""
     weights = host.field.grid.weights()[:, None] * measured
-    return {
-        name: float(weighted_mean(values[:, levels], weights[:, levels], axis=None))
-        for name, levels in host.predictors.layers().items()
-        if measured[:, levels].any()
-    }
+    means = {}
+    for layer, levels in host.predictors.layers().items():
+        if measured[:, levels].any():
+            means[layer] = float(weighted_mean(values[:, levels], weights[:, levels], axis=None))
+    return means
 
 
 def _temperature_cycle(coefficients: StoredSet) -> Floats:
-    """(column, term, predictor): the mean, then any harmonics."""
-    harmonics = [coefficients.array("temperature_harmonics")] if coefficients.seasonal else []
-    return np.concatenate([coefficients.array("temperature_mean")[:, None], *harmonics], axis=1)
+    """Return (column, term, predictor) the mean and then any harmonics, without reading the set's other arrays."""
+    cycle = [coefficients.array("temperature_mean")[:, None]]
+    if coefficients.seasonal:
+        cycle.append(coefficients.array("temperature_harmonics"))
+    return np.concatenate(cycle, axis=1)
 
 
 def _terms(coefficients: StoredSet, times: Timeline) -> Floats:
-    """(time, term): what multiplies the set's temperature cycle at these steps of temperature."""
-    header, harmonics = replace(coefficients.header, forcings=None), coefficients.dataset.sizes.get("harmonic", 0)
-    return with_constant(time_terms(header, harmonics, 0, times).temperature)
+    """Return (time, term) what multiplies the set's temperature cycle at these steps of temperature."""
+    without_forcings = replace(coefficients.header, forcings=None)  # their series need not cover these dates
+    harmonics = coefficients.dataset.sizes.get("harmonic", 0)
+    return with_constant(time_terms(without_forcings, harmonics, 0, times).temperature)
 
 
 def _monthly_terms(coefficients: StoredSet, calendar: str) -> tuple[Floats, Floats]:
-    """(12, term): the mean of `_terms` in each calendar month; and (12,) the months' shares of the set's steps."""
-    step, januaries = coefficients.header.time_step, 12 * np.array([2001, 2002])
-    year = Timeline(calendar, step, np.arange(*(month_starts(januaries, calendar) if step == "day" else januaries)))
-    return calendar_means(_terms(coefficients, year), year.months), np.bincount(year.months % 12) / len(year)
+    """Return (12, term) the mean of `_terms` in each calendar month, and (12,) each month's share of the steps."""
+    step = coefficients.header.time_step
+    edges: Ints = 12 * np.array([2001, 2002])  # of a common year
+    if step == "day":
+        edges = month_starts(edges, calendar)
+    year = Timeline(calendar, step, np.arange(edges[0], edges[1]))
+    shares = np.bincount(year.months % 12) / len(year)
+    return calendar_means(_terms(coefficients, year), year.months), shares
 
 
 def _from_nearest_level(values: Floats, measured: Mask) -> Floats:
-    """Along the last axis, each level that was not measured takes the one below it, or else the lowest.
+    """Return the values (..., level), in which a level that was not measured takes the one below, or else the lowest.
 
     A host on pressure levels reaches some of them only on some days.
     """
-    below = np.maximum.accumulate(np.where(measured, np.arange(measured.shape[-1]), 0), axis=-1)
-    return np.take_along_axis(values, np.maximum(below, measured.argmax(axis=-1, keepdims=True)), axis=-1)
+    own_level = np.where(measured, np.arange(measured.shape[-1]), 0)
+    nearest_below = np.maximum.accumulate(own_level, axis=-1)
+    lowest = measured.argmax(axis=-1, keepdims=True)
+    return np.take_along_axis(values, np.maximum(nearest_below, lowest), axis=-1)
 
 
 def _refuse_a_host_without_weather(ratio: Floats, host: HostRecord) -> None:
+    """Raise if the host anywhere varies far less than the source model."""
     column, level = np.unravel_index(ratio.argmin(), ratio.shape)
-    if ratio[column, level] < _LEAST_RATIO:
+    if ratio[column, level] < _MIN_RATIO:
         place = position_label(host.predictors.positions[column, level], host.predictors.vertical)
         raise MlozError(
             f"at {place} the host varies only {ratio[column, level]:.2g} times as much as the source, and dividing "

@@ -1,6 +1,5 @@
-"""`mloz.transfer`."""
+"""`mloz.transfer`: the steps from a trained set to a host's, and the checks between them."""
 
-import calendar
 import warnings
 from collections.abc import Iterator
 from concurrent.futures import ThreadPoolExecutor
@@ -8,11 +7,13 @@ from dataclasses import replace
 from typing import Unpack
 
 import numpy as np
+from scipy import sparse
 from threadpoolctl import threadpool_limits
 
 from mloz.arrays import Ints
 from mloz.coefficients import Coefficients, collect
 from mloz.errors import MlozError
+from mloz.geometry.grid import Grid
 from mloz.geometry.levels import UPPER_STRATOSPHERE, Levels
 from mloz.geometry.regrid import interpolation_matrix
 from mloz.io.authorship import stamp, without_folders
@@ -24,14 +25,13 @@ from mloz.runtime.threads import available_cores
 from mloz.stability.feedback import limit_feedback
 from mloz.storage import ColumnSet
 from mloz.transferring.calibration import Calibration, calibrate, forced_change, layer_means
-from mloz.transferring.ground import without_buried_predictors
 from mloz.transferring.host_record import HostRecord
 from mloz.transferring.regridding import regrid_columns, regrid_positions
 
-_PART_COLUMNS = 512
+_PART_COLUMNS = 512  # that are made and written at a time
 _SAME_CLIMATE = 4.0  # K in the upper stratosphere, which a doubling of CO2 cools by about twice as much
 _ADVISED_MONTHS = 36
-_LEAST_SAFE_RATIO = 0.85  # in the coupled experiments, 0.82 at the tropopause upset a column
+_MIN_SAFE_RATIO = 0.85  # in the coupled experiments, 0.82 at the tropopause upset a column
 _REMEDY = (
     "If the host ran in the set's climate, say so with --is-control. "
     "Otherwise give --control, with a set that the source model gave in the host's climate"
@@ -107,21 +107,12 @@ def transfer(
         matrix = interpolation_matrix(source.grid, grid.lon, grid.lat, source.label)
         predictors = Levels(source.vertical, regrid_positions(matrix, source.temperature_levels.positions))
         record = HostRecord(field.on(grid, "the host"), predictors)
-        follows_forcings = source.header.forcings is not None and not climate_is_stated
-        forced = forced_change(source, record.field) if follows_forcings else None
+        forced = None
+        if source.header.forcings and not climate_is_stated:
+            forced = forced_change(source, record.field)
         calibration = calibrate(source, baseline, record, matrix, recalibrate == "both", forced, progress)
         if not climate_is_stated:
             _check_same_climate(calibration, record, source)
-
-        def parts(pool: ThreadPoolExecutor) -> Iterator[tuple[Ints, ColumnSet]]:
-            whole = source.columns()  # neighbours lie scattered in the file, and are slow to fetch one by one
-            for start in range(0, len(grid), _PART_COLUMNS):
-                part = slice(start, min(start + _PART_COLUMNS, len(grid)))
-                columns = regrid_columns(whole, matrix[part], grid.lon[part], grid.lat[part])
-                calibrated = without_buried_predictors(
-                    calibration.applied_to(columns, part), calibration.measured[part]
-                )
-                yield np.arange(part.start, part.stop), limit_feedback(calibrated, source.header.scheme, pool.map)
 
         provenance = {
             **source.header.provenance,
@@ -132,30 +123,46 @@ def transfer(
             **stamp("transfer"),
         }
         _advise(calibration, record)
+        header = replace(source.header, provenance=provenance)
         # The gains take many small matrices, which are quickest with one BLAS thread for each of ours.
         with threadpool_limits(1), ThreadPoolExecutor(available_cores()) as pool:
-            return collect(replace(source.header, provenance=provenance), len(grid), parts(pool), output)
+            return collect(header, len(grid), _transferred_parts(source, grid, matrix, calibration, pool), output)
+
+
+def _transferred_parts(
+    source: Coefficients, grid: Grid, matrix: sparse.csr_array, calibration: Calibration, pool: ThreadPoolExecutor
+) -> Iterator[tuple[Ints, ColumnSet]]:
+    """Yield the new set a few columns at a time, with their places. `matrix` takes the source's columns to `grid`."""
+    whole = source.columns()  # neighbours lie scattered in the file, and are slow to fetch one by one
+    for start in range(0, len(grid), _PART_COLUMNS):
+        part = slice(start, min(start + _PART_COLUMNS, len(grid)))
+        regridded = regrid_columns(whole, matrix[part], grid.lon[part], grid.lat[part])
+        calibrated = calibration.applied_to(regridded, part)
+        yield np.arange(part.start, part.stop), limit_feedback(calibrated, source.header.scheme, pool.map)
 
 
 def _check_sets(source: Coefficients, baseline: Coefficients, climate_is_stated: bool) -> None:
+    """Raise unless the set, and the one that the host is compared with, can be transferred."""
     for each in (source, baseline):
         if each.transferred:
             raise MlozError(f"{each} is already transferred; start from the set that was trained")
-        if each.header.unseen_months:
-            month = calendar.month_name[each.header.unseen_months[0]]
-            raise MlozError(f"{each} has never seen {month}; train it on every month of the year")
+        each.require_every_month("it cannot be transferred")
     if not climate_is_stated and source.header.is_pooled:
         raise MlozError(f"{source} pools several runs, so its mean temperature may be that of none. {_REMEDY}")
     order = baseline.grid.find(source.grid, baseline.label, source.label)
-    alike = np.array_equal(order, np.arange(len(order))) and baseline.seasonal == source.seasonal
-    if not (alike and baseline.temperature_levels.matches(source.temperature_levels)):
+    same_columns = np.array_equal(order, np.arange(len(order)))
+    same_levels = baseline.temperature_levels.matches(source.temperature_levels)
+    if not (same_columns and same_levels and baseline.seasonal == source.seasonal):
         raise MlozError(
             f"{baseline} and {source} must have the same columns and levels, and both or neither be seasonal"
         )
 
 
 def _check_time_step(field: Field, *sets: Coefficients) -> None:
-    """Averaging shrinks a standard deviation, which would then inflate every anomaly."""
+    """Raise unless the host has the sets' time step.
+
+    Averaging shrinks a standard deviation, which would then inflate every anomaly.
+    """
     held = "a climatology" if field.is_climatology else f"{field.times.step}s"
     for each in sets:
         if held != f"{each.header.time_step}s":
@@ -166,22 +173,25 @@ def _check_time_step(field: Field, *sets: Coefficients) -> None:
 
 
 def _check_same_climate(calibration: Calibration, host: HostRecord, source: Coefficients) -> None:
-    """A difference of climate that is taken for a bias would be lost from ozone's response, or count twice.
+    """Raise unless the host ran in the set's climate.
 
-    Radiation alone sets the upper stratosphere's global mean, so models with the same ozone and CO2 agree there.
+    A difference of climate that is taken for a bias would be lost from ozone's response, or count twice. Radiation
+    alone sets the upper stratosphere's global mean, so models with the same ozone and CO2 agree there.
     """
     layer = UPPER_STRATOSPHERE[source.vertical]
     difference = layer_means(calibration.shift[:, 0], calibration.measured, host).get(layer)
     if difference is None:
         raise MlozError(f"{source} has no level at {layer}, which would show a difference in CO2. {_REMEDY}")
     if abs(difference) > _SAME_CLIMATE:
+        side = "warmer" if difference > 0 else "colder"
         raise MlozError(
-            f"at {layer} the host is {abs(difference):.1f} K {'warmer' if difference > 0 else 'colder'} than {source}, "
+            f"at {layer} the host is {abs(difference):.1f} K {side} than {source}, "
             f"as it would be with other CO2, with other ozone or while it spins up. {_REMEDY}"
         )
 
 
 def _advise(calibration: Calibration, host: HostRecord) -> None:
+    """Warn of a short calibration run, and of scales that strengthen the feedback."""
     months = len(np.unique(host.field.times.months))
     if months < _ADVISED_MONTHS and not host.field.is_climatology:
         warnings.warn(
@@ -189,7 +199,7 @@ def _advise(calibration: Calibration, host: HostRecord) -> None:
             "three years or more are better",
             stacklevel=4,
         )
-    if calibration.ratio is not None and calibration.ratio.min() < _LEAST_SAFE_RATIO:
+    if calibration.ratio is not None and calibration.ratio.min() < _MIN_SAFE_RATIO:
         warnings.warn(
             f"the host varies as little as {calibration.ratio.min():.2f} times as much as the source, and "
             "recalibrating the scale there strengthens ozone's feedback on temperature; --recalibrate mean is safer",
@@ -198,20 +208,23 @@ def _advise(calibration: Calibration, host: HostRecord) -> None:
 
 
 def _describe(calibration: Calibration, host: HostRecord) -> dict[str, str]:
-    """For the set's record of where it came from."""
+    """Return the attributes in which the set records the host and the calibration."""
     shifts = layer_means(calibration.shift[:, 0], calibration.measured, host)
-    record = {
+    attributes = {
         "transfer_host": without_folders("\n  ".join(host.field.describe()), host.field.paths),
-        "transfer_shifts": "; ".join(f"{layer} {shift:+.1f} K" for layer, shift in shifts.items()),
+        "transfer_shifts": _kelvin_by_layer(shifts),
     }
     if calibration.forced.any():
-        changes = layer_means(calibration.forced, calibration.measured, host)
-        record["transfer_forced"] = "; ".join(f"{layer} {change:+.1f} K" for layer, change in changes.items())
+        attributes["transfer_forced"] = _kelvin_by_layer(layer_means(calibration.forced, calibration.measured, host))
     if calibration.ratio is not None:
-        ratios = np.where(calibration.measured, calibration.ratio, np.nan)
-        record["transfer_scale_ratios"] = "; ".join(
-            f"{layer} {np.nanmedian(ratios[:, levels]):.3f} (lowest {np.nanmin(ratios[:, levels]):.2f})"
-            for layer, levels in host.predictors.layers().items()
-            if layer in shifts
-        )
-    return record
+        phrases = []
+        for layer, levels in host.predictors.layers().items():
+            ratios = calibration.ratio[:, levels][calibration.measured[:, levels]]
+            if ratios.size:
+                phrases.append(f"{layer} {np.median(ratios):.3f} (lowest {ratios.min():.2f})")
+        attributes["transfer_scale_ratios"] = "; ".join(phrases)
+    return attributes
+
+
+def _kelvin_by_layer(changes: dict[str, float]) -> str:
+    return "; ".join(f"{layer} {change:+.1f} K" for layer, change in changes.items())
