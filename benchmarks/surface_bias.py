@@ -38,23 +38,28 @@ def fit_pytorch(training: Data, validation: Data, seed: int, report: Report) -> 
     x, y = map(torch.from_numpy, training)
     queue = torch.randperm(len(y))
     calibration = queue[: network.CALIBRATION_SAMPLES]
-    centre, spread = y[calibration].median(), y[calibration].std()
-    y, held = (y - centre) / spread, slice(network.VALIDATION_SAMPLES)
+    centre = y[calibration].median()
+    spread = y[calibration].std()
+    y = (y - centre) / spread
+    held = slice(network.VALIDATION_SAMPLES)
     model = torch.nn.Sequential()
     for inputs, outputs in pairwise([x.shape[1], *WIDTHS]):
         model.extend([torch.nn.Linear(inputs, outputs, bias=False), torch.nn.BatchNorm1d(outputs, momentum=1)])
         model.append(torch.nn.ReLU())
     model.append(torch.nn.Linear(WIDTHS[-1], 1))
     average = copy.deepcopy(model).requires_grad_(False)
-    weights, averaged = list(model.parameters()), list(average.parameters())
+    weights = list(model.parameters())
+    averaged = list(average.parameters())
     optimiser = torch.optim.Adam(weights, network.LEARNING_RATE, fused=True)
 
     def predict(inputs: Floats) -> Floats:
         return (average.eval()(torch.from_numpy(inputs))[:, 0] * spread + centre).numpy()
 
-    schedule, step = network.Schedule(), 0
+    schedule = network.StepSizeSchedule()
+    step = 0
+    count = network.MAX_ROUND_STEPS * network.BATCH
     while not schedule.finished:
-        if len(queue) < (count := network.MOST_ROUND_STEPS * network.BATCH):
+        if len(queue) < count:
             queue = torch.randperm(len(y))
         optimiser.param_groups[0]["lr"] = schedule.rate
         for rows in queue[:count].split(network.BATCH):
@@ -72,7 +77,8 @@ def fit_pytorch(training: Data, validation: Data, seed: int, report: Report) -> 
 
 def time_fit(fit: Callable[[Data, Data, int, Report], None], training: Data, validation: Data, seed: int) -> Floats:
     """Seconds to the goal, seconds to early stopping, and the last RMSE. Checking the RMSE is not counted."""
-    start, rounds = time.perf_counter(), []
+    start = time.perf_counter()
+    rounds = []
 
     def check(predict: Callable[[Floats], Floats]) -> None:
         nonlocal start
@@ -96,7 +102,8 @@ def network_data(world: xr.Dataset, names: Sequence[str]) -> tuple[Data, Data]:
 def table_row(world: xr.Dataset, model: Path, folder: Path) -> Row:
     """Four months of the world as a table, beside pandas reading it and writing it back."""
     rows = world.isel(time=slice(4)).drop_vars(["time_bnds", "reference"]).to_dataframe().reset_index()
-    rows.to_csv(table := folder / "rows.csv", index=False, float_format="%.5g")
+    table = folder / "rows.csv"
+    rows.to_csv(table, index=False, float_format="%.5g")
     seconds, peak = run_mloz("surface", "correct", model, table, "-o", folder / "out.csv")
     copying = best_seconds(lambda: pd.read_csv(table).to_csv(folder / "copy.csv", index=False), 1)
     case = f"{len(rows):,} rows, {table.stat().st_size / 1e6:.0f} MB"
@@ -104,8 +111,11 @@ def table_row(world: xr.Dataset, model: Path, folder: Path) -> Row:
 
 
 def measure(folder: Path) -> tuple[list[Row], Mapping[str, float]]:
-    present, model, case = folder / "present.nc", folder / "model.nc", "192 x 144 x 132 months"
-    world, future = surface_world(144, 192, 11), surface_world(144, 192, 2, future=True)
+    present = folder / "present.nc"
+    model = folder / "model.nc"
+    case = "192 x 144 x 132 months"
+    world = surface_world(144, 192, 11)
+    future = surface_world(144, 192, 2, future=True)
     truth = [float(each["truth"].weighted(np.cos(np.radians(each["lat"]))).mean()) for each in (world, future)]
     world = world.drop_vars("truth")
     world.to_netcdf(present)
@@ -141,9 +151,8 @@ def measure(folder: Path) -> tuple[list[Row], Mapping[str, float]]:
     }
 
     data = network_data(world, [each.name for each in learned.predictors if each.name in world])
-    ours, theirs = (
-        np.median([time_fit(fit, *data, seed) for seed in (0, 1)], axis=0) for fit in (fit_mloz, fit_pytorch)
-    )
+    ours = np.median([time_fit(fit_mloz, *data, seed) for seed in (0, 1)], axis=0)
+    theirs = np.median([time_fit(fit_pytorch, *data, seed) for seed in (0, 1)], axis=0)
     rows.append(Row("The network, to 10% above the noise", "48 months", ours[0], "PyTorch", theirs[0]))
     rows.append(Row("The network, to early stopping", "48 months", ours[1], "PyTorch", theirs[1]))
     return rows, figures | {"time_vs_pytorch": ours[1] / theirs[1], "final_rmse": ours[2], "pytorch_rmse": theirs[2]}

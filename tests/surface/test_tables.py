@@ -82,7 +82,7 @@ def test_saved_tables_give_the_same_result(trained, tmp_path, form):
         (CLEAN + "Aix,2006-01-01,40,5,3,4\n", "line 242: 6 fields"),
         (CLEAN + "Aix,2006-01-01,3,4\n", "line 242: 4 fields"),
         (CLEAN.replace("Plan", '"Plan', 1), "cannot read"),
-        (CLEAN + "Aix,spring,40,3,4\n", "line 242: Date 'spring' is not a date"),
+        (CLEAN + "Aix,spring,40,3,4\n", "line 242: cannot read the date 'spring'"),
         (re.sub(r"(\d{4})-(\d\d)-\d\d", r"01/\2/\1", CLEAN), "day or the month first"),
         (SAME["semicolons and decimal commas"] + "Aix;2006-01-01;1.234;3;4\n", "'1.234' is not a number with ','"),
         (CLEAN + "Total,,14855,2308,12000\n", "'Total' is no sample"),
@@ -131,7 +131,7 @@ def test_a_damaged_file_is_named(trained, tmp_path, name):
 def test_blocks_change_nothing(trained, tmp_path, monkeypatch):
     path = written(tmp_path, SAME["day first"])
     surface.correct(trained.model, path, tmp_path / "whole.csv")
-    monkeypatch.setattr("mloz.surface.data.table_files._BLOCK_CELLS", 5 * 17)
+    monkeypatch.setattr("mloz.io.tables.text.CHUNK_CELLS", 5 * 17)
     surface.correct(trained.model, path, tmp_path / "blocks.csv")
     pd.testing.assert_frame_equal(*(pd.read_csv(tmp_path / name) for name in ("blocks.csv", "whole.csv")), atol=1e-4)
     lines = SAME["day first"].splitlines()

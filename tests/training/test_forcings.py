@@ -134,7 +134,7 @@ def test_years_hold_at_their_middles():
         ("date,co2\n01/02/03,1\n", "cannot read the date '01/02/03'"),
         ("date,co2\n2000-13,1\n", "cannot read the date"),
         ("date,co2\n2000-01,1,5\n2000-02,1,6\n", "decimal mark"),
-        ("date,co2\n2000-01,about 1\n", "'co2' is 'about 1' at 2000-01"),
+        ("date,co2\n2000-01,about 1\n", "line 2: co2 'about 1' is not a number"),
         ("date,co2,solar\n2000-01,1,\n", "no values for 'solar'"),
         ("2000-01,1\n2000-02,1\n", "no row of headings"),
         ("", "needs a row of headings"),

@@ -27,11 +27,17 @@ _INPUT_OPTIONS: dict[str, Any] = {
     "stations": Annotated[Path | None, Option(metavar="FILE", help="A table of the stations' positions.")],
     "encoding": Annotated[str | None, Option(metavar="NAME", help="Of tables that are not UTF-8, such as cp1252.")],
     "date_order": Annotated[str | None, Option(metavar="dmy|mdy", help="For dates such as 01/02/2020.")],
+    "decimal": Annotated[
+        str | None, Option(metavar="point|comma", help="The decimal mark, for numbers such as 1.234.")
+    ],
+    "clock": Annotated[
+        str | None, Option(metavar="ZONE,start|end", help="Such as UTC+1,end: the times' zone, and what they mark.")
+    ],
 }
 
 
 def _with_input_options(command: options.Command) -> options.Command:
-    """The command receives them in its `**reading`."""
+    """Give a command the _INPUT_OPTIONS, which it receives in its `**reading`."""
     *own, rest = inspect.signature(command).parameters.values()
     keyword = inspect.Parameter.KEYWORD_ONLY
     more = [inspect.Parameter(name, keyword, default=None, annotation=kind) for name, kind in _INPUT_OPTIONS.items()]
@@ -40,6 +46,7 @@ def _with_input_options(command: options.Command) -> options.Command:
 
 
 def _listed(text: str | None) -> list[str]:
+    """Return the items of an option such as `A,B`."""
     return [part.strip() for part in (text or "").split(",") if part.strip()]
 
 
@@ -97,10 +104,10 @@ def train(
             **reading,
         )
     out.print(*result.notes, sep="\n")
-    rows = (
-        [name, *(f"{value:.4g}".replace("nan", "-") for value in scores.values())]
-        for name, scores in result.scores.items()
-    )
+    rows = []
+    for name, scores in result.scores.items():
+        cells = [f"{score:.4g}".replace("nan", "-") for score in scores.values()]
+        rows.append([name, *cells])
     print_table(["On the test samples", "RMSE", "MAE", "Mean error", "r"], rows)
     if result.winner != training.NETWORK:
         out.print(f"Note: a baseline wins. On this split, {result.winner} has a smaller RMSE than the network.")
@@ -135,7 +142,7 @@ def correct(
         )
     out.print(*result.notes, sep="\n")
     if result.changes:
-        from mloz.surface.pages.changes import change_table
+        from mloz.surface.pages import change_table
 
         table = change_table(result.changes)
         print_table(table.headings, table.rows)
@@ -157,7 +164,7 @@ def explain(
     """Report which predictors go with the bias, and where."""
     from mloz.report import PAGE
     from mloz.surface import explanation
-    from mloz.surface.pages.explanation import importance_table
+    from mloz.surface.pages import importance_table
 
     with progress_bar("Explaining") as progress:
         metrics = explanation.explain(

@@ -1,8 +1,7 @@
 """Dated global series, such as CO2 or chlorine, from a table. docs/forcings.md describes its forms."""
 
-import csv
 import re
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from pathlib import Path
 from typing import TypeAlias
 
@@ -12,156 +11,162 @@ import pandas as pd
 from mloz.arrays import Floats, Ints
 from mloz.errors import MlozError
 from mloz.io.output import PathLike
+from mloz.io.tables import TableChunk, TableOptions, read_table
+from mloz.io.tables.dates import date_columns, read_dates
+from mloz.io.tables.headings import has_role
 
 ForcingInput: TypeAlias = PathLike | pd.DataFrame
 
-_DATE_HEADINGS = ("date", "time", "year", "month")
-# Year first, so never ambiguous. No calendar checks the day, since a model's may have 30 February.
-_DATE = r"^(?P<year>\d{1,4})(?:\.0*|(?P<fraction>\.\d+)|[-/.](?P<month>\d\d?)(?:[-/.](?P<day>\d\d?)(?:[T ].*)?)?)?$"
-_NO_DATA_CODES = (-99.9, -99.99, -999, -999.9, -999.99, -9999, -9999.9, -99999)
+_DATE_ROLES = ("date", "time", "year", "month", "day")
+_MIDDLE_OF_YEAR = 5.5  # months after the middle of January
 
 
 @dataclass(frozen=True, eq=False)
 class ForcingTable:
+    """Series with a value for each of some consecutive months."""
+
     label: str
     """For messages."""
     names: tuple[str, ...]
     start: int
     """`12 * year + month - 1` of the first month."""
-    values: Floats  # (month, series), for consecutive months
+    values: Floats  # (month, series)
 
     def series(self, names: tuple[str, ...], owner: str) -> Floats:
-        """(month, series) in the order of `names`, which must be all of the table's, in any case."""
-        own, wanted = ([name.casefold() for name in each] for each in (self.names, names))
+        """Return (month, series) in the order of `names`, which must be all of the table's, in any letter case."""
+        own = [name.casefold() for name in self.names]
+        wanted = [name.casefold() for name in names]
         if sorted(own) != sorted(wanted):
             raise MlozError(f"{self.label} has the series {list(self.names)}, but {owner} has {list(names)}")
         return self.values[:, [own.index(name) for name in wanted]]
 
 
 def table_paths(*tables: ForcingInput | None) -> list[Path]:
-    """Those of the tables that are files."""
+    """Return those of the tables that are files."""
     return [Path(table) for table in tables if table is not None and not isinstance(table, pd.DataFrame)]
 
 
 def read_forcing_table(table: ForcingInput) -> ForcingTable:
-    """One column of dates and one for each series. Days are averaged to months, and years interpolated."""
-    label = "the forcing table" if isinstance(table, pd.DataFrame) else str(table)
-    cells = _cells(table, label)
-    dates = _take_dates(cells, label)
-    remarks = [name for name in cells if not (_is_blank(cells[name]).all() or cells[name].str.contains(r"\d").any())]
-    cells = cells.drop(columns=remarks)
-    if cells.empty:
-        raise MlozError(f"{label} needs a row of headings, a column of dates, and a column for each series")
-    if (repeated := dates.duplicated()).any():
-        raise MlozError(f"{label} has the date {dates[repeated].iloc[0]} twice")
-    months = _months(dates, label)
-    numbers = pd.DataFrame({name: _numbers(cells[name], dates, label) for name in cells}).set_index(months)
-    # Series may begin and end at different dates; the table covers what they share.
-    monthly = numbers.groupby(level=0).mean().dropna()
+    """Return the table's series for every month that they share. Days are averaged, and years interpolated."""
+    rows = _read_rows(table)
+    dating = _dating_columns(rows)
+    months = read_dates(rows, dating, bare_years=True).month
+    _refuse_repeated_dates(rows, dating)
+
+    series = {name: _values(rows, column) for name, column in _series_columns(rows, dating).items()}
+    monthly = pd.DataFrame(series).groupby(months).mean().dropna()
     if monthly.empty:
-        raise MlozError(f"{label} has no date at which every series has a value")
+        raise MlozError(f"{rows.label} has no date at which every series has a value")
+
     months = monthly.index.to_numpy()
-    yearly = not (np.diff(months) % 12).any() and (len(months) > 1 or dates.str.isdecimal().all())
-    return ForcingTable(label, tuple(monthly), *_every_month(months, monthly.to_numpy(), yearly, label))
+    if _is_yearly(rows, dating, months):
+        start, values = _interpolate_years(months, monthly.to_numpy(), rows.label)
+        return ForcingTable(rows.label, tuple(series), start, values)
+    _refuse_holes(months, 1, rows.label)
+    return ForcingTable(rows.label, tuple(series), int(months[0]), monthly.to_numpy())
 
 
-def _cells(table: ForcingInput, label: str) -> pd.DataFrame:
-    """As text, without empty rows and columns, under their headings."""
+def _read_rows(table: ForcingInput) -> TableChunk:
+    """Return the whole table as one chunk, without empty rows or those that start with `#`."""
     if isinstance(table, pd.DataFrame):
-        dated = any(str(name).casefold() in _DATE_HEADINGS for name in table.columns)
-        plain_index = isinstance(table.index, pd.RangeIndex) and table.index.start == 0
-        frame = (
-            table if dated or (plain_index and table.index.name is None) else table.rename_axis("date").reset_index()
-        )
-        rows = pd.DataFrame([frame.columns, *frame.astype(object).fillna("").to_numpy()]).map(str)
+        label = "the forcing table"
+        source = _with_index_as_date(table)
     else:
-        try:
-            lines = Path(table).read_text("utf-8-sig").splitlines()
-            lines = [line.strip(" ") for line in lines if line.strip() and not line.startswith("#")]
-            separator = next((mark for mark in ";\t|," if 2 * sum(mark in line for line in lines) > len(lines)), " ")
-            # pandas' own parser would take the table's width from a title above it.
-            split = csv.reader(lines, delimiter=separator, skipinitialspace=True)
-            rows = pd.DataFrame([dict(enumerate(row)) for row in split]).fillna("")
-            if separator == ";":  # as spreadsheets write it where the decimal mark is a comma
-                rows = rows.replace(r"^([-+]?\d+),(\d+([eE][-+]?\d+)?)$", r"\1.\2", regex=True)
-        except UnicodeError as error:
-            raise MlozError(f"{label} is not UTF-8 text; save it as CSV in UTF-8") from error
-        except (OSError, csv.Error) as error:
-            raise MlozError(f"cannot read {label} as a table: {getattr(error, 'strerror', error)}") from error
-    rows = rows.map(str.strip)
-    # A title or a footnote fills one cell. So does a date without values, which is then simply not covered.
-    # But pandas leaves the heading of its index empty.
-    filled = rows != ""
-    rows = rows[(filled.sum(axis=1) > 1) | filled.iloc[:, 1:].any(axis=1)]
-    rows = rows.loc[:, (rows != "").any()]
-    if len(rows) < 2:
-        raise MlozError(f"{label} needs a row of headings, a column of dates, and a column for each series")
-    cells = rows[1:].set_axis(rows.iloc[0], axis=1)
-    if list(cells.columns).count("") > 1:
-        raise MlozError(f"{label} has columns without a heading; it takes one row of headings, each filled in")
-    if (repeated := cells.columns.str.casefold().duplicated()).any():
-        raise MlozError(f"{label} has two columns headed {cells.columns[repeated][0]!r}")
-    return cells
+        label = str(table)
+        source = Path(table)
+    chunks = list(read_table(source, [], TableOptions(offered=False)))
+    if not chunks:
+        raise MlozError(f"{label} has no rows")
+    for chunk in chunks:
+        if (chunk.label, chunk.headings) != (chunks[0].label, chunks[0].headings):
+            raise MlozError(f"{label} holds several tables; give one")
+
+    cells = np.concatenate([chunk.cells for chunk in chunks])
+    lines = np.concatenate([chunk.lines for chunk in chunks])
+    rows = replace(chunks[0], label=label, cells=cells, lines=lines)
+    is_comment = np.array([re.match(r"#(?!N/A)", text) is not None for text in cells[:, 0]])
+    is_data = (cells != "").any(axis=1) & ~is_comment
+    if not is_data.any():
+        raise MlozError(f"{label} has no rows")
+    return rows[is_data]
 
 
-def _take_dates(cells: pd.DataFrame, label: str) -> "pd.Series[str]":
-    """Remove the columns that date the rows, and return the dates as text."""
-    headed = {name.casefold(): name for name in cells if name.casefold() in (*_DATE_HEADINGS, "day")}
-    taken = {kind: cells.pop(name) for kind, name in headed.items()}
-    if not taken:
-        first = cells.columns[0]
-        if re.match(_DATE, first):
-            raise MlozError(f"{label} has no row of headings; add one, such as date,co2")
-        taken["date"] = cells.pop(first)
-    if "" in cells and cells.columns[0] == "":  # the row numbers that pandas and R write
-        cells.pop("")
-    if "" in cells:
-        raise MlozError(f"{label} has values in a column without a heading; is a comma a decimal mark?")
-    if whole := taken.keys() & {"date", "time"}:
-        return taken[min(whole)]
-    year, *others = (taken[kind].str.removesuffix(".0") for kind in ("year", "month", "day") if kind in taken)
-    return year.str.cat(others, sep="-") if others else year
+def _with_index_as_date(frame: pd.DataFrame) -> pd.DataFrame:
+    """Return the frame with its index named `date`, unless a column has the dates or the index only counts rows."""
+    if any(has_role(str(name), *_DATE_ROLES) for name in frame.columns) or frame.index.nlevels > 1:
+        return frame
+    counts_rows = isinstance(frame.index, pd.RangeIndex) and frame.index.start == 0 and frame.index.name is None
+    return frame if counts_rows else frame.rename_axis("date")
 
 
-def _months(dates: "pd.Series[str]", label: str) -> Ints:
-    """`12 * year + month - 1`. A decimal year belongs to the month that it falls in."""
-    parts = dates.str.extract(_DATE).astype(float)
-    # 1984.083 is meant as the start of February.
-    month = parts["month"].fillna(np.floor(12 * parts["fraction"].fillna(0) + 0.07) + 1)
-    bad = parts["year"].isna() | (parts["month"] < 1) | (parts["month"] > 12) | (parts["day"] > 31)
-    bad |= parts["day"].notna() & ~dates.str.match(r"\d{4}")  # 01/02/03
-    if bad.any():
-        raise MlozError(
-            f"{label}: cannot read the date {dates[bad].iloc[0]!r}; write it as 1984-03-15, 1984-03 or 1984"
-        )
-    return np.asarray(12 * parts["year"] + month - 1, np.int64)
+def _dating_columns(rows: TableChunk) -> list[int]:
+    """Return the columns with the dates: those with a usual heading, or else the first that is not empty."""
+    first_filled = int(np.argmax((rows.cells != "").any(axis=0)))
+    return date_columns(rows) or rows.with_role("year")[:1] or [first_filled]
 
 
-def _is_blank(texts: "pd.Series[str]") -> "pd.Series[bool]":
-    return texts.str.casefold().isin(["", "nan", "na", "n/a"])
+def _refuse_repeated_dates(rows: TableChunk, dating: list[int]) -> None:
+    columns = list(dict.fromkeys(dating + rows.with_role("time")))
+    repeated = pd.DataFrame({column: rows.labels(column) for column in columns}).duplicated().to_numpy()
+    if repeated.any():
+        row = np.argmax(repeated)
+        date = "-".join(rows.cells[row, dating])
+        raise MlozError(f"{rows.label} has the date {date} twice, again on line {rows.lines[row]}")
 
 
-def _numbers(texts: "pd.Series[str]", dates: "pd.Series[str]", label: str) -> "pd.Series[float]":
-    numbers = pd.to_numeric(texts.str.replace("\N{MINUS SIGN}", "-"), errors="coerce").astype(float)
-    missing = _is_blank(texts) | numbers.isin(_NO_DATA_CODES)
-    if (bad := ~missing & ~np.isfinite(numbers)).any():
-        raise MlozError(
-            f"{label}: {texts.name!r} is {texts[bad].iloc[0]!r} at {dates[bad].iloc[0]}; "
-            "write plain numbers with a decimal point, such as 1363.4"
-        )
-    if missing.all():
-        raise MlozError(f"{label} has no values for {texts.name!r}")
-    return numbers.mask(missing)
+def _series_columns(rows: TableChunk, dating: list[int]) -> dict[str, int]:
+    """Return each series' column by its heading. Dates, row numbers, and remarks without digits are no series."""
+    columns: dict[str, int] = {}
+    for column, stored_heading in enumerate(rows.headings):
+        heading = stored_heading.strip()
+        if column in dating or has_role(heading, *_DATE_ROLES):
+            continue
+        content = "".join(set(rows.labels(column)) - {"na"})
+        is_remark = content and not re.search(r"\d", content)
+        # pandas and R write row numbers in the first column, under no heading.
+        is_unused = not heading and (column == 0 or not content)
+        if is_remark or is_unused:
+            continue
+        if not heading:
+            raise MlozError(f"{rows.label} has values in column {column + 1}, which has no heading")
+        if heading.casefold() in map(str.casefold, columns):
+            raise MlozError(f"{rows.label} has two columns headed {heading!r}")
+        columns[heading] = column
+    if not columns:
+        raise MlozError(f"{rows.label} needs a row of headings, a column of dates, and a column for each series")
+    return columns
 
 
-def _every_month(months: Ints, values: Floats, yearly: bool, label: str) -> tuple[int, Floats]:
-    """The first month, and the values from then on. A year's value holds at its middle."""
-    steps = np.diff(months)
-    if (holes := steps > (min(steps, default=12) if yearly else 1)).any():
-        before, after = (f"{month // 12:04d}-{month % 12 + 1:02d}" for month in months[holes.argmax() :][:2])
-        raise MlozError(f"{label} lacks values between {before} and {after}; give every month, or evenly spaced years")
-    if not yearly:
-        return int(months[0]), values
+def _values(rows: TableChunk, column: int) -> Floats:
+    values = rows.numbers(column)
+    if np.isnan(values).all():
+        raise MlozError(f"{rows.label} has no values for {rows.headings[column].strip()!r}")
+    return values
+
+
+def _is_yearly(rows: TableChunk, dating: list[int], months: Ints) -> bool:
+    """Return whether the values stand for years: they lie whole years apart, or a lone one is dated by its year."""
+    if len(months) > 1:
+        return not (np.diff(months) % 12).any()
+    return len(dating) == 1 and all(re.fullmatch(r"\d{1,4}(\.0)?", text) for text in rows.labels(dating[0]))
+
+
+def _interpolate_years(months: Ints, values: Floats, label: str) -> tuple[int, Floats]:
+    """Return the first January, and (month, series) from then on. A year's value holds at its middle."""
+    _refuse_holes(months, min(np.diff(months), default=12), label)
     januaries = months // 12 * 12
-    wanted = np.arange(januaries[0], januaries[-1] + 12)
-    return int(wanted[0]), np.column_stack([np.interp(wanted, januaries + 5.5, series) for series in values.T])
+    every_month = np.arange(januaries[0], januaries[-1] + 12)
+    series = [np.interp(every_month, januaries + _MIDDLE_OF_YEAR, yearly) for yearly in values.T]
+    return int(januaries[0]), np.column_stack(series)
+
+
+def _refuse_holes(months: Ints, step: int, label: str) -> None:
+    holes = np.flatnonzero(np.diff(months) > step)
+    if len(holes):
+        before = _month_label(months[holes[0]])
+        after = _month_label(months[holes[0] + 1])
+        raise MlozError(f"{label} lacks values between {before} and {after}; give every month, or evenly spaced years")
+
+
+def _month_label(month: int) -> str:
+    return f"{month // 12:04d}-{month % 12 + 1:02d}"

@@ -1,4 +1,4 @@
-"""`mloz.surface.correct`."""
+"""`mloz.surface.correct`: taking a learned bias off a model's ozone."""
 
 from contextlib import ExitStack
 from dataclasses import dataclass
@@ -15,23 +15,24 @@ from mloz.geometry.timeline import Timeline
 from mloz.io.authorship import stamp
 from mloz.io.output import PathLike, claim_file, replacing
 from mloz.io.reading.period import PeriodLike
+from mloz.io.tables.files import TEXT_SUFFIXES, has_table_suffix
+from mloz.io.tables.writing import TableWriter, header_ends_with
+from mloz.io.units import ozone_factor
 from mloz.io.writing import Axes, FieldWriter
 from mloz.runtime.keywords import public
 from mloz.runtime.progress import Progress, share_of, silent
 from mloz.runtime.threads import read_ahead
+from mloz.surface.application import months_to_correct, open_gridded, open_inputs, refuse_other_units, samples_in_parts
 from mloz.surface.data.gridded import Gridded
 from mloz.surface.data.inputs import SortedInputs, SurfaceInputs
 from mloz.surface.data.options import InputOptions, SurfaceKeywords
 from mloz.surface.data.samples import RESULTS, Samples
-from mloz.surface.data.stations import StationTable
-from mloz.surface.data.table_files import TEXT_SUFFIXES, is_table
-from mloz.surface.data.table_output import TableWriter, is_corrected_table
-from mloz.surface.data.units import ozone_factor
-from mloz.surface.model.application import each_part, months_of, open_output, refuse_other_units
+from mloz.surface.data.stations import MODEL_UNITS, StationTable
 from mloz.surface.model.bias_model import BiasModel, as_model
 from mloz.surface.seasons import SeasonalMeans, regional_changes
 
 _COMMAND = "surface correct"
+_MAX_NAMED_PREDICTORS = 5
 
 
 @dataclass(frozen=True)
@@ -104,125 +105,122 @@ def correct(
     >>> round(float(data["ozone_corrected"][0])), data["outside_training_range"].values.tolist()
     (35, [0.0, 1.0])
     """
-    learned, runs = as_model(model), [SortedInputs.of(run) for run in (inputs, future) if run is not None]
-    if future is None and future_period is not None:
-        raise MlozError("--future-period needs --future")
-    if future is not None and any(run.tables for run in runs):
-        raise MlozError("--future needs two gridded runs")
-    options = InputOptions.of(reading, bool(runs[0].tables), bool(runs[0].gridded))
-    paths = [*(path for run in runs for path in run.paths), *options.paths, *filter(None, [learned.path])]
-    target = None if output is None else _of_right_kind(Path(output), as_table=bool(runs[0].tables))
-    present = open_output(learned, runs[0], options)
-    if isinstance(present, StationTable):
-        with claim_file(target, _COMMAND, paths, overwrite=overwrite, is_own=is_corrected_table):
-            return _correct_table(learned, present, target)
-    with ExitStack() as claims:
-        claims.enter_context(claim_file(target, _COMMAND, paths, overwrite=overwrite))
-        if future is None:
-            return _correct_grid(learned, present, target, progress)
+    learned = as_model(model)
+    given = SortedInputs.of(inputs)
+    options = InputOptions.of(reading, bool(given.tables), bool(given.gridded))
+    protected = [*given.paths, *options.paths, *filter(None, [learned.path])]
+    target = None if output is None else Path(output)
+    if target is not None:
+        _refuse_other_format(target, is_table=bool(given.tables))
 
+    if future is not None:
+        later = SortedInputs.of(future)
+        if given.tables or later.tables:
+            raise MlozError("--future needs two gridded runs")
         later_options = InputOptions.of({**reading, "period": future_period}, has_tables=False, has_grids=True)
-        later = open_output(learned, runs[1], later_options)
-        assert isinstance(later, Gridded)
-        seasons = [SeasonalMeans(run.grid, months_of(learned, run)) for run in (present, later)]
-        SeasonalMeans.check(*seasons)
-        later_target = target and target.with_suffix(f".future{target.suffix}")
-        claims.enter_context(claim_file(later_target, _COMMAND, paths, overwrite=overwrite))
-        if target:
-            # Imported here, since Matplotlib would slow down every correction.
-            from mloz.report import claim_report
-            from mloz.surface.pages.changes import report_changes
+        present_run = open_gridded(learned, given, options)
+        future_run = open_gridded(learned, later, later_options)
+        protected += later.paths
+        return _correct_two_runs(learned, present_run, future_run, target, protected, overwrite, progress)
+    if future_period is not None:
+        raise MlozError("--future-period needs --future")
 
-            folder = claims.enter_context(
-                claim_report(target.with_suffix(".changes"), _COMMAND, paths, overwrite=overwrite)
-            )
-        result = _correct_grid(learned, present, target, share_of(progress, 0, 2), seasons[0])
-        notes = result.notes + _correct_grid(learned, later, later_target, share_of(progress, 1, 2), seasons[1]).notes
-        changes = {"units": learned.ozone.units, "change": regional_changes(*seasons)}
-        if target:
-            changes = report_changes(changes, seasons[0], seasons[1], notes, folder)
-            notes.append(f"Wrote the report on the changes into {folder}")
-        return Correction(result.data, notes, changes)
+    source = open_inputs(learned, given, options)
+    if isinstance(source, StationTable):
+        with claim_file(target, _COMMAND, protected, overwrite=overwrite, is_own=_is_corrected_table):
+            return _correct_table(learned, source, target)
+    with claim_file(target, _COMMAND, protected, overwrite=overwrite):
+        return _correct_grid(learned, source, target, progress)
 
 
-def _of_right_kind(output: Path, as_table: bool) -> Path:
-    is_text = output.suffix.lower() in TEXT_SUFFIXES
-    names_a_format = is_table(output.name) or output.suffix.lower() == ".nc"
-    if names_a_format and not (is_text if as_table else output.suffix.lower() == ".nc"):
-        raise MlozError(f"the output for this input is {'CSV' if as_table else 'NetCDF'}, so not {output.name}")
-    return output
+def _refuse_other_format(output: Path, is_table: bool) -> None:
+    """Refuse a name whose suffix promises another format than the one that will be written."""
+    suffix = output.suffix.lower()
+    if is_table:
+        if suffix == ".nc" or (has_table_suffix(output.name) and suffix not in TEXT_SUFFIXES):
+            raise MlozError(f"the output for this input is CSV, so not {output.name}")
+    elif has_table_suffix(output.name):
+        raise MlozError(f"the output for this input is NetCDF, so not {output.name}")
+
+
+def _is_corrected_table(path: Path) -> bool:
+    return header_ends_with(path, RESULTS)
 
 
 class _Corrector:
-    """Applies the model part by part, and keeps count."""
+    """Applies the model part by part, and counts what it could correct."""
 
     def __init__(self, model: BiasModel) -> None:
         self._model = model
-        self._total = self._corrected = self._flagged = 0
-        self._outside = np.zeros(len(model.predictors), int)
+        self._n_samples = 0
+        self._n_corrected = 0
+        self._n_flagged = 0
+        self._n_outside = np.zeros(len(model.predictors), int)  # for each predictor
 
     def apply(self, samples: Samples) -> tuple[Floats, Floats, Floats]:
-        """In the order of RESULTS, and in the learned units."""
+        """Return the RESULTS: the bias and the corrected ozone in the learned units, and the flags."""
         bias = self._model.bias(samples.values)
         corrected = np.maximum(samples.ozone - bias, 0)
         outside = self._model.ranges.outside(samples.values)
-        flags = np.asarray(outside.any(axis=0))
-        self._total += len(samples)
-        self._corrected += len(samples) - int(np.isnan(corrected).sum())
-        self._flagged += int(flags.sum())
-        self._outside += np.count_nonzero(outside[:, flags], axis=1)
-        return bias, corrected, flags.astype(np.float32)
+        flagged = np.asarray(outside.any(axis=0))
+        self._n_samples += len(samples)
+        self._n_corrected += len(samples) - int(np.isnan(corrected).sum())
+        self._n_flagged += int(flagged.sum())
+        self._n_outside += np.count_nonzero(outside[:, flagged], axis=1)
+        return bias, corrected, flagged.astype(np.float32)
 
     def notes(self, output: Path | None) -> list[str]:
-        """Refuses a result with nothing in it."""
-        if not self._corrected:
+        """Return the counts in words. A result with nothing in it is refused."""
+        if self._n_corrected == 0:
             raise MlozError("every sample lacks a predictor or the ozone, or lies in a month with too few days")
-        worst = [
-            f"{self._model.predictors[row].name} {self._outside[row]:,}"
-            for row in np.argsort(-self._outside)[:5]
-            if self._outside[row]
-        ]
-        return [
-            f"Corrected {self._corrected:,} of {self._total:,} samples" + (f" into {output}" if output else ""),
-            f"  {self._flagged:,} lie outside the training range"
-            + (f", and were held to it ({', '.join(worst)})" if worst else ""),
-        ]
+        corrected = f"Corrected {self._n_corrected:,} of {self._n_samples:,} samples"
+        if output:
+            corrected += f" into {output}"
+
+        worst = []
+        for row in np.argsort(-self._n_outside)[:_MAX_NAMED_PREDICTORS]:
+            if self._n_outside[row]:
+                worst.append(f"{self._model.predictors[row].name} {self._n_outside[row]:,}")
+        flagged = f"  {self._n_flagged:,} lie outside the training range"
+        if worst:
+            flagged += f", and were clipped to it ({', '.join(worst)})"
+        return [corrected, flagged]
 
 
 def _correct_table(model: BiasModel, table: StationTable, output: Path | None) -> Correction:
-    """Rows that are not selected stay in the table, with no results."""
-    corrector, blocks, encoding = _Corrector(model), [], table.options.encoding or "utf-8"
+    """Correct chunk by chunk. Rows that are not selected stay in the table, with no results."""
+    corrector = _Corrector(model)
+    parts = []
     with ExitStack() as stack:
         if output:
             partial = stack.enter_context(replacing(output))
-            writer = TableWriter(stack.enter_context(partial.open("w", encoding=encoding, newline="")))
-        for sheet, chosen in table.sheets():
-            results = np.full((len(RESULTS), len(sheet)), np.nan, np.float32)
+            file = partial.open("w", encoding=table.options.tables.encoding or "utf-8", newline="")
+            writer = TableWriter(stack.enter_context(file))
+        for rows, chosen in table.all_rows():
+            results = np.full((len(RESULTS), len(rows)), np.nan, np.float32)
             if chosen.any():
-                samples, factors = table.rows(sheet[chosen]).samples(model.ozone, model.predictors)
+                samples, factors = rows[chosen].samples(model.ozone, model.predictors)
                 refuse_other_units(model, samples)
                 bias, corrected, flags = corrector.apply(samples)
                 results[:, chosen] = bias / factors, corrected / factors, flags
             if output:
-                writer.write(sheet, dict(zip(RESULTS, results, strict=True)))
-            blocks.append(results)
+                writer.write(rows.chunk, dict(zip(RESULTS, results, strict=True)))
+            parts.append(results)
         notes = corrector.notes(output)
-    joined = np.concatenate(blocks, axis=1)
-    return Correction(xr.Dataset({name: ("row", row) for name, row in zip(RESULTS, joined, strict=True)}), notes)
+    columns = zip(RESULTS, np.concatenate(parts, axis=1), strict=True)
+    return Correction(xr.Dataset({name: ("row", values) for name, values in columns}), notes)
 
 
 def _correct_grid(
     model: BiasModel, run: Gridded, output: Path | None, progress: Progress, seasons: SeasonalMeans | None = None
 ) -> Correction:
-    corrector, times = _Corrector(model), Timeline(run.calendar, "month", months_of(model, run))
-    factor = ozone_factor(run.ozone_units, model.ozone.units, str(run.ozone), "--model-units")
-    units = {"units": run.ozone_units} if run.ozone_units else {}
-    variables = {name: {"long_name": text} | (units if "ozone" in name else {}) for name, text in RESULTS.items()}
-    stamps = run.ozone.records.stamps if run.ozone.times.step == "month" else None
-    attributes = {"title": "Surface ozone corrected by mloz", "measure": model.measure, **stamp(_COMMAND)}
-    writer = FieldWriter(Axes(run.grid, times, stamps), variables, attributes)
+    """Correct month by month, and add each month to `seasons`."""
+    corrector = _Corrector(model)
+    times = Timeline(run.calendar, "month", months_to_correct(model, run))
+    factor = ozone_factor(run.ozone_units, model.ozone.units, str(run.ozone), MODEL_UNITS)
+    writer = _grid_writer(model, run, times)
     with writer.open(output), threadpool_limits(1, "blas"):
-        for row, samples in enumerate(read_ahead(each_part(model, run))):
+        for row, samples in enumerate(read_ahead(samples_in_parts(model, run))):
             bias, corrected, flags = corrector.apply(samples)
             for name, values in zip(RESULTS, (bias / factor, corrected / factor, flags), strict=True):
                 writer.write(name, slice(row, row + 1), values[None, None])
@@ -231,3 +229,50 @@ def _correct_grid(
             progress((row + 1) / len(times))
         notes = corrector.notes(output)
     return Correction(writer.result(), notes)
+
+
+def _grid_writer(model: BiasModel, run: Gridded, times: Timeline) -> FieldWriter:
+    variables = {name: {"long_name": long_name} for name, long_name in RESULTS.items()}
+    if run.ozone_units:
+        variables["ozone_bias"]["units"] = run.ozone_units
+        variables["ozone_corrected"]["units"] = run.ozone_units
+    timestamps = run.ozone.records.stamps if run.ozone.times.step == "month" else None
+    attributes = {"title": "Surface ozone corrected by mloz", "measure": model.measure, **stamp(_COMMAND)}
+    return FieldWriter(Axes(run.grid, times, timestamps), variables, attributes)
+
+
+def _correct_two_runs(
+    model: BiasModel,
+    present: Gridded,
+    future: Gridded,
+    output: Path | None,
+    protected: list[PathLike],
+    overwrite: bool,
+    progress: Progress,
+) -> Correction:
+    """Correct a present and a future run, and find the changes between them. The data are the present run's."""
+    present_seasons = SeasonalMeans(present.grid, months_to_correct(model, present), present.grid)
+    future_seasons = SeasonalMeans(future.grid, months_to_correct(model, future), present.grid)
+    future_output = None
+    with ExitStack() as claims:
+        if output:
+            # Imported here, since Matplotlib would slow down every correction.
+            from mloz.report import claim_report
+            from mloz.surface.pages import report_changes
+
+            future_output = output.with_suffix(f".future{output.suffix}")
+            claims.enter_context(claim_file(output, _COMMAND, protected, overwrite=overwrite))
+            claims.enter_context(claim_file(future_output, _COMMAND, protected, overwrite=overwrite))
+            report = claim_report(output.with_suffix(".changes"), _COMMAND, protected, overwrite=overwrite)
+            folder = claims.enter_context(report)
+
+        result = _correct_grid(model, present, output, share_of(progress, 0, 2), present_seasons)
+        future_result = _correct_grid(model, future, future_output, share_of(progress, 1, 2), future_seasons)
+        notes = result.notes + future_result.notes
+        before = present_seasons.means()
+        after = future_seasons.means()
+        changes = {"units": model.ozone.units, "change": regional_changes(present.grid, after - before)}
+        if output:
+            changes = report_changes(changes, present.grid, before, after, notes, folder)
+            notes.append(f"Wrote the report on the changes into {folder}")
+    return Correction(result.data, notes, changes)

@@ -1,7 +1,5 @@
-"""`mloz.surface.explain`."""
+"""`mloz.surface.explain`: which predictors go with the bias, and where."""
 
-from contextlib import ExitStack
-from itertools import islice
 from pathlib import Path
 from typing import Any, Unpack
 
@@ -12,20 +10,21 @@ from mloz.errors import MlozError
 from mloz.geometry.coverage import covers
 from mloz.geometry.grid import Grid
 from mloz.io.output import PathLike
-from mloz.io.reading import Archive
+from mloz.io.reading import Archive, Field
 from mloz.io.reading.reader import time_mean
 from mloz.runtime.keywords import public
 from mloz.runtime.progress import Progress, silent
+from mloz.surface.application import open_inputs, samples_in_parts
 from mloz.surface.data.gridded import Gridded
 from mloz.surface.data.inputs import SortedInputs, SurfaceInputs
 from mloz.surface.data.options import InputOptions, SurfaceKeywords
-from mloz.surface.data.samples import GEOGRAPHY, Samples
+from mloz.surface.data.samples import Samples
 from mloz.surface.data.stations import StationTable
-from mloz.surface.model.application import ModelOutput, each_part, open_output
 from mloz.surface.model.attribution import BACKGROUND_SAMPLES, SET_POINTS, importance, sensitivity, shap_values
 from mloz.surface.model.bias_model import BiasModel, as_model
 
-_MAPS = 6
+_MAX_MAPS = 6
+_MAX_SETS = 1000
 
 
 @public
@@ -34,7 +33,6 @@ def explain(
     inputs: SurfaceInputs,
     folder: PathLike | None = None,
     *,
-    output: PathLike | None = None,
     land_mask: PathLike | None = None,
     sets: int = 100,
     seed: int = 0,
@@ -52,8 +50,6 @@ def explain(
         Gridded output or tables, with the model's ozone and every predictor.
     folder
         For report.html and metrics.json. Without one, nothing is drawn or written.
-    output
-        The command's name for `folder`.
     land_mask
         A variable of the inputs, or a file with one field: 1 or 100 on land, and 0 at sea.
     sets
@@ -75,92 +71,134 @@ def explain(
     >>> mloz.surface.explain(model, rows, sets=2)["importance"]["all"]["o3"]["sign"]
     'positive'
     """
-    if not 2 <= sets <= 1000 or seed < 0:
-        raise MlozError(f"--sets runs from 2 to 1000, and --seed from 0; not {sets} and {seed}")
-    if folder and output:
-        raise MlozError("`folder` and `output` are two names for one thing; give one")
-    learned, given, folder = as_model(model), SortedInputs.of(inputs), folder or output
+    if not 2 <= sets <= _MAX_SETS or seed < 0:
+        raise MlozError(f"--sets runs from 2 to {_MAX_SETS}, and --seed from 0; not {sets} and {seed}")
+    learned = as_model(model)
+    given = SortedInputs.of(inputs)
     options = InputOptions.of(reading, bool(given.tables), bool(given.gridded))
-    with ExitStack() as claim:
-        if folder:
-            from mloz.report import claim_report
-            from mloz.surface.pages.explanation import report_explanation
+    if not folder:
+        metrics, _, _ = _explain(learned, open_inputs(learned, given, options), land_mask, sets, seed, progress)
+        return metrics
 
-            path = claim.enter_context(claim_report(folder, "surface explain", given.paths, overwrite=overwrite))
-        run = open_output(learned, given, options)
-        samples = Samples.join(list(each_part(learned, run)))
-        land = None if land_mask is None else _on_land(land_mask, run, samples)[samples.complete]
-        samples = samples[samples.complete]
-        if len(samples) < 2:
-            raise MlozError("the input has fewer than two complete samples")
-        ranked = _rank(learned, samples, land, sets, seed, progress)
-        sites, maps = _sensitivities(learned, samples, list(ranked["all"]))
-        weights = None if sites is None else sites.weights()
-        summary = {
-            name: {"mean": float(np.average(v, weights=weights)), "least": float(v.min()), "most": float(v.max())}
-            for name, v in maps.items()
-        }
-        metrics = {"importance": ranked, "sensitivity": summary}
-        progress(1)
-        return report_explanation(metrics, learned.ozone, sets, sites, maps, path) if folder else metrics
+    # Imported here, since Matplotlib is slow to load.
+    from mloz.report import claim_report
+    from mloz.surface.pages import report_explanation
+
+    with claim_report(folder, "surface explain", given.paths, overwrite=overwrite) as path:
+        metrics, sites, maps = _explain(learned, open_inputs(learned, given, options), land_mask, sets, seed, progress)
+        return report_explanation(metrics, learned.ozone, sets, sites, maps, path)
+
+
+def _explain(
+    model: BiasModel,
+    source: StationTable | Gridded,
+    land_mask: PathLike | None,
+    sets: int,
+    seed: int,
+    progress: Progress,
+) -> tuple[dict[str, Any], Grid | None, dict[str, Floats]]:
+    """Return the metrics, the sites if their places are known, and the leading predictors' sensitivity at each site."""
+    samples = Samples.join(list(samples_in_parts(model, source)))
+    on_land = None
+    if land_mask is not None:
+        on_land = _on_land(land_mask, source, samples)[samples.complete]
+    samples = samples[samples.complete]
+    if len(samples) < 2:
+        raise MlozError("the input has fewer than two complete samples")
+
+    ranked = _rank(model, samples, on_land, sets, seed, progress)
+    sites, maps = _sensitivities(model, samples, list(ranked["all"]))
+    weights = None if sites is None else sites.weights()
+    summary = {}
+    for name, values in maps.items():
+        mean = np.average(values, weights=weights)
+        summary[name] = {"mean": float(mean), "least": float(values.min()), "most": float(values.max())}
+    progress(1)
+    return {"importance": ranked, "sensitivity": summary}, sites, maps
 
 
 def _rank(
-    model: BiasModel, samples: Samples, land: Mask | None, sets: int, seed: int, progress: Progress
+    model: BiasModel, samples: Samples, on_land: Mask | None, sets: int, seed: int, progress: Progress
 ) -> dict[str, dict[str, Any]]:
-    """Each predictor's importance over all points, and over land and ocean apart."""
+    """Return each predictor's importance over all points, and over land and ocean apart."""
     random = np.random.default_rng(seed)
-    rows = random.integers(len(samples), size=(sets, SET_POINTS))
-    shares = []
-    for number, chosen in enumerate(rows):
-        background = samples.values[:, random.integers(len(samples), size=BACKGROUND_SAMPLES)]
-        shares.append(shap_values(model, samples.values[:, chosen], background, seed + number)[0])
+    drawn = random.integers(len(samples), size=(sets, SET_POINTS))
+    of_each_set = []
+    for number, points in enumerate(drawn):
+        background = random.integers(len(samples), size=BACKGROUND_SAMPLES)
+        of_set, _ = shap_values(model, samples.values[:, points], samples.values[:, background], seed + number)
+        of_each_set.append(of_set)
         progress(0.9 * (number + 1) / sets)
-    groups = {"all": np.ones(rows.shape, bool)} | ({} if land is None else {"land": land[rows], "ocean": ~land[rows]})
-    attributions, values = np.stack(shares, axis=1), model.ranges.hold(samples.values[:, rows.ravel()])
-    values = values.reshape(attributions.shape)
+    attributions = np.stack(of_each_set, axis=1)  # (predictor, set, point)
+    values = model.ranges.clip(samples.values[:, drawn.ravel()]).reshape(attributions.shape)
+
+    groups = {"all": np.ones(drawn.shape, bool)}
+    if on_land is not None:
+        groups["land"] = on_land[drawn]
+        groups["ocean"] = ~on_land[drawn]
     return {name: importance(model, attributions, values, members) for name, members in groups.items() if members.any()}
 
 
 def _sensitivities(model: BiasModel, samples: Samples, ranked: list[str]) -> tuple[Grid | None, dict[str, Floats]]:
-    """The sites, if their places are known, and a value at each for the leading predictors that vary in time."""
-    labels = np.zeros(len(samples), int) if samples.site is None else samples.site
-    _, first, site = np.unique(labels, return_index=True, return_inverse=True)
-    row_of = {
-        each.name: row
-        for row, each in enumerate(model.predictors)
-        if not each.categories and each.name not in GEOGRAPHY
-    }
-    varying = (
-        name
-        for name in ranked
-        if name in row_of and (samples.values[row_of[name]] != samples.values[row_of[name], first[site]]).any()
-    )
+    """Return the sites, if their places are known, and a value at each for the leading predictors that vary in time."""
+    site_ids = np.zeros(len(samples), int) if samples.site is None else samples.site
+    _, first_of_site, site = np.unique(site_ids, return_index=True, return_inverse=True)
+    names = [predictor.name for predictor in model.predictors]
     bias = model.bias(samples.values)
-    maps = {name: sensitivity(model, samples.values, site, row_of[name], bias) for name in islice(varying, _MAPS)}
-    if samples.lat is None or samples.lon is None or np.isnan(samples.lat + samples.lon).any():
+    maps: dict[str, Floats] = {}
+    for row in map(names.index, ranked):
+        if len(maps) == _MAX_MAPS:
+            break
+        values = samples.values[row]
+        varies_in_time = (values != values[first_of_site[site]]).any()
+        if model.predictors[row].is_measured and varies_in_time:
+            maps[names[row]] = sensitivity(model, samples.values, site, row, bias)
+
+    places = _places(samples)
+    if places is None:
         return None, maps
-    return Grid(samples.lon[first] % 360.0, samples.lat[first].astype(float)), maps
+    lat, lon = places
+    return Grid(lon[first_of_site] % 360.0, lat[first_of_site].astype(float)), maps
 
 
-def _on_land(mask: PathLike, run: ModelOutput, samples: Samples) -> Mask:
+def _places(samples: Samples) -> tuple[Floats, Floats] | None:
+    """Return the latitudes and longitudes, if every sample has them."""
+    if samples.lat is None or samples.lon is None or np.isnan(samples.lat + samples.lon).any():
+        return None
+    return samples.lat, samples.lon
+
+
+def _on_land(mask: PathLike, source: StationTable | Gridded, samples: Samples) -> Mask:
+    """Return which samples lie mostly on land, by a column, a variable or a file that `--land-mask` names."""
     name = str(mask)
-    if isinstance(run, StationTable) and not Path(mask).exists():
-        fraction = np.concatenate([rows.sheet.numbers(rows.sheet.column(name)) for rows in run.blocks()])
+    if isinstance(source, Gridded) and name in source.archive.catalogue.variables:
+        land = _at_samples(source.field(name), samples)
+    elif Path(mask).exists():
+        land = _at_samples(_only_field(mask), samples)
+    elif isinstance(source, StationTable):
+        land = np.concatenate([rows.chunk.numbers(rows.chunk.column(name)) for rows in source.chosen_rows()])
     else:
-        if isinstance(run, Gridded) and name in run.archive.catalogue.variables:
-            field = run.field(name)
-        elif Path(mask).exists():
-            archive = Archive(mask)
-            if len(names := archive.catalogue.data_names()) != 1:
-                raise MlozError(f"the land mask {mask} must hold one field, not {', '.join(names) or 'none'}")
-            field = archive.field(names[0])
-        else:
-            raise MlozError(f"--land-mask {mask} is neither a variable of the input nor a file")
-        if samples.lat is None or samples.lon is None or np.isnan(samples.lat + samples.lon).any():
-            raise MlozError("a gridded land mask needs a lat and a lon for every row of the table")
-        places, place = np.unique(samples.lat + 1j * samples.lon, return_inverse=True)
-        if not covers(field.grid, places.imag, places.real).all():
-            raise MlozError(f"the land mask has {field.grid.describe()}, which does not cover the input")
-        fraction = time_mean(field)[0][field.grid.nearest(places.imag, places.real)][place]
-    return np.asarray(fraction >= (50 if np.nanmax(fraction) > 1.5 else 0.5))
+        raise MlozError(f"--land-mask {mask} is neither a variable of the input nor a file")
+    is_in_percent = np.nanmax(land) > 1.5
+    return np.asarray(land >= (50 if is_in_percent else 0.5))
+
+
+def _only_field(mask: PathLike) -> Field:
+    archive = Archive(mask)
+    names = archive.catalogue.data_names()
+    if len(names) != 1:
+        raise MlozError(f"the land mask {mask} must hold one field, not {', '.join(names) or 'none'}")
+    return archive.field(names[0])
+
+
+def _at_samples(mask: Field, samples: Samples) -> Floats:
+    """Return the mask's time mean in the cell nearest to each sample."""
+    places = _places(samples)
+    if places is None:
+        raise MlozError("a gridded land mask needs a lat and a lon for every row of the table")
+    lat, lon = places
+    distinct, indices = np.unique(lat + 1j * lon, return_inverse=True)
+    if not covers(mask.grid, distinct.imag, distinct.real).all():
+        raise MlozError(f"the land mask has {mask.grid.describe()}, which does not cover the input")
+    nearest = mask.grid.nearest(distinct.imag, distinct.real)
+    return np.asarray(time_mean(mask)[0][nearest][indices])

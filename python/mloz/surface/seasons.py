@@ -7,6 +7,7 @@ from mloz.errors import MlozError
 from mloz.geometry.grid import Grid
 from mloz.statistics.monthly import MonthlyMeans
 from mloz.statistics.weighting import weighted_mean
+from mloz.surface.data.samples import signed_longitude
 
 SEASONS = ("DJF", "MAM", "JJA", "SON", "annual")
 REGIONS = {
@@ -19,44 +20,45 @@ REGIONS = {
 """South, north, west and east edges, in degrees."""
 
 
-def in_region(grid: Grid, region: str) -> Mask:
-    south, north, west, east = REGIONS[region]
-    lon = (grid.lon + 180) % 360 - 180
-    return (south <= grid.lat) & (grid.lat <= north) & (west <= lon) & (lon <= east)
-
-
 class SeasonalMeans:
-    def __init__(self, grid: Grid, months: Ints) -> None:
-        self.grid, self._months = grid, months
+    """Accumulates one run's raw and corrected ozone, month by month."""
+
+    def __init__(self, grid: Grid, months: Ints, present_grid: Grid) -> None:
+        """Prepare for a run on `grid` with these months. Its means come in the order of the present run's columns."""
+        self._order = grid.find(present_grid, "the future run", "the present run")
+        if len(np.unique(months % 12)) < 12:
+            raise MlozError("seasonal changes need every month of the year in both runs")
         self._monthly = MonthlyMeans(2, len(grid))
 
-    @staticmethod
-    def check(*runs: "SeasonalMeans") -> None:
-        runs[1].grid.find(runs[0].grid, "the future run", "the present run")
-        if any(len(np.unique(run._months % 12)) < 12 for run in runs):
-            raise MlozError("seasonal changes need every month of the year in both runs")
-
     def add(self, month: int, raw: Floats, corrected: Floats) -> None:
-        self._monthly.add(np.array([month]), np.where(np.isnan(corrected), np.nan, [[raw, corrected]]))
+        """Take one month's (column,) values. Raw ozone counts only where it could be corrected."""
+        both = np.where(np.isnan(corrected), np.nan, [raw, corrected])
+        self._monthly.add(np.array([month]), both[None])
 
-    def means(self, order: Grid) -> Floats:
-        """(raw or corrected, season, column), with the columns in the given order. Months count equally."""
-        monthly = self._monthly.by_month().swapaxes(0, 1)
-        seasons = np.roll(monthly, 1, axis=1).reshape(2, 4, 3, -1).mean(axis=2)
-        return np.concatenate([seasons, seasons.mean(axis=1, keepdims=True)], axis=1)[
-            ..., self.grid.find(order, "", "")
-        ]
+    def means(self) -> Floats:
+        """Return (raw or corrected, season, column). Months count equally."""
+        by_month = self._monthly.by_month().swapaxes(0, 1)
+        from_december = np.roll(by_month, 1, axis=1)
+        seasons = from_december.reshape(2, 4, 3, -1).mean(axis=2)
+        annual = seasons.mean(axis=1, keepdims=True)
+        return np.concatenate([seasons, annual], axis=1)[..., self._order]
 
 
-def regional_changes(present: SeasonalMeans, future: SeasonalMeans) -> dict[str, dict[str, dict[str, float]]]:
-    """Future minus present, weighted by area: by region and season, `raw` and `corrected`."""
-    grid = present.grid
-    change = future.means(grid) - present.means(grid)
-    return {
-        region: {
-            season: {"raw": float(raw), "corrected": float(corrected)}
-            for season, (raw, corrected) in zip(SEASONS, weighted_mean(change, grid.weights() * inside).T, strict=True)
-        }
-        for region in REGIONS
-        if (inside := in_region(grid, region)).any()
-    }
+def regional_changes(grid: Grid, change: Floats) -> dict[str, dict[str, dict[str, float]]]:
+    """Return the area-weighted means of (raw or corrected, season, column), by region and season."""
+    changes: dict[str, dict[str, dict[str, float]]] = {}
+    for region in REGIONS:
+        inside = _in_region(grid, region)
+        if not inside.any():
+            continue
+        raw, corrected = weighted_mean(change, grid.weights() * inside)
+        changes[region] = {}
+        for index, season in enumerate(SEASONS):
+            changes[region][season] = {"raw": float(raw[index]), "corrected": float(corrected[index])}
+    return changes
+
+
+def _in_region(grid: Grid, region: str) -> Mask:
+    south, north, west, east = REGIONS[region]
+    lon = signed_longitude(grid.lon)
+    return (south <= grid.lat) & (grid.lat <= north) & (west <= lon) & (lon <= east)

@@ -1,4 +1,4 @@
-"""`mloz.surface.train`."""
+"""`mloz.surface.train`: learning a model's bias, and scoring it."""
 
 from collections.abc import Sequence
 from dataclasses import dataclass, replace
@@ -15,15 +15,18 @@ from mloz.runtime.keywords import public
 from mloz.runtime.progress import Progress, share_of, silent
 from mloz.surface.data.inputs import SortedInputs, SurfaceInputs
 from mloz.surface.data.matching import Matched, Request, match
+from mloz.surface.data.measures import MEASURES
 from mloz.surface.data.options import InputOptions, TrainingKeywords
-from mloz.surface.data.reference import MEASURES, Reference
+from mloz.surface.data.reference import Reference
 from mloz.surface.model.bias_model import BiasModel, PredictorRanges
-from mloz.surface.model.splits import KINDS, Split, split_samples
+from mloz.surface.model.splits import SPLITS, Split, split_samples
 
 NETWORK = "network"
 WIDTHS = (64, 64)
 """Chosen by validation: see docs/surface.md."""
-_MOST_WIDTH, _MOST_BLOCKS = 2048, 8
+_MAX_WIDTH = 2048
+_MAX_LAYERS = 8
+_STANDARD_TEMPERATURES = (250, 320)  # K
 
 
 @dataclass(frozen=True)
@@ -52,6 +55,7 @@ class Training:
 
     @property
     def winner(self) -> str:
+        """The correction with the smallest RMSE."""
         return min(self.scores, key=lambda name: self.scores[name]["rmse"])
 
 
@@ -121,43 +125,63 @@ def train(
     True
     """
     _check_settings(split, widths, seed, measure, standard_temperature)
-    given, separate = SortedInputs.of(inputs), None if reference_files is None else SortedInputs.of(reference_files)
-    sides = [given, *filter(None, [separate])]
-    options = InputOptions.of(reading, any(side.tables for side in sides), bool(given.gridded))
-    paths = [path for side in sides for path in side.paths]
+    given = SortedInputs.of(inputs)
+    paths = given.paths
+    has_tables = bool(given.tables)
+    separate = None
+    if reference_files is not None:
+        separate = SortedInputs.of(reference_files)
+        paths += separate.paths
+        has_tables |= bool(separate.tables)
+    options = InputOptions.of(reading, has_tables, bool(given.gridded))
+    request = Request(
+        model,
+        Reference(reference, reference_units, standard_temperature),
+        options,
+        _as_names(predictors or ()),
+        _as_names(categorical),
+        measure,
+        with_station=split != "stations",
+    )
+
     with claim_file(output, "surface train", [*paths, *options.paths], overwrite=overwrite):
-        wanted = Reference(reference, reference_units, standard_temperature)
-        names, categories = ([each] if isinstance(each, str) else each for each in (predictors or (), categorical))
-        request = Request(model, wanted, options, names, categories, measure, with_station=split != "stations")
         matched = match(given, separate, request)
         parts = split_samples(matched.samples, split, seed)
         learned, scores = _fit(matched, parts, widths, seed, progress)
         notes = _notes(matched, parts, f"{model} minus {reference}")
         provenance = {"files": [path.name for path in paths], "notes": notes, "scores": scores, "seed": seed}
-        learned = replace(learned, provenance=provenance, path=None if output is None else Path(output))
+        learned = replace(learned, provenance=provenance)
         if output is not None:
+            learned = replace(learned, path=Path(output))
             learned.write(output)
     return Training(learned, notes, scores)
+
+
+def _as_names(given: Sequence[str]) -> Sequence[str]:
+    """Return one name as a list of it, and not as its letters."""
+    return [given] if isinstance(given, str) else given
 
 
 def _check_settings(
     split: str | None, widths: Sequence[int], seed: int, measure: str | None, temperature: float | None
 ) -> None:
-    for option, value, choices in (("--split", split, KINDS), ("--measure", measure, MEASURES)):
-        if value not in (None, *choices):
-            raise MlozError(f"{option} is one of {', '.join(choices)}, not {value!r}")
-    if not (0 < len(widths) <= _MOST_BLOCKS and all(0 < width <= _MOST_WIDTH for width in widths)):
-        raise MlozError(f"--widths takes 1 to {_MOST_BLOCKS} numbers up to {_MOST_WIDTH}")
+    if split not in (None, *SPLITS):
+        raise MlozError(f"--split is one of {', '.join(SPLITS)}, not {split!r}")
+    if measure not in (None, *MEASURES):
+        raise MlozError(f"--measure is one of {', '.join(MEASURES)}, not {measure!r}")
+    if not (0 < len(widths) <= _MAX_LAYERS and min(widths) > 0 and max(widths) <= _MAX_WIDTH):
+        raise MlozError(f"--widths takes 1 to {_MAX_LAYERS} numbers up to {_MAX_WIDTH}")
     if not 0 <= seed < 2**32:
         raise MlozError(f"--seed runs from 0 to {2**32 - 1}, not {seed}")
-    if temperature is not None and not 250 <= temperature <= 320:
+    coldest, warmest = _STANDARD_TEMPERATURES
+    if temperature is not None and not coldest <= temperature <= warmest:
         raise MlozError(f"--standard-temperature is in K, such as 293, not {temperature:g}")
 
 
 def _fit(
     matched: Matched, parts: Split, widths: Sequence[int], seed: int, progress: Progress
 ) -> tuple[BiasModel, dict[str, dict[str, float]]]:
-    """The network, and its scores beside the baselines'."""
+    """Return the fitted network, and its scores beside those of the baselines."""
     with needing("surface"):
         from mloz.surface.model.baselines import baseline_predictions
         from mloz.surface.model.network import fit
@@ -165,39 +189,42 @@ def _fit(
     assert samples.reference is not None
     bias = (samples.ozone - samples.reference).astype(np.float32)
     ranges = PredictorRanges.fit(matched.predictors, samples.values[:, parts.training])
-    x = [np.ascontiguousarray(ranges.expand(ranges.scale(samples.values[:, rows])).T) for rows in parts[:3]]
+    training = ranges.network_inputs(samples.values[:, parts.training])
+    validation = ranges.network_inputs(samples.values[:, parts.validation])
+    test = ranges.network_inputs(samples.values[:, parts.test])
+
     fitting = share_of(progress, 0, 2)
-    layers = fit(
-        x[0], bias[parts.training], (x[1], bias[parts.validation]), widths, seed, lambda share, _: fitting(share)
-    )
+    held_out = (validation, bias[parts.validation])
+    layers = fit(training, bias[parts.training], held_out, widths, seed, lambda share, _: fitting(share))
     learned = BiasModel(matched.ozone, ranges, layers, {}, measure=matched.measure)
-    guesses = {NETWORK: learned.bias(samples.values[:, parts.test])}
-    guesses |= baseline_predictions(samples, bias, parts, x, seed)
+
+    predictions = {NETWORK: learned.bias(samples.values[:, parts.test])}
+    predictions |= baseline_predictions(samples, bias, parts, (training, validation, test), seed)
     progress(1)
-    return learned, {name: _score(guess, bias[parts.test]) for name, guess in guesses.items()}
+    return learned, {name: _score(predicted, bias[parts.test]) for name, predicted in predictions.items()}
 
 
-def _score(guess: Floats, truth: Floats) -> dict[str, float]:
-    error = guess.astype(float) - truth
-    varies = np.ptp(guess) > 0 and np.ptp(truth) > 0
+def _score(predicted: Floats, truth: Floats) -> dict[str, float]:
+    error = predicted.astype(float) - truth
+    both_vary = np.ptp(predicted) > 0 and np.ptp(truth) > 0
     return {
         "rmse": float(np.sqrt(np.mean(error**2))),
         "mae": float(np.abs(error).mean()),
         "mean_error": float(error.mean()),
-        "r": float(np.corrcoef(guess, truth)[0, 1]) if varies else np.nan,
+        "r": float(np.corrcoef(predicted, truth)[0, 1]) if both_vary else np.nan,
     }
 
 
 def _notes(matched: Matched, parts: Split, difference: str) -> list[str]:
-    listed = [
-        f"{each.name} ({len(each.categories)} categories)" if each.categories else each.name
-        for each in matched.predictors
-    ]
-    return [
-        f"Bias: {difference}"
-        + (f", in {matched.ozone.units}" if matched.ozone.units else "")
-        + (", of the daily maximum 8-hour mean" if matched.measure == "mda8" else ""),
-        f"Predictors: {', '.join(listed)}",
-        *matched.notes,
-        f"Split: {parts.description} ({' / '.join(f'{len(rows):,}' for rows in parts[:3])} samples)",
-    ]
+    """Return the lines that say what was learned, from what, and how it was tested."""
+    bias = f"Bias: {difference}"
+    if matched.ozone.units:
+        bias += f", in {matched.ozone.units}"
+    if matched.measure == "mda8":
+        bias += ", of the daily maximum 8-hour mean"
+    names = []
+    for predictor in matched.predictors:
+        count = f" ({len(predictor.categories)} categories)" if predictor.categories else ""
+        names.append(predictor.name + count)
+    sizes = f"{len(parts.training):,} / {len(parts.validation):,} / {len(parts.test):,}"
+    return [bias, f"Predictors: {', '.join(names)}", *matched.notes, f"Split: {parts.description} ({sizes} samples)"]

@@ -10,13 +10,16 @@ import pandas as pd
 
 from mloz.errors import MlozError
 from mloz.io.reading.sources import Input, find_sources
-from mloz.surface.data.table_files import TableInput, is_table
+from mloz.io.tables import TableInput
+from mloz.io.tables.files import is_table, tables_among
 
 SurfaceInputs: TypeAlias = Input | pd.DataFrame | Sequence[Input | pd.DataFrame]
 
 
 @dataclass(frozen=True)
 class SortedInputs:
+    """The inputs by kind, with globs and folders expanded."""
+
     tables: list[TableInput]
     gridded: list[Input]
 
@@ -25,11 +28,17 @@ class SortedInputs:
         items: list[Any] = list(inputs) if isinstance(inputs, list | tuple) else [inputs]
         if not items:
             raise MlozError("give gridded files, tables, or both")
-        tables: list[TableInput] = [item for item in items if isinstance(item, pd.DataFrame)]
+        tables: list[TableInput] = []
+        others: list[Input] = []
+        for item in items:
+            if isinstance(item, pd.DataFrame):
+                tables.append(item)
+            else:
+                others += _tables_in_folder(item) or [item]
+
         gridded: list[Input] = []
-        others = [found for item in items if not isinstance(item, pd.DataFrame) for found in _in_folder(item)]
         for file in find_sources(others):
-            if isinstance(file.origin, Path) and is_table(file.origin.name):
+            if isinstance(file.origin, Path) and is_table(file.origin):
                 tables.append(file.origin)
             else:
                 gridded.append(file.origin)
@@ -37,15 +46,16 @@ class SortedInputs:
 
     @property
     def paths(self) -> list[Path]:
+        """Those of the inputs that are files."""
         return [item for item in (*self.tables, *self.gridded) if isinstance(item, Path)]
 
 
-def _in_folder(item: Input) -> list[Input]:
-    """A folder with no NetCDF file or Zarr store stands for its tables."""
+def _tables_in_folder(item: Input) -> list[Path]:
+    """Return the tables in a folder that has no NetCDF file or Zarr store, and nothing for any other input."""
     if not (isinstance(item, str | os.PathLike) and Path(item).is_dir()):
-        return [item]
+        return []
     try:
         find_sources(item)
     except MlozError:
-        return [file for file in Path(item).rglob("[!.]*") if is_table(file.name)] or [item]
-    return [item]
+        return tables_among(filter(is_table, Path(item).rglob("*")))
+    return []

@@ -2,8 +2,10 @@
 
 from collections.abc import Callable, Iterable, Sequence
 from dataclasses import dataclass, field, replace
+from typing import Self
 
 import numpy as np
+import pandas as pd
 
 from mloz.arrays import Floats, Ints
 from mloz.errors import MlozError
@@ -11,22 +13,26 @@ from mloz.geometry.coverage import covers
 from mloz.geometry.grid import Grid
 from mloz.io.reading import Archive
 from mloz.io.reading.sources import Input, find_sources
-from mloz.surface.data import screening
+from mloz.io.tables import TableInput
+from mloz.io.tables.headings import name_key
+from mloz.io.tables.missing import mask_distant_nines
+from mloz.io.units import is_mixing_ratio
 from mloz.surface.data.collocation import at_stations, on_cells
 from mloz.surface.data.gridded import Gridded
 from mloz.surface.data.inputs import SortedInputs
+from mloz.surface.data.measures import OzoneSeries, choose_measure
 from mloz.surface.data.options import InputOptions
-from mloz.surface.data.readings import StationMonths, readings_of
-from mloz.surface.data.reference import Reference, choose_measure
+from mloz.surface.data.predictors import TableColumns, counts_rows, gives_reference_away, is_named_after_reference
+from mloz.surface.data.readings import StationReadings, readings_of
+from mloz.surface.data.reference import Reference
 from mloz.surface.data.samples import GEOGRAPHY, Samples, SurfaceVariable
-from mloz.surface.data.spellings import key, name_key
 from mloz.surface.data.stations import StationTable
-from mloz.surface.data.survey import Survey
-from mloz.surface.data.units import ozone_units
 
 
 @dataclass(frozen=True)
 class Request:
+    """What the user wants matched."""
+
     model: str
     reference: Reference
     options: InputOptions
@@ -39,152 +45,246 @@ class Request:
 
 @dataclass(frozen=True)
 class Matched:
+    """Samples that have a reference, what their variables are, and notes for the user on what was left out."""
+
     ozone: SurfaceVariable
     predictors: list[SurfaceVariable]
     samples: Samples
     measure: str = "mean"
     notes: list[str] = field(default_factory=list)
 
-    def without(self, names: Sequence[str], reason: str) -> "Matched":
-        if not names:
+    def without(self, is_unfit: Callable[[SurfaceVariable, Floats], bool], reason: str) -> Self:
+        """Return these without the predictors whose values are unfit. The model's ozone always stays."""
+        kept = []
+        left_out = []
+        for row, predictor in enumerate(self.predictors):
+            if predictor.name != self.ozone.name and is_unfit(predictor, self.samples.values[row]):
+                left_out.append(predictor.name)
+            else:
+                kept.append(row)
+        if not left_out:
             return self
-        kept = [row for row, each in enumerate(self.predictors) if each.name not in names]
         return replace(
             self,
             predictors=[self.predictors[row] for row in kept],
             samples=replace(self.samples, values=self.samples.values[kept]),
-            notes=[*self.notes, f"Left out {', '.join(names)}, {reason}; --predictors overrules this"],
+            notes=[*self.notes, f"Left out {', '.join(left_out)}, {reason}; --predictors overrules this"],
         )
 
 
 def match(inputs: SortedInputs, separate: SortedInputs | None, request: Request) -> Matched:
-    """Only samples with nothing missing. The first note counts them. `separate` holds the reference's files."""
+    """Return the samples that have nothing missing. `separate` holds the files of `--reference-file`."""
     if inputs.gridded:
         matched = _from_grid(inputs, separate, request)
     elif separate or request.measure == "mda8":
         raise MlozError("--reference-file and --measure go with gridded output; a table holds both sides")
     else:
-        matched = _from_table(
-            StationTable(inputs.tables, [request.model, request.reference.name], request.options), request
-        )
+        matched = _from_table(inputs.tables, request)
+
     samples = matched.samples
     assert samples.reference is not None
-    observed, complete = ~np.isnan(samples.reference), samples.complete
-    gaps = f"{(~observed).sum():,} gaps in the reference and {(observed & ~complete).sum():,} in the predictors"
-    if not (kept := observed & complete).any():
-        told = "".join(f". {note}" for note in matched.notes)
-        raise MlozError(f"the model and the reference have no sample in common ({gaps}); check dates and places{told}")
-    means = float(samples.ozone[kept].mean()), float(samples.reference[kept].mean())
-    samples = samples if kept.all() else samples[kept]
-    assumed = request.reference.check_units(request.model, matched.ozone.units, *means)
-    notes = [f"Samples: {len(samples):,}; skipped {gaps}", *matched.notes, *filter(None, [assumed])]
-    return replace(matched, samples=samples, notes=notes)
+    observed = ~np.isnan(samples.reference)
+    kept = observed & samples.complete
+    gaps = f"{(~observed).sum():,} gaps in the reference and {(observed & ~kept).sum():,} in the predictors"
+    if not kept.any():
+        problem = f"the model and the reference have no sample in common ({gaps}); check dates and places"
+        raise MlozError(". ".join([problem, *matched.notes]))
+
+    model_mean = float(samples.ozone[kept].mean())
+    reference_mean = float(samples.reference[kept].mean())
+    on_units = request.reference.check_units(request.model, matched.ozone.units, model_mean, reference_mean)
+    notes = [f"Samples: {kept.sum():,}; skipped {gaps}", *matched.notes, *on_units]
+    return replace(matched, samples=samples if kept.all() else samples[kept], notes=notes)
 
 
-def _from_table(table: StationTable, request: Request) -> Matched:
-    survey, reference = Survey(table, request.model), request.reference
-    defaults = survey.default_predictors(reference.name, request.with_station)
-    ozone, predictors = _variables(survey.describe, defaults, request, shares_file=True)
+# Both sides in one table
+
+
+def _from_table(tables: list[TableInput], request: Request) -> Matched:
+    reference = request.reference
+    table = StationTable(tables, [request.model, reference.name], request.options)
+    columns = TableColumns(table, request.model)
+    defaults = columns.default_predictors(reference.name, request.with_station)
+    ozone, predictors = _describe_variables(columns.describe, defaults, request, shares_file=True)
+
     parts = []
-    for rows in table.blocks():
-        stamp = rows.fingerprint(rows.date_columns)
+    for rows in table.chosen_rows():
         observed = reference.of_rows(rows, ozone.units, table.selection)
-        parts.append(replace(rows.samples(ozone, predictors)[0], reference=observed, stamp=stamp))
-    samples = screening.without_codes(Samples.join(parts), predictors)
+        part, _ = rows.samples(ozone, predictors)
+        parts.append(replace(part, reference=observed, time_id=rows.ids("date", "time", "year", "month", "day")))
+    samples = Samples.join(parts)
+    for row, predictor in enumerate(predictors):
+        if predictor.is_measured:
+            samples.values[row] = mask_distant_nines(samples.values[row])
     if samples.site is not None:
-        samples = replace(samples, site=np.unique(samples.site, return_inverse=True)[1])
+        samples = replace(samples, site=np.unique_inverse(samples.site).inverse_indices)
+
     matched = Matched(ozone, predictors, samples)
     if not request.predictors:
-        numbered = [
-            each.name for each, row in zip(predictors, samples.values, strict=True) if screening.counts_rows(row)
-        ]
-        matched = matched.without([name for name in numbered if name != ozone.name], "which only counts the rows")
+        matched = matched.without(lambda _, values: counts_rows(values), "which only counts the rows")
         matched = _without_give_aways(matched, reference.name)
-    distinct = screening.without_repeats(matched.samples)
-    repeats = [f"Dropped {len(samples) - len(distinct):,} repeated rows"] if len(distinct) < len(samples) else []
-    return replace(matched, samples=distinct, notes=matched.notes + repeats)
+    return _without_repeats(matched)
+
+
+def _without_repeats(matched: Matched) -> Matched:
+    """Return each sample once. A row that is stored twice would be tested on after being trained on."""
+    samples = matched.samples
+    arrays = [*samples.values, samples.ozone, samples.reference, samples.time_id, samples.lat, samples.lon]
+    known = [array for array in arrays if array is not None]
+    is_repeat = pd.DataFrame(dict(enumerate(known))).duplicated().to_numpy()
+    if not is_repeat.any():
+        return matched
+    note = f"Dropped {is_repeat.sum():,} repeated rows"
+    return replace(matched, samples=samples[~is_repeat], notes=[*matched.notes, note])
+
+
+# A gridded model
 
 
 def _from_grid(inputs: SortedInputs, separate: SortedInputs | None, request: Request) -> Matched:
-    options, reference = request.options, request.reference
-    own, others = _separate(inputs, separate, request)
-    archive = Archive(own, options.reading)
-    model = Gridded(archive, request.model, options.model_units, options.coverage)
-    defaults = model.default_predictors(reference.name if own is others else None)
-    ozone, predictors = _variables(model.describe, defaults, request, shares_file=own is others)
-    months, notes = model.months([each.name for each in predictors]), []
-    if others:
-        archive = Archive(others, options.reference_reading)
-        source = Gridded(archive, reference.name, reference.units, options.coverage)
-        measure = choose_measure(request.measure, model, source.ozone_description)
-        months, places = np.intersect1d(months, source.months()), source.grid
-        fields = reference.of_grid(source, ozone.units, months, measure == "mda8")
-        reports: Iterable[tuple[Ints, Floats]] = ((np.arange(len(places)), values) for values in fields)
-    else:
-        if options.reference_reading != options.reading:
-            raise MlozError("--reference-grid and the like are for a gridded reference, and this one is a table")
-        table = StationTable((separate or inputs).tables, [reference.name], options)
-        measure = choose_measure(request.measure, model, key(reference.name))
-        blocks = (readings_of(rows, reference.of_rows(rows, ozone.units, table.selection)) for rows in table.blocks())
-        means = StationMonths(table, blocks, measure == "mda8")
-        months, places, notes = np.intersect1d(months, means.months), Grid(means.lon, means.lat), means.notes
-        reports = map(means.of_month, months)
-    if len(months) == 0:
-        raise MlozError(f"{model.ozone} has {model.ozone.times.describe()}, and the reference none of those months")
-    monthly = model.samples(ozone, predictors, months, measure == "mda8")
-    # A list of places with no areas may be stations, which stand for no cell; so the model goes to them.
-    if places.is_list and len(places.sizes) <= 1 and places.area is None:
-        parts = at_stations(monthly, model.grid, predictors, reports, places)
-        if outside := int((~covers(model.grid, places.lon, places.lat)).sum()):
-            notes = [*notes, f"Left out {outside:,} of {len(places):,} stations, which lie outside the model"]
-    else:
-        parts = on_cells(monthly, model.grid, fields, places)
-    matched = Matched(ozone, predictors, Samples.join(list(parts)), measure, notes)
-    return _without_give_aways(matched, reference.name) if own is others and not request.predictors else matched
+    options = request.options
+    model_files, reference_files = _files_of_each_side(inputs, separate, request)
+    shares_file = model_files is reference_files
+    model = Gridded(Archive(model_files, options.reading), request.model, options.model_units, options.coverage)
+    defaults = model.default_predictors(request.reference.name if shares_file else None)
+    ozone, predictors = _describe_variables(model.describe, defaults, request, shares_file)
+
+    if not reference_files:
+        return _with_station_tables(model, ozone, predictors, (separate or inputs).tables, request)
+    matched = _with_gridded_reference(model, ozone, predictors, reference_files, request)
+    if shares_file and not request.predictors:
+        return _without_give_aways(matched, request.reference.name)
+    return matched
 
 
-def _separate(inputs: SortedInputs, separate: SortedInputs | None, request: Request) -> tuple[list[Input], list[Input]]:
-    """The model's gridded files, and the reference's. They are the same list where one file holds both."""
-    if separate and (inputs.tables or (separate.tables and separate.gridded)):
-        raise MlozError("the reference is either tables or gridded files, and --reference-file names all of it")
-    if separate or inputs.tables:
-        return inputs.gridded, separate.gridded if separate else []
-    model, reference = request.model, request.reference.name
-    if model == reference:
-        raise MlozError(f"the model and the reference are both {model}; give the latter with --reference-file")
-    own: list[Input] = []
-    others: list[Input] = []
+def _files_of_each_side(
+    inputs: SortedInputs, separate: SortedInputs | None, request: Request
+) -> tuple[list[Input], list[Input]]:
+    """Return the model's gridded files and the reference's. They are one list where the files hold both."""
+    if separate:
+        if inputs.tables or (separate.tables and separate.gridded):
+            raise MlozError("the reference is either tables or gridded files, and --reference-file names all of it")
+        return inputs.gridded, separate.gridded
+    if inputs.tables:
+        return inputs.gridded, []
+    if request.model == request.reference.name:
+        raise MlozError(f"the model and the reference are both {request.model}; give the latter with --reference-file")
+
+    model_files: list[Input] = []
+    reference_files: list[Input] = []
     for file in find_sources(inputs.gridded):
         with file.open() as dataset:
-            (others if reference in dataset.variables and model not in dataset.variables else own).append(file.origin)
-    return (own, others) if own and others else (inputs.gridded, inputs.gridded)
+            if request.reference.name in dataset.variables and request.model not in dataset.variables:
+                reference_files.append(file.origin)
+            else:
+                model_files.append(file.origin)
+    if model_files and reference_files:
+        return model_files, reference_files
+    return inputs.gridded, inputs.gridded
 
 
-def _variables(
+def _with_gridded_reference(
+    model: Gridded, ozone: SurfaceVariable, predictors: list[SurfaceVariable], files: list[Input], request: Request
+) -> Matched:
+    options = request.options
+    reference = request.reference
+    source = Gridded(Archive(files, options.reference_reading), reference.name, reference.units, options.coverage)
+    measure = choose_measure(request.measure, model.ozone_series, source.ozone_series)
+    months = _shared_months(model, predictors, source.months())
+    fields = reference.of_grid(source, ozone.units, months, measure == "mda8")
+    monthly = model.samples(ozone, predictors, months, measure == "mda8")
+
+    places = source.grid
+    # A list of places with no areas may be stations, which stand for no cell; so the model goes to them.
+    if places.is_list and len(places.sizes) <= 1 and places.area is None:
+        reports = ((np.arange(len(places)), values) for values in fields)
+        samples, notes = _at_stations(monthly, model.grid, predictors, reports, places)
+        return Matched(ozone, predictors, samples, measure, notes)
+    samples = Samples.join(list(on_cells(monthly, model.grid, fields, places)))
+    return Matched(ozone, predictors, samples, measure)
+
+
+def _with_station_tables(
+    model: Gridded, ozone: SurfaceVariable, predictors: list[SurfaceVariable], files: list[TableInput], request: Request
+) -> Matched:
+    options = request.options
+    reference = request.reference
+    if options.reference_reading != options.reading:
+        raise MlozError("--reference-grid and the like are for a gridded reference, and this one is a table")
+    table = StationTable(files, [reference.name], options)
+    chunks = (readings_of(rows, reference.of_rows(rows, ozone.units, table.selection)) for rows in table.chosen_rows())
+    readings = StationReadings(table, chunks)
+    series = OzoneSeries(reference.name, reference.name, readings.is_hourly)
+    measure = choose_measure(request.measure, model.ozone_series, series)
+
+    means = readings.monthly_means(measure == "mda8")
+    months = _shared_months(model, predictors, means.index.get_level_values("month").to_numpy())
+    reports = ((means.loc[month].index.to_numpy(), means.loc[month].to_numpy()) for month in months)
+    monthly = model.samples(ozone, predictors, months, measure == "mda8")
+    samples, notes = _at_stations(monthly, model.grid, predictors, reports, readings.places)
+    return Matched(ozone, predictors, samples, measure, readings.notes + notes)
+
+
+def _shared_months(model: Gridded, predictors: list[SurfaceVariable], reference_months: Ints) -> Ints:
+    model_months = model.months([predictor.name for predictor in predictors])
+    months = np.intersect1d(model_months, reference_months)
+    if len(months) == 0:
+        raise MlozError(f"{model.ozone} has {model.ozone.times.describe()}, and the reference none of those months")
+    return months
+
+
+def _at_stations(
+    monthly: Iterable[Samples],
+    grid: Grid,
+    predictors: list[SurfaceVariable],
+    reports: Iterable[tuple[Ints, Floats]],
+    stations: Grid,
+) -> tuple[Samples, list[str]]:
+    """Return all the samples of `at_stations`, and a note on any stations outside the model."""
+    samples = Samples.join(list(at_stations(monthly, grid, predictors, reports, stations)))
+    n_outside = int((~covers(grid, stations.lon, stations.lat)).sum())
+    if n_outside == 0:
+        return samples, []
+    return samples, [f"Left out {n_outside:,} of {len(stations):,} stations, which lie outside the model"]
+
+
+# Predictors
+
+
+def _describe_variables(
     describe: Callable[[str, bool], SurfaceVariable], defaults: list[str], request: Request, shares_file: bool
 ) -> tuple[SurfaceVariable, list[SurfaceVariable]]:
-    """The model's ozone, and the predictors."""
-    names, categorical = list(dict.fromkeys(request.predictors or defaults)), set(map(name_key, request.categorical))
-    if shares_file and name_key(request.reference.name) in map(name_key, [request.model, *names]):
+    """Return the model's ozone and the predictors. `describe` takes a name, and whether it is a category."""
+    names = list(dict.fromkeys(request.predictors or defaults))
+    keys = set(map(name_key, names))
+    categorical = set(map(name_key, request.categorical))
+    if shares_file and name_key(request.reference.name) in {name_key(request.model), *keys}:
         raise MlozError(f"the reference {request.reference.name} cannot be a predictor, nor the model itself")
-    if strays := categorical - set(map(name_key, names)):
-        raise MlozError(f"--categorical names {', '.join(sorted(strays))}, which is not among the predictors")
+    if categorical - keys:
+        raise MlozError(
+            f"--categorical names {', '.join(sorted(categorical - keys))}, which is not among the predictors"
+        )
+
     ozone = describe(request.model, False)
     if ozone.categories:
         raise MlozError(f"{request.model} must hold numbers")
-    ozone = replace(ozone, units=ozone_units(request.options.model_units or ozone.units))
-    described = (describe(name, name_key(name) in categorical) for name in names)
-    return ozone, [ozone if each.name == ozone.name else each for each in described]
+    units = request.options.model_units or ozone.units
+    # Mixing ratios are learned in ppb, and anything else as it is.
+    ozone = replace(ozone, units="ppb" if is_mixing_ratio(units) else units)
+
+    predictors = []
+    for name in names:
+        predictor = describe(name, name_key(name) in categorical)
+        predictors.append(ozone if predictor.name == ozone.name else predictor)
+    return ozone, predictors
 
 
 def _without_give_aways(matched: Matched, reference: str) -> Matched:
-    names = [
-        each.name
-        for each, values in zip(matched.predictors, matched.samples.values, strict=True)
-        if each.name not in (matched.ozone.name, *GEOGRAPHY)
-        and (
-            screening.named_after_answer(each.name, name_key(reference))
-            or screening.gives_answer_away(values, matched.samples, bool(each.categories))
-        )
-    ]
-    return matched.without(names, "which would give the reference away")
+    def gives_away(predictor: SurfaceVariable, values: Floats) -> bool:
+        if predictor.name in GEOGRAPHY:
+            return False
+        if is_named_after_reference(predictor.name, name_key(reference)):
+            return True
+        return gives_reference_away(values, matched.samples, bool(predictor.categories))
+
+    return matched.without(gives_away, "which would give the reference away")

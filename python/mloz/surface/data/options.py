@@ -1,6 +1,5 @@
 """What a user may say about the inputs of the surface commands."""
 
-import io
 import os
 import re
 from collections.abc import Mapping, Sequence
@@ -13,11 +12,15 @@ from mloz.errors import MlozError
 from mloz.io.output import PathLike
 from mloz.io.reading import ReadOptions
 from mloz.io.reading.period import PeriodLike
-from mloz.surface.data.spellings import ROLES
+from mloz.io.tables import TableOptions
+from mloz.io.tables.dates import Clock
+from mloz.io.tables.headings import ROLES
 
 COVERAGE = 0.75
 """The share of a month that its mean needs, as in the networks' own statistics."""
-_FOR_TABLES = ("where", "columns", "stations", "encoding", "date_order")
+_FOR_TABLES = ("where", "columns", "stations", "encoding", "date_order", "decimal", "clock")
+_FOR_ANY_INPUT = ("period", "model_units")
+_CONDITION = re.compile(r"\s*(?P<column>\S.*?)\s*(?P<relation>!=|<=|>=|==?|<|>)\s*(?P<value>.*?)\s*")
 
 
 class SurfaceKeywords(TypedDict, total=False):
@@ -35,6 +38,8 @@ class SurfaceKeywords(TypedDict, total=False):
     stations: PathLike | pd.DataFrame | None
     encoding: str | None
     date_order: str | None
+    decimal: str | None
+    clock: str | None
 
 
 class TrainingKeywords(SurfaceKeywords, total=False):
@@ -57,61 +62,84 @@ class Condition(NamedTuple):
 
 @dataclass(frozen=True, eq=False)
 class InputOptions:
+    """The keywords, parsed and checked."""
+
     reading: ReadOptions = field(default_factory=ReadOptions)
     reference_reading: ReadOptions = field(default_factory=ReadOptions)
+    tables: TableOptions = field(default_factory=TableOptions)
+    clock: Clock = field(default_factory=Clock)
+    where: Sequence[Condition] = ()
+    stations: PathLike | pd.DataFrame | None = None
     model_units: str | None = None
     coverage: float = COVERAGE
-    where: Sequence[Condition] = ()
-    columns: Mapping[str, str] = field(default_factory=dict)
-    """The heading for each role that the user named."""
-    stations: PathLike | pd.DataFrame | None = None
-    encoding: str | None = None
-    date_order: str | None = None
 
     def __post_init__(self) -> None:
         if not 0 <= self.coverage <= 1:
             raise MlozError(f"--coverage is a share from 0 to 1, not {self.coverage}")
-        if self.date_order not in (None, "dmy", "mdy"):
-            raise MlozError(f"--date-order is dmy or mdy, not {self.date_order!r}")
-        try:
-            io.TextIOWrapper(io.BytesIO(), self.encoding or "utf-8")
-        except LookupError as error:
-            raise MlozError(f"--encoding takes a name such as cp1252 or utf-16, not {self.encoding!r}") from error
 
     @property
     def paths(self) -> list[PathLike]:
         """The files among the options, which no output may replace."""
-        given = [self.stations, self.reading.grid, self.reference_reading.grid]
-        items = [item for each in given for item in (each if isinstance(each, list | tuple) else [each])]
+        items: list[Any] = []
+        for given in (self.stations, self.reading.grid, self.reference_reading.grid):
+            items += given if isinstance(given, list | tuple) else [given]
         return [item for item in items if isinstance(item, str | os.PathLike)]
 
     @classmethod
     def of(cls, keywords: Mapping[str, Any], has_tables: bool, has_grids: bool) -> Self:
-        """Refuses any keyword that these inputs would leave without effect."""
+        """Return the options for inputs of these kinds. A keyword that would have no effect on them is refused."""
         given = {name: value for name, value in keywords.items() if value is not None}
-        for name in given.keys() - {"period", "model_units"}:
-            if not (has_tables if name in _FOR_TABLES else has_grids):
-                option = "column" if name == "columns" else name.replace("_", "-")
-                kind = "tables" if name in _FOR_TABLES else "gridded files"
-                raise MlozError(f"--{option} is for {kind}, and the input has none")
-        own = {name: given.pop(name) for name in (*_FOR_TABLES, "model_units", "coverage") if name in given}
-        own["where"] = _conditions(own.get("where", ()), "--where takes COLUMN=VALUE, or !=, <, <=, > or >=")
-        usage = f"--column takes ROLE=HEADING, where the role is one of {', '.join(ROLES)}"
-        named = _conditions(own.get("columns", ()), usage)
-        if any(role not in ROLES or relation != "=" for role, relation, _ in named):
-            raise MlozError(usage)
-        own["columns"] = {role: heading for role, _, heading in named}
+        for name in given:
+            _refuse_if_idle(name, has_tables, has_grids)
+
+        tables = TableOptions(
+            columns=_parse_columns(given.pop("columns", ())),
+            encoding=given.pop("encoding", None),
+            date_order=given.pop("date_order", None),
+            decimal=given.pop("decimal", None),
+        )
+        clock = Clock.parse(given.pop("clock", ""))
+        where = _parse_conditions(given.pop("where", ()), "--where takes COLUMN=VALUE, or !=, <, <=, > or >=")
+        stations = given.pop("stations", None)
+        model_units = given.pop("model_units", None)
+        coverage = given.pop("coverage", COVERAGE)
         model, reference = (replace(side, lone_step="month") for side in ReadOptions.for_two_sides(given, "reference"))
-        return cls(model, reference, **own)
+        return cls(model, reference, tables, clock, where, stations, model_units, coverage)
 
 
-def _conditions(given: str | Sequence[str] | Mapping[str, Any], usage: str) -> list[Condition]:
-    if isinstance(given, Mapping):
-        listed = {name: value if isinstance(value, list | tuple | set) else [value] for name, value in given.items()}
-        return [Condition(name, "=", ",".join(map(str, values))) for name, values in listed.items()]
+def _refuse_if_idle(keyword: str, has_tables: bool, has_grids: bool) -> None:
+    option = "--column" if keyword == "columns" else f"--{keyword.replace('_', '-')}"
+    if keyword in _FOR_TABLES:
+        if not has_tables:
+            raise MlozError(f"{option} is for tables, and the input has none")
+    elif keyword not in _FOR_ANY_INPUT and not has_grids:
+        raise MlozError(f"{option} is for gridded files, and the input has none")
+
+
+def _parse_columns(given: str | Sequence[str] | Mapping[str, str]) -> dict[str, str]:
+    """Return the heading for each role that `--column` names."""
+    usage = f"--column takes ROLE=HEADING, where the role is one of {', '.join(ROLES)}"
+    headings = {}
+    for role, relation, heading in _parse_conditions(given, usage):
+        if role not in ROLES or relation != "=":
+            raise MlozError(usage)
+        headings[role] = heading
+    return headings
+
+
+def _parse_conditions(given: str | Sequence[str] | Mapping[str, Any], usage: str) -> list[Condition]:
+    """Return the conditions in texts such as `site=A,B`, or in a dictionary such as `{"site": ["A", "B"]}`."""
     conditions = []
-    for text in [given] if isinstance(given, str) else given:
-        if not (match := re.fullmatch(r"\s*(\S.*?)\s*(!=|<=|>=|==?|<|>)\s*(.*?)\s*", text)):
+    if isinstance(given, Mapping):
+        for column, value in given.items():
+            values = value if isinstance(value, list | tuple | set) else [value]
+            conditions.append(Condition(column, "=", ",".join(map(str, values))))
+        return conditions
+
+    texts = [given] if isinstance(given, str) else given
+    for text in texts:
+        match = _CONDITION.fullmatch(text)
+        if match is None:
             raise MlozError(f"{usage}; not {text!r}")
-        conditions.append(Condition(match[1], match[2].replace("==", "="), match[3]))
+        conditions.append(Condition(match["column"], match["relation"].replace("==", "="), match["value"]))
     return conditions

@@ -5,111 +5,131 @@ from collections.abc import Iterable
 import numpy as np
 import pandas as pd
 
-from mloz.arrays import Floats, Ints
+from mloz.arrays import Floats
 from mloz.errors import MlozError
+from mloz.geometry.grid import Grid
 from mloz.geometry.timeline import month_starts, months_of
-from mloz.surface.data.dates import row_moments
-from mloz.surface.data.eight_hours import FIRST_HOUR, daily_maximum, hours_ahead
-from mloz.surface.data.spellings import key
+from mloz.io.tables.dates import days_in_month
+from mloz.io.tables.headings import normalise
+from mloz.surface.data.measures import FIRST_HOUR, daily_maximum, hours_ahead
 from mloz.surface.data.stations import StationRows, StationTable
 
 _CALENDAR = "proleptic_gregorian"
 _ONE_READING = ["place", "instrument", "month", "minute", "utc_offset"]
-_MOST_CLASHES = 0.01  # the hour that repeats when the clocks go back makes a few
+_MAX_CLASHES = 0.01  # as a share; the hour that repeats when the clocks go back makes a few
+_POSITION_DECIMALS = 4  # files write one position with more or fewer digits
+_HOURS_OF_LONGEST_MONTH = 31 * 24
 
 
 def readings_of(rows: StationRows, values: Floats) -> pd.DataFrame:
-    moments = row_moments(rows.sheet, rows.options.date_order)
-    if rows.lat is None or rows.lon is None or moments is None:
-        raise rows.lacks_place_or_date("to be matched with a grid")
-    # Files write one position with more or fewer digits.
-    place = np.round(rows.lat, 4) + 1j * np.round(rows.lon % 360, 4)
-    instrument = rows.fingerprint(rows.sheet.with_role("station") + rows.sheet.with_role("instrument"))
-    return pd.DataFrame({"place": place, "instrument": instrument, **moments._asdict(), "value": values})
+    """Return each row's place, instrument, time and value. A place is the complex number lat + i lon."""
+    lat, lon = rows.position
+    if lat is None or lon is None or rows.times is None:
+        raise rows.no_place_or_date_error("to be matched with a grid")
+    place = np.round(lat, _POSITION_DECIMALS) + 1j * np.round(lon % 360, _POSITION_DECIMALS)
+    instrument = rows.ids("station", "instrument")
+    return pd.DataFrame({"place": place, "instrument": instrument, **rows.times._asdict(), "value": values})
 
 
-class StationMonths:
-    """Holds a mean for each place and month that has rows; NaN where too much of the month is missing."""
+class StationReadings:
+    """All the readings of a table, as a mean for each place and hour."""
 
-    def __init__(self, table: StationTable, blocks: Iterable[pd.DataFrame], mda8: bool) -> None:
-        readings = pd.concat(blocks, ignore_index=True)
+    def __init__(self, table: StationTable, chunks: Iterable[pd.DataFrame]) -> None:
+        """`chunks` are the `readings_of` the table's chosen rows."""
+        self._coverage = table.options.coverage
+        self.notes: list[str] = []
+        readings = pd.concat(chunks, ignore_index=True)
         readings["place"], places = pd.factorize(readings["place"].to_numpy())
-        self.lat, self.lon = places.real, places.imag
-        unplaced = int((readings["place"] < 0).sum())
-        self.notes = [f"Left out {unplaced:,} rows whose position is unknown"] if unplaced else []
-        if unplaced == len(readings):
+        is_placed = readings["place"] >= 0
+        if not is_placed.any():
             raise MlozError("no row of the table has a position, or a station that --stations lists")
-        readings = readings[readings["place"] >= 0].drop_duplicates()
+        if not is_placed.all():
+            self.notes.append(f"Left out {(~is_placed).sum():,} rows whose position is unknown")
+        self.places = Grid(places.imag, places.real)
+
+        readings = readings[is_placed].drop_duplicates()
         _refuse_clashes(readings.dropna(subset="value"), table)
         # Readings within an hour, and instruments side by side, count as one.
         readings["hour"] = readings["minute"] // 60
-        hours = readings.groupby(["place", "month", "hour"], as_index=False)[["value", "utc_offset"]].mean()
-        months = _by_month(hours)
-        if mda8 and months["step"].min() < 24:
-            months = _by_month(self._daily_maxima(hours, months)).reindex(months.index)
-        month = months.index.get_level_values("month").to_numpy()
-        length = 24 * (month_starts(month + 1, _CALENDAR) - month_starts(month, _CALENDAR))
-        enough = months["count"] * months["step"] >= table.options.coverage * length
-        if short := int((~enough & (months["count"] > 0)).sum()):
-            share = f"{table.options.coverage:.0%}"
-            self.notes.append(f"{short:,} of the gaps are months with under {share} of their readings (--coverage)")
-        self._means = months["mean"].where(enough).swaplevel().sort_index()
+        self._hours = readings.groupby(["place", "month", "hour"], as_index=False)[["value", "utc_offset"]].mean()
+        self._months = _by_month(self._hours)
 
     @property
-    def months(self) -> Ints:
-        return np.unique(self._means.index.get_level_values("month"))
+    def is_hourly(self) -> bool:
+        """Whether most stations and months have a reading each hour."""
+        return bool(self._months["step"].median() == 1)
 
-    def of_month(self, month: int) -> tuple[Ints, Floats]:
-        """The places that have rows, and their means."""
-        means = self._means.loc[month]
-        return means.index.to_numpy(), means.to_numpy()
+    def monthly_means(self, mda8: bool) -> "pd.Series[float]":
+        """Return a mean for each (month, place) that has rows, with NaN where too much of the month is missing."""
+        months = self._months
+        if mda8 and months["step"].min() < 24:
+            months = _by_month(self._daily_maxima()).reindex(months.index)
+        hours_in_month = 24 * days_in_month(months.index.get_level_values("month").to_numpy())
+        is_covered = months["count"] * months["step"] >= self._coverage * hours_in_month
+        n_short = int((~is_covered & (months["count"] > 0)).sum())
+        if n_short:
+            self.notes.append(
+                f"{n_short:,} of the gaps are months with under {self._coverage:.0%} of their readings (--coverage)"
+            )
+        return months["mean"].where(is_covered).swaplevel().sort_index()
 
-    def _daily_maxima(self, hours: pd.DataFrame, months: pd.DataFrame) -> pd.DataFrame:
-        if (step := months["step"].median()) != 1:
+    def _daily_maxima(self) -> pd.DataFrame:
+        """Return the MDA8 of each place and local day, in the form of `_hours`."""
+        if not self.is_hourly:
+            step = self._months["step"].median()
             raise MlozError(f"--measure mda8 needs hourly readings or daily maxima, and these are {step:g} hours apart")
+        hours = self._hours
         place = hours["place"].to_numpy()
-        # A clock that is not said to be UTC or ahead of it is taken as local.
-        to_local = np.round(np.nan_to_num(hours_ahead(self.lon)[place] - hours["utc_offset"].to_numpy())).astype(int)
-        local = 24 * month_starts(hours["month"].to_numpy(), _CALENDAR) + hours["hour"].to_numpy() + to_local
-        day, hour = np.divmod(local - FIRST_HOUR, 24)
-        which, days = pd.factorize(day * len(self.lat) + place)
-        by_hour = np.full((24, len(days)), np.nan)
-        by_hour[hour, which] = hours["value"]
-        day, place = np.divmod(days, len(self.lat))
-        month = months_of(day, _CALENDAR)
-        maxima = {"place": place, "month": month, "hour": 24 * day, "value": daily_maximum(by_hour)}
+        # A clock whose zone is unknown is taken as local.
+        to_local = np.nan_to_num(hours_ahead(self.places.lon)[place] - hours["utc_offset"].to_numpy())
+        on_own_clock = 24 * month_starts(hours["month"].to_numpy(), _CALENDAR) + hours["hour"].to_numpy()
+        day, hour = np.divmod(on_own_clock + np.round(to_local).astype(int) - FIRST_HOUR, 24)
+
+        indices, days_and_places = pd.factorize(day * len(self.places) + place)
+        by_hour = np.full((24, len(days_and_places)), np.nan)
+        by_hour[hour, indices] = hours["value"]
+        day, place = np.divmod(days_and_places, len(self.places))
+        maxima = {"place": place, "month": months_of(day, _CALENDAR), "hour": 24 * day, "value": daily_maximum(by_hour)}
         return pd.DataFrame(maxima).sort_values(["place", "hour"])
 
 
 def _by_month(hours: pd.DataFrame) -> pd.DataFrame:
-    """The `mean` and `count` of each place and month, and the `step`: the hours that one value stands for."""
+    """Return the `mean` and `count` of each place and month, and the `step`: the hours that one value stands for."""
     keys = ["place", "month"]
-    groups = hours.assign(apart=hours.groupby(keys)["hour"].diff()).groupby(keys)
+    hours_apart = hours.groupby(keys)["hour"].diff()
+    groups = hours.assign(apart=hours_apart).groupby(keys)
     months = groups["value"].agg(["mean", "count", "size"])
-    is_monthly = months["size"].median() == 1 and months["size"].max() <= 2
-    return months.assign(step=31 * 24 if is_monthly else groups["apart"].median().fillna(1).clip(upper=24))
+    holds_monthly_means = months["size"].median() == 1 and months["size"].max() <= 2
+    if holds_monthly_means:
+        return months.assign(step=_HOURS_OF_LONGEST_MONTH)
+    return months.assign(step=groups["apart"].median().fillna(1).clip(upper=24))
 
 
 def _refuse_clashes(readings: pd.DataFrame, table: StationTable) -> None:
-    """Different values from one instrument at one time are different quantities, which some column tells apart."""
+    """Refuse different values from one instrument at one time, and show the columns that may tell them apart."""
     clashing = readings[readings.duplicated(_ONE_READING, keep=False)]
-    if len(clashing) <= _MOST_CLASHES * len(readings):
+    if len(clashing) <= _MAX_CLASHES * len(readings):
         return
-    pair = next(iter(clashing.groupby(_ONE_READING, sort=False, dropna=False)))[1].index[:2]
-    start, found, where = 0, [], []
-    for rows in table.blocks():
-        for row in pair[(start <= pair) & (pair < start + len(rows.sheet))] - start:
-            found.append(dict(zip(map(str.strip, rows.sheet.headings), rows.sheet.cells[row], strict=True)))
-            where.append(f"{rows.sheet.label}, line {rows.sheet.lines[row]}")
-        start += len(rows.sheet)
-    first, second = found
-    differences = [
-        f"{name} ({text!r}, {second[name]!r})"
-        for name, text in first.items()
-        if key(second.get(name, text)) != key(text)
-    ]
+    _, first_clash = next(iter(clashing.groupby(_ONE_READING, sort=False, dropna=False)))
+    first_place, first = _find_row(table, first_clash.index[0])
+    second_place, second = _find_row(table, first_clash.index[1])
+    differences = []
+    for name, text in first.items():
+        if normalise(second.get(name, text)) != normalise(text):
+            differences.append(f"{name} ({text!r}, {second[name]!r})")
     raise MlozError(
-        f"{where[0]} and {where[1]} are for one station and time, but differ in {', '.join(differences) or 'value'}; "
-        "select one kind of row with --where COLUMN=VALUE, or name what tells them apart with --column time=NAME or "
-        "--column instrument=NAME"
+        f"{first_place} and {second_place} are for one station and time, but differ in "
+        f"{', '.join(differences) or 'value'}; select one kind of row with --where COLUMN=VALUE, or name what tells "
+        "them apart with --column time=NAME or --column instrument=NAME"
     )
+
+
+def _find_row(table: StationTable, number: int) -> tuple[str, dict[str, str]]:
+    """Return the file and line of one of the chosen rows, and its cells by heading. This reads the table again."""
+    for rows in table.chosen_rows():
+        if number < len(rows):
+            break
+        number -= len(rows)
+    chunk = rows.chunk
+    cells = dict(zip(map(str.strip, chunk.headings), chunk.cells[number], strict=True))
+    return f"{chunk.label}, line {chunk.lines[number]}", cells

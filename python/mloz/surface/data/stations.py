@@ -1,9 +1,9 @@
 """Tables of stations, whose rows are samples or readings of the reference."""
 
 from collections.abc import Iterator, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from functools import cached_property
-from pathlib import Path
+from typing import NamedTuple, Self
 
 import numpy as np
 import pandas as pd
@@ -12,158 +12,229 @@ from mloz.arrays import Floats, Ints, Mask
 from mloz.errors import MlozError
 from mloz.geometry.timeline import Timeline
 from mloz.io.reading.period import Period
-from mloz.surface.data.dates import row_months
-from mloz.surface.data.options import InputOptions
-from mloz.surface.data.positions import StationList, own_degrees
-from mloz.surface.data.samples import (
-    GEOGRAPHY,
-    Samples,
-    SurfaceVariable,
-    category_codes,
-    geographic,
+from mloz.io.tables import TableChunk, TableInput, read_table
+from mloz.io.tables.dates import Times, date_columns, read_dates, read_times
+from mloz.io.tables.headings import name_and_units
+from mloz.io.tables.missing import MISSING_WORDS, mask_impossible_ozone
+from mloz.io.units import factor_and_offset, ozone_factor, ppb_per
+from mloz.surface.data.networks import (
+    UK_AIR_STATUS,
+    NetworkLayout,
+    companions,
+    find_layout,
+    own_companions,
+    split_by_site,
 )
-from mloz.surface.data.selection import Selection
-from mloz.surface.data.sheet import Sheet
-from mloz.surface.data.spellings import UNIT_IN_STATUS, name_and_units
-from mloz.surface.data.table_files import TableInput, read_sheets
-from mloz.surface.data.units import conversion, ozone_factor, possible_ozone, ppb_per
+from mloz.surface.data.options import InputOptions
+from mloz.surface.data.positions import StationList, read_degrees
+from mloz.surface.data.samples import GEOGRAPHY, Samples, SurfaceVariable, category_codes, geographic
+from mloz.surface.data.selection import RowSelection
+
+MODEL_UNITS = "--model-units"
 
 
-class StationTable:
-    """Any number of files. Each pass reads them anew, so that no more than a block is ever held as text."""
-
-    def __init__(self, tables: Sequence[TableInput], wanted: Sequence[str], options: InputOptions) -> None:
-        self._tables, self._wanted, self.options = tables, wanted, options
-        self.selection = Selection(options.where)
-        listed = options.stations
-        self._list = None
-        if listed is not None:
-            self._list = StationList(listed if isinstance(listed, pd.DataFrame) else Path(listed), options)
-
-    def sheets(self) -> Iterator[tuple[Sheet, Mask]]:
-        """Each block, and which of its rows count."""
-        any_chosen = False
-        for table in self._tables:
-            for sheet in read_sheets(table, self._wanted, self.options):
-                chosen = self.selection.rows(sheet)
-                if (period := self.options.reading.period) is not None:
-                    if (months := row_months(sheet, self.options.date_order)) is None:
-                        raise MlozError(f"--period needs dates; name their column in {sheet.label} with --column date=")
-                    within = Period.parse(period).rows(Timeline("standard", "month", months))
-                    chosen &= np.isin(np.arange(len(sheet)), within)
-                any_chosen |= bool(chosen.any())
-                yield sheet, chosen
-        if not any_chosen:
-            raise self.selection.nothing_chosen(self.options.reading.period)
-
-    def blocks(self) -> Iterator["StationRows"]:
-        return (self.rows(sheet[chosen]) for sheet, chosen in self.sheets() if chosen.any())
-
-    def rows(self, sheet: Sheet) -> "StationRows":
-        if self._list is not None:
-            return StationRows(sheet, *self._list.locate(sheet), self.options)
-        return StationRows(sheet, own_degrees(sheet, "lat"), own_degrees(sheet, "lon"), self.options)
+class ConvertedOzone(NamedTuple):
+    values: Floats  # (row,) in the wanted units, with NaN for gaps and no-data codes
+    factors: Floats  # (row,) by which the stored values were multiplied
+    stored_units: set[str]
 
 
 @dataclass(frozen=True, eq=False)
 class StationRows:
-    """One block's chosen rows."""
+    """A chunk of a table, with all that is needed to interpret it."""
 
-    sheet: Sheet
-    lat: Floats | None
-    lon: Floats | None
+    chunk: TableChunk
+    layout: NetworkLayout
     options: InputOptions
+    station_list: StationList | None
+
+    def __len__(self) -> int:
+        return len(self.chunk)
+
+    def __getitem__(self, rows: Mask) -> Self:
+        return self if rows.all() else replace(self, chunk=self.chunk[rows])
+
+    # Where and when
+
+    @cached_property
+    def position(self) -> tuple[Floats | None, Floats | None]:
+        """The latitudes and the longitudes, each if it is known."""
+        if self.station_list is not None:
+            return self.station_list.locate(self.chunk)
+        return read_degrees(self.chunk, "lat"), read_degrees(self.chunk, "lon")
+
+    @cached_property
+    def times(self) -> Times | None:
+        """A moment within each reading, or None for a table without dates."""
+        columns = date_columns(self.chunk)
+        if not columns:
+            return None
+        return read_times(self.chunk, columns, self.layout.clock.overruled_by(self.options.clock))
 
     @cached_property
     def month(self) -> Ints | None:
-        return row_months(self.sheet, self.options.date_order)
+        """`12 * year + month - 1`, or None for a table without dates."""
+        columns = date_columns(self.chunk)
+        if not columns:
+            return None
+        # Only a reading that is marked at its end can belong to another month than its date.
+        if (self.layout.clock.marks_end or self.options.clock.marks_end) and self.times is not None:
+            return self.times.month
+        return read_dates(self.chunk, columns).month
 
-    def fingerprint(self, columns: Sequence[int]) -> Ints:
-        """Equal numbers for rows that agree in these columns."""
-        total = np.zeros(len(self.sheet), np.uint64)
+    def ids(self, *roles: str) -> Ints:
+        """Return equal numbers for the rows that agree in all the columns of these roles."""
+        return self._hash_columns([column for role in roles for column in self.chunk.with_role(role)])
+
+    def _hash_columns(self, columns: Sequence[int]) -> Ints:
+        total = np.zeros(len(self), np.uint64)
         for column in columns:
-            total = total * np.uint64(31) + pd.util.hash_array(self.sheet.texts(column))
+            total = total * np.uint64(31) + pd.util.hash_array(self.chunk.labels(column))
         return total.view(np.int64)
 
-    @property
-    def date_columns(self) -> list[int]:
-        parts = [self.sheet.find(name) for name in ("year", "month", "day")]
-        return [*self.sheet.with_role("date"), *self.sheet.with_role("time"), *(n for n in parts if n is not None)]
-
-    @property
-    def site(self) -> Ints | None:
-        if columns := self.sheet.with_role("station"):
-            return self.fingerprint(columns[:1])
-        if self.lat is None or self.lon is None:
+    def _site_ids(self) -> Ints | None:
+        """Return equal numbers for one station: by its name, or else by its position."""
+        columns = self.chunk.with_role("station")
+        if columns:
+            return self._hash_columns(columns[:1])
+        lat, lon = self.position
+        if lat is None or lon is None:
             return None
-        return np.asarray(pd.util.hash_array(self.lat + 1j * self.lon).view(np.int64))
+        return np.asarray(pd.util.hash_array(lat + 1j * lon).view(np.int64))
 
-    def units(self, name: str, shared: bool, given: str | None = None) -> tuple[Ints, list[str]]:
-        """Each row's place in a list of units.
+    def no_place_or_date_error(self, purpose: str) -> MlozError:
+        """Return an error that names the lacking columns, and the options that supply them."""
+        lat, lon = self.position
+        found = {"lat": lat, "lon": lon, "date": self.month}
+        lacking = [role for role, values in found.items() if values is None]
+        remedy = " ".join(f"--column {role}=NAME" for role in lacking)
+        if lacking != ["date"]:
+            remedy += ", or give a list of the stations' positions with --stations FILE"
+        return MlozError(
+            f"{purpose}, {self.chunk.label} lacks a column for {' and '.join(lacking)}; name it with {remedy}. "
+            f"It has {self.chunk.listing()}"
+        )
 
-        `shared` lets a column that speaks for the whole row give the unit. `given`, from an option, overrules a
-        heading, but no row's own unit.
+    # Values and their units
+
+    def units(self, column: int, of_whole_row: bool, stated: str | None = None) -> tuple[Ints, list[str]]:
+        """Return each row's index into a list of the column's units, and that list.
+
+        A row's own unit comes first, then the one `stated` by an option, then the heading's. `of_whole_row` lets a
+        column such as `unit`, which is not tied to this one, give it.
         """
-        sheet, column = self.sheet, self.sheet.column(name)
-        heading = name_and_units(sheet.headings[column])[1]
-        stated = np.full(len(sheet), "", object)
-        if own := sheet.beside(column, "unit", shared and not heading):
-            stated = sheet.texts(own[0])
-        elif shared and not heading and (status := sheet.beside(column, "flag")):
-            codes, texts = sheet.distinct(status[0])
-            stated = np.array([m[1] if (m := UNIT_IN_STATUS.fullmatch(text)) else "" for text in texts], object)[codes]
-        codes, units = pd.factorize(stated)
-        known = [each for each in units if each]
-        if given:
-            return codes, [each if each and ppb_per(each) else given for each in units]
-        return codes, [each or heading or (known[0] if len(known) == 1 else "") for each in units]
+        _, in_heading = name_and_units(self.chunk.headings[column])
+        indices, in_rows = pd.factorize(self._units_in_rows(column, of_whole_row and not in_heading))
+        if stated:
+            return indices, [units if units and ppb_per(units) else stated for units in in_rows]
+        # Where all the rows that have a unit agree, it holds for the others too.
+        known = list(filter(None, in_rows))
+        default = in_heading or (known[0] if len(known) == 1 else "")
+        return indices, [units or default for units in in_rows]
+
+    def _units_in_rows(self, column: int, of_whole_row: bool) -> np.ndarray:
+        find = companions if of_whole_row else own_companions
+        unit_columns = find(self.chunk, column, "unit")
+        if unit_columns:
+            return self.chunk.labels(unit_columns[0], MISSING_WORDS)
+        status_columns = companions(self.chunk, column, "flag")
+        if of_whole_row and self.layout.has_units_in_status and status_columns:
+            indices, statuses = self.chunk.distinct(status_columns[0])
+            matches = map(UK_AIR_STATUS.fullmatch, statuses)
+            return np.array([match["units"] if match else "" for match in matches], object)[indices]
+        return np.full(len(self), "", object)
 
     def ozone(
-        self, name: str, wanted: str, given: str | None, option: str, temperature: float | None = None
-    ) -> tuple[Floats, Floats, set[str]]:
-        """The values in the wanted units, the factors that brought them there, and the units that they had.
+        self, name: str, wanted: str, stated: str | None, option: str, temperature: float | None = None
+    ) -> ConvertedOzone:
+        """Return a column of ozone in the `wanted` units. `stated` is the unit that the user gave with `option`."""
+        column = self.chunk.column(name)
+        values = self.chunk.numbers(column)
+        label = f"{name} in {self.chunk.label}"
+        # A row's unit is above all the reference's, so the user may give the model another.
+        of_whole_row = not (stated and option == MODEL_UNITS)
+        indices, units = self.units(column, of_whole_row, stated)
 
-        `given` is the unit that the user stated with `option`.
-        """
-        values, label = self.sheet.numbers(self.sheet.column(name)), f"{name} in {self.sheet.label}"
-        # A row's unit is above all the reference's, so the model may be said to have another.
-        codes, units = self.units(name, not (given and option == "--model-units"), given)
-        factors, met = np.ones(len(values)), set()
-        for code in np.unique(codes[values >= 0]):
-            rows, stored = codes == code, units[code]
-            if given and len(units) == 1 and ppb_per(stored) != ppb_per(given):
-                raise MlozError(f"{option} says {given!r}, but the rows of {label} say {stored!r}")
+        factors = np.ones(len(values))
+        stored_units = set()
+        for index in np.unique(indices[values >= 0]):
+            rows = indices == index
+            stored = units[index]
+            if stated and len(units) == 1 and ppb_per(stored) != ppb_per(stated):
+                raise MlozError(f"{option} says {stated!r}, but the rows of {label} say {stored!r}")
             if not stored and any(units):
-                raise self.sheet.error(np.argmax(rows), self.sheet.column(name), f"has no unit; give it with {option}")
+                raise self.chunk.error(np.argmax(rows), column, f"has no unit; give it with {option}")
             factors[rows] = ozone_factor(stored, wanted, label, option, temperature)
-            values[rows] = possible_ozone(values[rows], stored, label, option)
-            met.add(stored)
-        return np.where(values >= 0, values * factors, np.nan), factors, met
+            values[rows] = mask_impossible_ozone(values[rows], stored, label, option)
+            stored_units.add(stored)
+        return ConvertedOzone(np.where(values >= 0, values * factors, np.nan), factors, stored_units)
 
     def samples(self, ozone: SurfaceVariable, predictors: Sequence[SurfaceVariable]) -> tuple[Samples, Floats]:
-        """Also the factors by which the model's ozone was converted."""
-        own, factors, _ = self.ozone(ozone.name, ozone.units, self.options.model_units, "--model-units")
-        values = [own if each.name == ozone.name else self._predictor(each) for each in predictors]
-        return Samples(np.array(values, np.float32), own, self.site, self.month, self.lat, self.lon), factors
+        """Return a sample for each row, and the factors by which the model's ozone was converted."""
+        converted = self.ozone(ozone.name, ozone.units, self.options.model_units, MODEL_UNITS)
+        values = np.empty((len(predictors), len(self)), np.float32)
+        for row, predictor in enumerate(predictors):
+            values[row] = converted.values if predictor.name == ozone.name else self._predictor(predictor)
+        lat, lon = self.position
+        return Samples(values, converted.values, self._site_ids(), self.month, lat, lon), converted.factors
 
     def _predictor(self, wanted: SurfaceVariable) -> Floats:
         if wanted.name in GEOGRAPHY:
-            if (derived := geographic(wanted.name, self.lat, self.lon, self.month)) is None:
-                raise self.lacks_place_or_date(f"for the predictor {wanted.name}")
+            derived = geographic(wanted.name, *self.position, self.month)
+            if derived is None:
+                raise self.no_place_or_date_error(f"for the predictor {wanted.name}")
             return derived
-        column = self.sheet.column(wanted.name)
+        column = self.chunk.column(wanted.name)
         if wanted.categories:
-            return category_codes(self.sheet.texts(column), wanted.categories)
-        codes, units = self.units(wanted.name, False)
-        label = f"{wanted.name} in {self.sheet.label}"
-        factor, offset = np.array([conversion(stored, wanted.units, label) for stored in units])[codes].T
-        return np.asarray(self.sheet.numbers(column) * factor + offset)
+            return category_codes(self.chunk.labels(column), wanted.categories)
+        indices, units = self.units(column, of_whole_row=False)
+        label = f"{wanted.name} in {self.chunk.label}"
+        conversions = np.array([factor_and_offset(stored, wanted.units, label) for stored in units])
+        factor, offset = conversions[indices].T
+        return np.asarray(self.chunk.numbers(column) * factor + offset)
 
-    def lacks_place_or_date(self, purpose: str) -> MlozError:
-        lacking = [role for role, held in (("lat", self.lat), ("lon", self.lon), ("date", self.month)) if held is None]
-        return MlozError(
-            f"{purpose}, {self.sheet.label} lacks a column for {' and '.join(lacking)}; name it with "
-            + " ".join(f"--column {role}=NAME" for role in lacking)
-            + (", or give a list of the stations' positions with --stations FILE" if lacking != ["date"] else "")
-            + f". It has {self.sheet.listing()}"
-        )
+
+class StationTable:
+    """Any number of tables. Each pass reads them anew, so that no more than a chunk is ever held as text."""
+
+    def __init__(self, tables: Sequence[TableInput], wanted: Sequence[str], options: InputOptions) -> None:
+        """`wanted` are the names that every table must have."""
+        self.options = options
+        self.selection = RowSelection(options.where)
+        self._tables = tables
+        self._wanted = wanted
+        self._station_list = None
+        if options.stations is not None:
+            self._station_list = StationList(options.stations, options.tables)
+
+    def all_rows(self) -> Iterator[tuple[StationRows, Mask]]:
+        """Yield each chunk, and which of its rows count."""
+        any_chosen = False
+        for rows in self._read():
+            chosen = self.selection.chosen(rows.chunk) & self._in_period(rows)
+            any_chosen |= bool(chosen.any())
+            yield rows, chosen
+        if not any_chosen:
+            raise self.selection.nothing_chosen_error(self.options.reading.period)
+
+    def chosen_rows(self) -> Iterator[StationRows]:
+        """Yield the rows that count, chunk by chunk."""
+        for rows, chosen in self.all_rows():
+            if chosen.any():
+                yield rows[chosen]
+
+    def _read(self) -> Iterator[StationRows]:
+        for table in self._tables:
+            for chunk in read_table(table, self._wanted, self.options.tables):
+                layout = find_layout(chunk)
+                for site in split_by_site(chunk, layout, self._wanted):
+                    yield StationRows(site, layout, self.options, self._station_list)
+
+    def _in_period(self, rows: StationRows) -> Mask:
+        period = self.options.reading.period
+        if period is None:
+            return np.ones(len(rows), bool)
+        if rows.month is None:
+            raise MlozError(f"--period needs dates; name their column in {rows.chunk.label} with --column date=")
+        within = Period.parse(period).rows(Timeline("standard", "month", rows.month))
+        return np.isin(np.arange(len(rows)), within)

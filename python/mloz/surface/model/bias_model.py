@@ -6,7 +6,7 @@ from dataclasses import dataclass
 from functools import cached_property
 from importlib.metadata import version
 from pathlib import Path
-from typing import Any, TypeAlias
+from typing import Any, Self, TypeAlias
 
 import numpy as np
 import xarray as xr
@@ -21,17 +21,18 @@ from mloz.surface.data.samples import SurfaceVariable
 FORMAT_NAME = "mloz surface model"
 _FORMAT_VERSIONS = {"mean": 1, "mda8": 2}
 """By measure. A reader of version 1 alone would apply a model of daily maxima to means."""
-_CACHED_SAMPLES = 1024
+_SAMPLES_IN_CACHE = 1024  # whose activities fit in the processor's cache
 Layers: TypeAlias = Sequence[tuple[Floats, Floats]]
 """Weights (output, input) and offsets, with batch normalisation folded in. ReLU follows all but the last."""
 
 
 def apply_layers(layers: Layers, activity: Floats) -> Floats:
-    """(input, sample) to (sample,)."""
+    """Return the network's output (sample,) for its inputs (input, sample)."""
     # max(z + b, 0) is max(z, -b) + b. Carrying b on to the next layer saves a pass over the samples.
     carried: Floats = np.zeros(len(activity), np.float32)
     for weights, offsets in layers[:-1]:
-        activity, carried = weights @ activity, weights @ carried + offsets
+        activity = weights @ activity
+        carried = weights @ carried + offsets
         np.maximum(activity, -carried[:, None], out=activity)
     weights, offsets = layers[-1]
     return np.asarray(weights[0] @ activity + (weights @ carried + offsets))
@@ -46,7 +47,8 @@ class PredictorRanges:
     high: Floats
 
     @classmethod
-    def fit(cls, predictors: Sequence[SurfaceVariable], values: Floats) -> "PredictorRanges":
+    def fit(cls, predictors: Sequence[SurfaceVariable], values: Floats) -> Self:
+        """Return the ranges of these training values (predictor, sample)."""
         return cls(predictors, values.min(axis=1), values.max(axis=1))
 
     @cached_property
@@ -54,31 +56,37 @@ class PredictorRanges:
         return np.array([bool(each.categories) for each in self.predictors])
 
     def scale(self, values: Floats) -> Floats:
-        """(predictor, sample); a category keeps its code. A predictor that never varied is always 0."""
+        """Return (predictor, sample) scaled to 0-1. A category keeps its code, and a constant becomes 0."""
         span = self.high - self.low
-        inverse = np.where(self._categorical, 1, np.divide(1, span, out=np.zeros_like(span), where=span > 0))
-        scaled = values - np.where(self._categorical, 0, self.low)[:, None]
-        scaled *= inverse[:, None]
+        factor = np.divide(1, span, out=np.zeros_like(span), where=span > 0)
+        factor[self._categorical] = 1
+        origin = np.where(self._categorical, 0, self.low)
+        scaled = values - origin[:, None]
+        scaled *= factor[:, None]
         return scaled
 
     def expand(self, scaled: Floats) -> Floats:
-        """(input, sample)"""
+        """Return (input, sample): the scaled numbers, and then a 0 or 1 for each value of each category."""
         if not self._categorical.any():
             return scaled
-        flags = [
-            scaled[row] == np.arange(len(each.categories))[:, None]
-            for row, each in enumerate(self.predictors)
-            if each.categories
-        ]
-        return np.concatenate([scaled[~self._categorical], *flags], dtype=np.float32)
+        inputs = [scaled[~self._categorical]]
+        for row in np.flatnonzero(self._categorical).tolist():
+            codes = np.arange(len(self.predictors[row].categories))
+            inputs.append(scaled[row] == codes[:, None])
+        return np.concatenate(inputs, dtype=np.float32)
 
-    def hold(self, values: Floats) -> Floats:
-        """(predictor, sample) within the training range, beyond which the network would grow without bound."""
-        low, high = np.where(self._categorical, [[-np.inf], [np.inf]], [self.low, self.high]).astype(np.float32)
+    def network_inputs(self, values: Floats) -> Floats:
+        """Return (sample, input) for fitting, from (predictor, sample)."""
+        return np.ascontiguousarray(self.expand(self.scale(values)).T)
+
+    def clip(self, values: Floats) -> Floats:
+        """Return (predictor, sample) within the training range, beyond which the network would grow without bound."""
+        low = np.where(self._categorical, -np.inf, self.low).astype(np.float32)
+        high = np.where(self._categorical, np.inf, self.high).astype(np.float32)
         return np.clip(values, low[:, None], high[:, None])
 
     def outside(self, values: Floats) -> Mask:
-        """(predictor, sample), beyond a margin for the rounding of converted units."""
+        """Return where (predictor, sample) leaves the training range by more than the rounding of converted units."""
         margin = 1e-6 * np.maximum(np.abs(self.low), np.abs(self.high))
         return np.asarray((values < (self.low - margin)[:, None]) | (values > (self.high + margin)[:, None]))
 
@@ -126,15 +134,17 @@ class BiasModel:
         return self.ranges.predictors
 
     def bias(self, values: Floats) -> Floats:
-        """(predictor, sample) to (sample,), NaN where a predictor is missing."""
-        scaled = self.ranges.scale(self.ranges.hold(values))
+        """Return the bias (sample,) for values (predictor, sample), with NaN where a predictor is missing."""
+        scaled = self.ranges.scale(self.ranges.clip(values))
         return np.where(np.isnan(scaled.max(axis=0)), np.nan, self.bias_of_scaled(scaled))
 
     def bias_of_scaled(self, scaled: Floats) -> Floats:
+        """Return the bias (sample,) for values (predictor, sample) that are already clipped and scaled."""
         result = np.empty(scaled.shape[1], np.float32)
-        for start in range(0, len(result), _CACHED_SAMPLES):
-            part = slice(start, start + _CACHED_SAMPLES)
-            result[part] = apply_layers(self.layers, self.ranges.expand(scaled[:, part].astype(np.float32, copy=False)))
+        for start in range(0, len(result), _SAMPLES_IN_CACHE):
+            part = slice(start, start + _SAMPLES_IN_CACHE)
+            inputs = self.ranges.expand(scaled[:, part].astype(np.float32, copy=False))
+            result[part] = apply_layers(self.layers, inputs)
         return result
 
     @public
@@ -158,7 +168,7 @@ class BiasModel:
             self.write(path)
 
     def write(self, path: PathLike) -> None:
-        """For a caller that has claimed the file."""
+        """Write the model to a file that the caller has already claimed."""
         variables: dict[str, Any] = {
             "name": ("predictor", [each.name for each in self.predictors]),
             "units": ("predictor", [each.units for each in self.predictors]),
@@ -209,23 +219,33 @@ def load(path: PathLike) -> BiasModel:
         raise MlozError(f"cannot open the surface model {path}: {getattr(error, 'strerror', error)}") from error
     if data.attrs.get("format") != FORMAT_NAME:
         raise MlozError(f"{path} is not an mloz surface model; `mloz surface train` makes one")
-    if (found := data.attrs.get("format_version")) not in _FORMAT_VERSIONS.values():
-        raise MlozError(f"{path} has format version {found}, and this mloz reads 1 and 2; upgrade mloz")
+    format_version = data.attrs.get("format_version")
+    if format_version not in _FORMAT_VERSIONS.values():
+        raise MlozError(f"{path} has format version {format_version}, and this mloz reads 1 and 2; upgrade mloz")
     try:
-        described = zip(*(data[name].values.tolist() for name in ("name", "units", "categories")), strict=True)
-        predictors = [
-            SurfaceVariable(name, units, tuple(json.loads(categories))) for name, units, categories in described
-        ]
-        layers = [
-            (data[f"weights_{n}"].values, data[f"offsets_{n}"].values) for n in range(1, data.attrs["layers"] + 1)
-        ]
-        ranges = PredictorRanges(predictors, data["low"].values, data["high"].values)
-        ozone = SurfaceVariable(data.attrs["ozone"], data.attrs["ozone_units"])
-        provenance = json.loads(data.attrs["provenance"])
-        return BiasModel(ozone, ranges, layers, provenance, Path(path), data.attrs.get("measure", "mean"))
+        return _from_dataset(data, Path(path))
     except KeyError as error:
         raise MlozError(f"the surface model {path} is incomplete: {error}") from error
 
 
+def _from_dataset(data: xr.Dataset, path: Path) -> BiasModel:
+    predictors = []
+    for row, name in enumerate(data["name"].values):
+        categories = json.loads(data["categories"].values[row])
+        predictors.append(SurfaceVariable(str(name), str(data["units"].values[row]), tuple(categories)))
+    layers = []
+    for number in range(1, data.attrs["layers"] + 1):
+        layers.append((data[f"weights_{number}"].values, data[f"offsets_{number}"].values))
+    return BiasModel(
+        ozone=SurfaceVariable(data.attrs["ozone"], data.attrs["ozone_units"]),
+        ranges=PredictorRanges(predictors, data["low"].values, data["high"].values),
+        layers=layers,
+        provenance=json.loads(data.attrs["provenance"]),
+        path=path,
+        measure=data.attrs.get("measure", "mean"),  # version 1 knew no other
+    )
+
+
 def as_model(given: BiasModel | PathLike) -> BiasModel:
+    """Return the model, from its file if need be."""
     return given if isinstance(given, BiasModel) else load(given)

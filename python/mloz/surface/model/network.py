@@ -7,7 +7,7 @@ removes most of the noise of a large step size; and the step size is cut wheneve
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass
 from itertools import pairwise
-from typing import Any
+from typing import Any, NamedTuple
 
 import jax
 import jax.numpy as jnp
@@ -18,89 +18,127 @@ from threadpoolctl import ThreadpoolController
 from mloz.arrays import Floats
 from mloz.surface.model.bias_model import Layers, apply_layers
 
-LEARNING_RATE, BATCH = 0.01, 1024
+LEARNING_RATE = 0.01
+BATCH = 1024
+CALIBRATION_SAMPLES = 8192
+"""From which the batch statistics of the averaged weights are taken."""
+VALIDATION_SAMPLES = 32768
 
-_EPSILON = 1e-5
-MOST_ROUND_STEPS, _LEAST_ROUND_STEPS, _MOST_ROUNDS = 200, 5, 300
-_CUT, _CUTS, _PATIENCE = 0.3, 3, 3  # the step's factor, how often it is applied, and after how many idle rounds
-_LEAST_GAIN = 1e-3
-CALIBRATION_SAMPLES, VALIDATION_SAMPLES = 8192, 32768
+# A round is two passes over the data, within these limits, and ends with a validation.
+MAX_ROUND_STEPS = 200
+_MIN_ROUND_STEPS = 5
+_MAX_ROUNDS = 300
+
+_MIN_IMPROVEMENT = 1e-3  # relative; a round that gains less is idle
+_PATIENCE = 3  # idle rounds before the step size is cut
+_CUT_FACTOR = 0.3
+_MAX_CUTS = 3
+_VARIANCE_FLOOR = 1e-5  # of batch normalisation
 
 
 @dataclass
-class Schedule:
+class StepSizeSchedule:
     """The step size, and when to stop."""
 
     best_error: float = np.inf
     rounds: int = 0
-    idle: int = 0
+    idle_rounds: int = 0
     cuts: int = 0
 
     @property
     def rate(self) -> float:
-        return LEARNING_RATE * _CUT**self.cuts
+        return LEARNING_RATE * _CUT_FACTOR**self.cuts
 
     @property
     def finished(self) -> bool:
-        return self.cuts == _CUTS or self.rounds == _MOST_ROUNDS
+        return self.cuts == _MAX_CUTS or self.rounds == _MAX_ROUNDS
 
     def record(self, error: float) -> bool:
-        """Take a round's error in validation, and say whether it is the best so far."""
+        """Take a round's error in validation, and return whether it is the best so far."""
         self.rounds += 1
-        self.idle = 0 if error < self.best_error * (1 - _LEAST_GAIN) else self.idle + 1
-        if self.idle == _PATIENCE:
-            self.cuts, self.idle = self.cuts + 1, 0
-        is_best, self.best_error = error < self.best_error, min(self.best_error, error)
+        has_improved = error < self.best_error * (1 - _MIN_IMPROVEMENT)
+        self.idle_rounds = 0 if has_improved else self.idle_rounds + 1
+        if self.idle_rounds == _PATIENCE:
+            self.cuts += 1
+            self.idle_rounds = 0
+        is_best = error < self.best_error
+        self.best_error = min(self.best_error, error)
         return is_best
 
 
-def _initial(random: np.random.Generator, sizes: Sequence[int]) -> dict[str, Any]:
+class _FitState(NamedTuple):
+    parameters: Any
+    average: Any
+    """Of the parameters, over about the last tenth of all steps so far."""
+    moments: Any
+    """Adam's."""
+
+
+def _initial_state(random: np.random.Generator, sizes: Sequence[int]) -> _FitState:
+    """Return random weights for the inputs and hidden layers of these sizes."""
+
     def dense(inputs: int, outputs: int) -> Floats:
         return np.asarray(random.uniform(-1, 1, (inputs, outputs)) / np.sqrt(inputs), np.float32)
 
-    blocks = [
-        (dense(inputs, outputs), np.ones(outputs, np.float32), np.zeros(outputs, np.float32))
-        for inputs, outputs in pairwise(sizes)
-    ]
-    return {"blocks": blocks, "last": (dense(sizes[-1], 1), np.zeros(1, np.float32))}
+    blocks = []
+    for inputs, outputs in pairwise(sizes):
+        gain = np.ones(outputs, np.float32)
+        shift = np.zeros(outputs, np.float32)
+        blocks.append((dense(inputs, outputs), gain, shift))
+    parameters = {"blocks": blocks, "last": (dense(sizes[-1], 1), np.zeros(1, np.float32))}
+    # Adam's own `init` would compile a program for each shape.
+    zeros = jax.tree.map(np.zeros_like, parameters)
+    return _FitState(parameters, parameters, optax.ScaleByAdamState(np.int32(0), zeros, zeros))
 
 
 def _forward(parameters: dict[str, Any], x: Any) -> tuple[Any, Layers]:
-    """Predictions for a batch, and the plain layers that its statistics make of the network. For JAX or NumPy."""
+    """Return the predictions for a batch (sample, input), and the plain layers that its statistics make of the network.
+
+    It takes the arrays of JAX or of NumPy.
+    """
     layers = []
     for weights, gain, shift in parameters["blocks"]:
         z = x @ weights
         mean = z.mean(axis=0)
-        factor = gain * (((z - mean) ** 2).mean(axis=0) + _EPSILON) ** -0.5
-        layers.append(((weights * factor).T, shift - mean * factor))
-        z = z * factor + layers[-1][1]
+        variance = ((z - mean) ** 2).mean(axis=0)
+        factor = gain * (variance + _VARIANCE_FLOOR) ** -0.5
+        offsets = shift - mean * factor
+        layers.append(((weights * factor).T, offsets))
+        z = z * factor + offsets
         x = z * (z > 0)
-    weights, offset = parameters["last"]
-    return (x @ weights + offset)[:, 0], [*layers, (weights.T, offset)]
+    weights, offsets = parameters["last"]
+    layers.append((weights.T, offsets))
+    return (x @ weights + offsets)[:, 0], layers
+
+
+def _loss(parameters: dict[str, Any], x: jax.Array, y: jax.Array) -> jax.Array:
+    predicted, _ = _forward(parameters, x)
+    return jnp.abs(predicted - y).mean()
 
 
 _adam = optax.scale_by_adam()
 
 
 @jax.jit
-def _round(parameters: Any, average: Any, moments: Any, rate: Any, x: jax.Array, y: jax.Array) -> Any:
-    """One step for each batch in x (step, batch, input) and y (step, batch)."""
+def _run_round(state: _FitState, rate: Any, x: jax.Array, y: jax.Array) -> _FitState:
+    """Return the state after one step for each batch in x (step, batch, input) and y (step, batch)."""
 
-    def step(state: Any, batch: Any) -> tuple[Any, None]:
-        parameters, average, moments = state
-        gradient = jax.grad(lambda p: jnp.abs(_forward(p, batch[0])[0] - batch[1]).mean())(parameters)
-        direction, moments = _adam.update(gradient, moments)
-        parameters = jax.tree.map(lambda value, change: value - rate * change, parameters, direction)
-        # The average spans about the last tenth of all steps so far.
-        return (parameters, optax.incremental_update(parameters, average, 10 / (10 + moments.count)), moments), None
+    def step(before: _FitState, batch: Any) -> tuple[_FitState, None]:
+        gradient = jax.grad(_loss)(before.parameters, *batch)
+        direction, moments = _adam.update(gradient, before.moments)
+        parameters = jax.tree.map(lambda value, change: value - rate * change, before.parameters, direction)
+        average = optax.incremental_update(parameters, before.average, 10 / (10 + moments.count))
+        return _FitState(parameters, average, moments), None
 
-    return jax.lax.scan(step, (parameters, average, moments), (x, y))[0]
+    after, _ = jax.lax.scan(step, state, (x, y))
+    return after
 
 
-def _validate(parameters: Any, calibration: Floats, x: Floats, y: Floats) -> tuple[float, Layers]:
-    """In NumPy, which saves compiling it."""
-    layers = _forward(jax.device_get(parameters), calibration)[1]
-    return float(np.abs(apply_layers(layers, x.T) - y).mean()), layers
+def _in_units_of_target(layers: Layers, centre: float, spread: float) -> Layers:
+    """Return the layers with the scaling of the target undone in the last one."""
+    weights, offsets = layers[-1]
+    unscaled = [*layers[:-1], (weights * spread, offsets * spread + centre)]
+    return [(np.ascontiguousarray(weights), offsets) for weights, offsets in unscaled]
 
 
 def fit(
@@ -111,35 +149,42 @@ def fit(
     seed: int,
     report: Callable[[float, Layers], None],
 ) -> Layers:
-    """The layers with the least mean absolute error in validation.
+    """Return the layers with the least mean absolute error in validation.
 
-    x is (sample, input) float32. After each round `report` gets the finished share and the best layers so far.
+    x is (sample, input) float32, and y is (sample,). After each round `report` gets the finished share and the best
+    layers so far.
     """
     random = np.random.default_rng(seed)
-    queue = random.permutation(len(y))
+    queue = random.permutation(len(y))  # the samples to come
     calibration = queue[:CALIBRATION_SAMPLES]
-    centre, spread = float(np.median(y[calibration])), float(y[calibration].std()) or 1.0
+    calibration_x = x[calibration]
+    centre = float(np.median(y[calibration]))
+    spread = float(y[calibration].std()) or 1.0
     y = ((y - centre) / spread).astype(np.float32)
-    held = random.permutation(len(validation[1]))[:VALIDATION_SAMPLES]
-    check = (x[calibration], validation[0][held], (validation[1][held] - centre) / spread)
-    batch = min(BATCH, len(y))
-    steps = int(np.clip(2 * len(y) // batch, _LEAST_ROUND_STEPS, MOST_ROUND_STEPS))
 
-    parameters = _initial(random, [x.shape[1], *widths])
-    # Adam's own `init` would compile a program for each shape.
-    zeros = jax.tree.map(np.zeros_like, parameters)
-    state = jax.device_put((parameters, parameters, optax.ScaleByAdamState(np.int32(0), zeros, zeros)))
+    held_x, held_y = validation
+    drawn = random.permutation(len(held_y))[:VALIDATION_SAMPLES]
+    held_x = held_x[drawn]
+    held_y = (held_y[drawn] - centre) / spread
+
+    batch = min(BATCH, len(y))
+    steps = int(np.clip(2 * len(y) // batch, _MIN_ROUND_STEPS, MAX_ROUND_STEPS))
+    state = jax.device_put(_initial_state(random, [x.shape[1], *widths]))
     blas = ThreadpoolController()
-    schedule, best = Schedule(), []
+    schedule = StepSizeSchedule()
+    best: Layers = []
     while not schedule.finished:
         while len(queue) < steps * batch:
             queue = np.concatenate([queue, random.permutation(len(y))])
-        rows, queue = queue[: steps * batch].reshape(steps, batch), queue[steps * batch :]
-        state = _round(*state, np.float32(schedule.rate), x.take(rows, axis=0), y[rows])
-        with blas.limit(limits=1):  # its idle threads would spin on JAX's cores
-            error, layers = _validate(state[1], *check)
+        rows = queue[: steps * batch].reshape(steps, batch)
+        queue = queue[steps * batch :]
+        state = _run_round(state, np.float32(schedule.rate), x.take(rows, axis=0), y[rows])
+
+        # Validating in NumPy saves compiling it. Idle BLAS threads would spin on JAX's cores.
+        with blas.limit(limits=1):
+            _, layers = _forward(jax.device_get(state.average), calibration_x)
+            error = float(np.abs(apply_layers(layers, held_x.T) - held_y).mean())
         if schedule.record(error):
-            last = (layers[-1][0] * spread, layers[-1][1] * spread + centre)
-            best = [(np.ascontiguousarray(w), b) for w, b in (*layers[:-1], last)]
-        report(min(1, (schedule.cuts + 0.5) / _CUTS), best)
+            best = _in_units_of_target(layers, centre, spread)
+        report(min(1, (schedule.cuts + 0.5) / _MAX_CUTS), best)
     return best

@@ -67,10 +67,10 @@ def test_epa_daily_maxima_are_not_compared_with_means_unasked(tmp_path):
 
 
 def test_openaq_archive_of_many_small_files(tmp_path):
-    stamps = HOURS.strftime("%Y-%m-%dT%H:%M:%S+07:00")
+    ends = (HOURS + pd.Timedelta("1h")).strftime("%Y-%m-%dT%H:%M:%S+07:00")
     kinds = [("o3", "ppm", PPB / 1e3), ("pm25", "µg/m³", 12.0)]
     rows = pd.concat(
-        pd.DataFrame({"location_id": 7, "datetime": stamps, **PLACE, "parameter": kind, "units": units, "value": value})
+        pd.DataFrame({"location_id": 7, "datetime": ends, **PLACE, "parameter": kind, "units": units, "value": value})
         for kind, units, value in kinds
     )
     for number, part in rows.groupby(rows.index // 240):
@@ -235,3 +235,107 @@ def test_one_record_in_random_forms(tmp_path, seed):
         marks = any_of({"sep": ","}, {"sep": "\t"}, {"sep": ";", "decimal": ","})
         table.to_csv(tmp_path / f"{number}.{any_of('csv', 'txt', 'csv.gz', 'csv.zip')}", **marks)
     np.testing.assert_allclose(reference(tmp_path), MEANS)
+
+
+def test_a_flag_r_is_good_only_at_uk_air():
+    rejected = np.arange(len(HOURS)) % 10 == 0
+    table = plain(flag=np.where(rejected, "R", "V"))
+    with pytest.raises(mloz.MlozError, match="flag holds 'r', 'v', and it is open"):
+        reference(table)
+    expected = pd.Series(PPB, HOURS)[~rejected].resample("MS").mean()
+    np.testing.assert_allclose(reference(table, where="flag=V"), expected)
+    np.testing.assert_allclose(reference(table.assign(flag=table.flag + " ppb"), clock="start"), MEANS)
+
+
+def test_a_longitude_of_minus_99_9_is_no_gap():
+    assert matched([field(), plain(lon=-99.9)]).samples.lon.tolist() == pytest.approx([260.1, 260.1])
+
+
+def test_a_table_of_one_site_is_placed_by_a_list(tmp_path):
+    one_site = pd.DataFrame({"From Date": HOURS.strftime("%d-%m-%Y %H:%M"), "obs (ppb)": PPB})
+    one_site.to_csv(tmp_path / "Hill Top.csv", index=False)
+    sites = pd.DataFrame({"site": ["Town", "Hill Top"], "lat": [55, 28], "lon": [-3, 77]})
+    for table, listed in [(one_site, sites[1:]), (one_site, sites[["lat", "lon"]][1:]), (tmp_path, sites)]:
+        samples = matched([field(), table], stations=listed).samples
+        np.testing.assert_allclose([samples.reference, samples.lat], [MEANS, [28, 28]])
+    with pytest.raises(mloz.MlozError, match="list only that site, or name the file after it"):
+        reference(one_site, stations=sites)
+
+
+def ebas_text(starts, ppb, flags, lon=5.0):
+    """Ozone in two units and its spread, under one flag. The second unit is stored in tenths."""
+    variables = [
+        "end_time of measurement, days from the file reference point",
+        "ozone, ug/m3",
+        "ozone, nmol/mol, Statistics=arithmetic mean",
+        "ozone, nmol/mol, Statistics=stddev",
+        "numflag, no unit",
+    ]
+    comments = ["Data definition: EBAS_1.1", "Station latitude:  45.0", f"Station longitude: {lon}"]
+    comments.append("starttime endtime O3 O3 O3 flag")
+    header = ["Doe, Jane", "XX01L", "Doe, Jane", "EMEP", "1 1", "2018 01 01 2019 01 01", "0.041667"]
+    header += ["days from file reference point", "5", "1 1 0.1 1 1", "999.999999 999.9 9999.0 99.9 9.999999"]
+    header += [*variables, "0", str(len(comments)), *comments]
+    days = (starts - pd.Timestamp("2018-01-01")) / pd.Timedelta("1D")
+    rows = [
+        f"{day:10.6f} {day + 1 / 24:10.6f} {2 * value:6.1f} {10 * value:6.1f} 1.0 {flag}"
+        for day, value, flag in zip(days, ppb, flags, strict=True)
+    ]
+    return "\n".join([f"{len(header) + 1} 1001", *header, *rows, ""])
+
+
+def test_ebas_with_its_flags_scales_and_missing_values(tmp_path):
+    flags = np.resize(["0.000", "0.147", "0.456100", *7 * ["0.000"], "0.147456", "0.000"], len(HOURS))
+    missing = np.arange(len(HOURS)) % 12 == 11
+    (tmp_path / "site.nas").write_text(ebas_text(HOURS, np.where(missing, 999.9, PPB), flags))
+    expected = pd.Series(PPB, HOURS)[~missing & (flags != "0.147456")].resample("MS").mean()
+    samples = matched([field(), tmp_path], reference="O3 (nmol/mol)").samples
+    np.testing.assert_allclose([samples.reference, samples.lat], [expected, [45, 45]])
+    with pytest.raises(mloz.MlozError, match=r"two columns named 'O3'.*O3 \(ug/m3\), O3 \(nmol/mol\), O3 stddev"):
+        reference(tmp_path, reference="O3")
+
+
+# Stations that measure exactly the model's ozone, at a longitude whose solar time is none of their clocks'.
+STARTS = pd.date_range("2017-12-30", "2018-03-02 23:00", freq="h")  # UTC
+TRUTH = np.random.default_rng(1).uniform(10, 70, len(STARTS)).round()
+SITE = {"lat": 45.0, "lon": -30.0}
+
+
+def on_clock(hours_ahead, form="%Y-%m-%d %H:%M"):
+    return (STARTS + pd.Timedelta(hours=hours_ahead)).strftime(form)
+
+
+def as_csv(columns):
+    return pd.DataFrame({**SITE, **columns}).to_csv(index=False)
+
+
+CLOCKS = {
+    "EPA": as_csv(
+        {"Date Local": on_clock(-5, "%Y-%m-%d"), "Time Local": on_clock(-5, "%H:%M")}
+        | {"Date GMT": on_clock(0, "%Y-%m-%d"), "Time GMT": on_clock(0, "%H:%M"), "value": TRUTH}
+    ),
+    "EEA, Parquet": as_csv(
+        {"Samplingpoint": "X", "Pollutant": 7, "Start": on_clock(1), "End": on_clock(2), "Value": TRUTH}
+    ),
+    "EEA, CSV": as_csv({"DatetimeBegin": on_clock(1) + " +01:00", "DatetimeEnd": on_clock(2), "Value": TRUTH}),
+    "OpenAQ archive": as_csv({"location_id": 1, "datetime": on_clock(4) + "+03:00", "parameter": "o3", "value": TRUTH}),
+    "OpenAQ explorer": as_csv(
+        {"location_id": 1, "parameter": "o3", "value": TRUTH}
+        | {"datetimeUtc": on_clock(1) + "Z", "datetimeLocal": on_clock(4) + "+03:00"}
+    ),
+    "UK-AIR": "All Data GMT hour ending\n"
+    + as_csv({"Date": on_clock(0, "%d/%m/%Y"), "Time": [f"{hour + 1}:00" for hour in STARTS.hour], "value": TRUTH}),
+    "EBAS": ebas_text(STARTS, TRUTH, len(STARTS) * ["0.000"], SITE["lon"]).replace("O3 O3 O3", "O3 value O3"),
+    "stated": as_csv({"date": on_clock(6), "value": TRUTH}),
+}
+
+
+@pytest.mark.parametrize("network", CLOCKS)
+def test_a_perfect_model_has_no_bias_in_daily_maxima_on_any_networks_clock(tmp_path, network):
+    (tmp_path / "site.txt").write_text(CLOCKS[network])
+    model = field(TRUTH[:, None, None], times=STARTS + pd.Timedelta("30min"), lat=[40, 50], lon=[-30, -29])
+    clock = "UTC+5,end" if network == "stated" else None
+    options = {"reference": "value", "reference_units": "ppb", "measure": "mda8", "clock": clock}
+    samples = matched([model, tmp_path / "site.txt"], **options).samples
+    assert len(samples) == 2
+    np.testing.assert_allclose(samples.reference, samples.ozone, rtol=1e-6)

@@ -56,14 +56,15 @@ def test_numbered_levels_give_the_lowest():
         np.testing.assert_allclose(matched([field(), numbered]).samples.reference, lowest)
 
 
-def test_falling_sigma_that_is_marked_upward_never_gives_the_top_level():
-    """GEOS-Chem writes its levels so."""
+def test_falling_sigma_that_is_marked_upward_needs_its_pressures():
+    """GEOS-Chem writes its levels so. Models disagree on what `positive` means, so it could give the top level."""
     levels = xr.concat([field(30.0 + k, name="obs") for k in range(3)], "lev")
     sigma = levels.assign_coords(lev=("lev", [0.99, 0.97, 0.96], {"positive": "up", "units": "level"}))
-    try:
-        assert (matched([field(), sigma]).samples.reference == 30).all()
-    except mloz.MlozError as refusal:
-        assert "lev" in str(refusal)
+    with pytest.raises(mloz.MlozError, match="--level-field"):
+        matched([field(), sigma])
+    pressure = (1000 * sigma.lev * xr.ones_like(sigma.obs)).transpose(*sigma.obs.dims).assign_attrs(units="hPa")
+    samples = matched([field(), sigma.assign(p=pressure)], reference_level_field="p").samples
+    assert (samples.reference == 30).all()
 
 
 def test_a_gridded_month_with_few_days_is_a_gap():
@@ -152,3 +153,39 @@ def test_a_short_record_holds_out_whole_months():
     samples = matched(paired().assign(date=pd.date_range("2018-01-01", periods=300))).samples
     parts = [set(samples.month[rows]) for rows in split_samples(samples, None, 0)[:3]]
     assert [len(part) for part in parts] == [8, 1, 1]
+
+
+@pytest.mark.parametrize("measure", [None, "mda8"])
+def test_a_maximum_of_one_hour_is_not_compared_with_one_of_eight(measure):
+    inputs = [field(50, name="sfo3max"), field(45, name="max_8h")]
+    with pytest.raises(mloz.MlozError, match=r"sfo3max .*1-hour means.*--measure mean"):
+        matched(inputs, model="sfo3max", reference="max_8h", measure=measure)
+    with pytest.raises(mloz.MlozError, match=r"sfo3max .*1-hour means.*--measure mean"):
+        matched(inputs, model="max_8h", reference="sfo3max", measure=measure)
+    samples = matched(inputs, model="sfo3max", reference="max_8h", measure="mean").samples
+    np.testing.assert_allclose(samples.ozone - samples.reference, 5)
+
+
+def test_a_monthly_reference_is_taken_for_maxima_only_when_told_so():
+    inputs = [field(50, name="mda8"), field(45, name="obs")]
+    with pytest.raises(mloz.MlozError, match="--measure mda8 says that it holds them"):
+        matched(inputs, model="mda8")
+    assert matched(inputs, model="mda8", measure="mda8").measure == "mda8"
+
+
+def test_none_is_a_category_but_no_number():
+    table = paired().assign(rain=np.resize(["None", "None", "Light", "NA"], 300)).astype({"heat": object})
+    table.loc[0, "heat"] = "None"
+    found = matched(table)
+    assert {each.name: each.categories for each in found.predictors}["rain"] == ("light", "na", "none")
+    assert "Samples: 299" in found.notes[0]
+
+
+def test_a_column_long_of_longwave_flux_is_a_predictor():
+    flux = np.random.default_rng(3).uniform(250, 350, 300).round()
+    for places, lon in [({}, None), ({"lat": 45.0, "lon": 5.0}, np.full(300, 5.0))]:
+        found = matched(paired().assign(long=flux, **places))
+        np.testing.assert_array_equal(found.samples.lon, lon)
+        np.testing.assert_array_equal(
+            found.samples.values[[each.name for each in found.predictors].index("long")], flux
+        )

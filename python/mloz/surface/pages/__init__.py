@@ -1,1 +1,0 @@
-"""The reports: every plot and table of `mloz surface`. The numbers come from elsewhere."""
