@@ -3,7 +3,7 @@ import pytest
 import xarray as xr
 
 import mloz
-from builders import on_pressure, record, saved, scaled
+from builders import monthly_means, on_pressure, record, saved, scaled
 from mloz.evaluation.sides import SIDES, SideKeywords
 from mloz.io.reading import ReadKeywords
 
@@ -89,6 +89,13 @@ def test_days_are_averaged_beside_months():
     assert mloz.score_runs(daily.isel(time=np.arange(720) % 30 < 2), monthly).zonal_std_ratio.isnull().all()
 
 
+@pytest.mark.parametrize(("days", "compares"), [(23, False), (24, True)])
+def test_standard_deviations_need_most_days_of_a_month(days, compares):
+    daily = record(days=720)
+    metrics = mloz.score_runs(daily.isel(time=np.arange(720) % 30 < days), monthly_means(daily))
+    assert metrics.zonal_std_ratio.notnull().all() == compares
+
+
 @pytest.mark.parametrize(
     ("run", "reference", "keywords", "message"),
     [
@@ -105,13 +112,13 @@ def test_what_cannot_be_compared_is_refused(run, reference, keywords, message):
         mloz.score_runs(run, reference, **keywords)
 
 
-def test_little_memory_gives_the_same_metrics(monkeypatch):
+def test_little_memory_gives_the_same_metrics(monkeypatch, started_groups):
     run, reference = (record(days=120, **GLOBE, seed=seed) for seed in (0, 1))
-    whole, groups = mloz.score_runs(run, reference), []
-    monkeypatch.setattr("mloz.evaluation.runs.return_freed_memory", lambda: groups.append(1))
+    whole = mloz.score_runs(run, reference)
+    started_groups.clear()
     monkeypatch.setattr("mloz.runtime.memory.PROCESS_BYTES", 0)
     xr.testing.assert_allclose(mloz.score_runs(run, reference, memory="300kB"), whole, rtol=1e-4, atol=1e-3)
-    assert len(groups) > 6  # of three fields
+    assert len(started_groups) > 6  # of three fields
 
 
 def test_each_side_has_its_own_reading_options(tmp_path):

@@ -69,13 +69,12 @@ def test_knowing_the_season_earns_nothing_on_anomalies():
     assert abs(metrics.anomaly_median_r2) < 0.05
 
 
-def test_groups_of_columns_give_the_same_metrics(monkeypatch):
+def test_groups_of_columns_give_the_same_metrics(monkeypatch, started_groups):
     whole = mloz.score(SET, DATA, period="2001:")
-    groups = []
+    started_groups.clear()
     monkeypatch.setattr("mloz.inference.runner.columns_that_fit", lambda *_: 1)
-    monkeypatch.setattr("mloz.inference.runner.return_freed_memory", lambda: groups.append(1))
     xr.testing.assert_allclose(mloz.score(SET, DATA, period="2001:"), whole, rtol=1e-4, atol=1e-3)
-    assert len(groups) == 3
+    assert len({columns.start for columns in started_groups}) == 3
 
 
 def test_the_response_with_a_forced_run():

@@ -9,7 +9,10 @@ import pytest
 import xarray as xr
 
 import mloz
-from builders import on_pressure, record, saved, scaled
+from builders import monthly_means, on_pressure, record, saved, scaled
+from mloz.evaluation.metrics import CLIMATE_METRICS, SKILL_METRICS
+from mloz.report.evaluation import terminal_table
+from mloz.report.evaluation.series_sections import points_section
 
 DATA = record(days=1080, lat=(-70.0, -5.0, 70.0), lon=(0.0, 180.0))
 SET = mloz.train(DATA, period="2000")
@@ -114,6 +117,25 @@ def test_only_its_own_unedited_report_is_replaced(tmp_path):
     assert edited.read_text() == "mine"
     mloz.compare(short, short, tmp_path, overwrite=True)
     assert edited.read_text() != "mine"
+
+
+def test_every_metric_of_a_layer_is_in_the_one_list(tmp_path):
+    """A metric that is computed but not listed would reach neither metrics.json nor any table."""
+    summary = mloz.evaluate(SET, DATA, tmp_path, period="2001:")
+    metrics = xr.load_dataset(tmp_path / "metrics.nc")
+    by_layer = {name for name, values in metrics.items() if values.dims == ("layer",)}
+    assert by_layer == {metric.name for metric in SKILL_METRICS + CLIMATE_METRICS}
+    table = terminal_table(summary)
+    assert table.headings[:2] == ["Layer", "Median R2"]
+    assert table.rows[0][:2] == ["all", f"{metrics.median_r2.sel(layer='all'):.3f}"]
+
+
+def test_a_long_series_is_drawn_as_the_means_of_its_months():
+    data = record(days=2200, lat=[0.0], lon=[0.0], calendar="standard").drop_isel(time=np.arange(40, 100))
+    metrics = mloz.score_runs(data, data, points=["0,0,30km"])
+    (figure, _) = points_section(metrics, "run").content
+    drawn = figure.axes[0].lines[0].get_ydata()
+    np.testing.assert_allclose(drawn, 1e6 * monthly_means(data).o3.sel(lev=30e3).squeeze(), rtol=1e-5)
 
 
 def test_numbers_need_no_plotting_library():

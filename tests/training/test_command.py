@@ -91,7 +91,7 @@ def test_one_clear_message_and_no_output(folder, tmp_path, monkeypatch, command,
 def test_an_input_is_never_overwritten(cli, folder, command):
     target = folder / command.split()[-1]
     before = target.read_bytes()
-    cli(*command.split(), fails=True, cwd=folder)
+    cli(*command.split(), "--overwrite", fails=True, cwd=folder)
     assert target.read_bytes() == before
 
 

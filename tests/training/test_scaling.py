@@ -50,6 +50,7 @@ def test_dask_cluster(archive):
 
     with Client(n_workers=2, threads_per_worker=2, host="127.0.0.1", dashboard_address=None) as client:
         assert_same_bits(mloz.train(archive[0], executor=client, workers=4), archive[1])
+        assert client.run_on_scheduler(lambda dask_scheduler: dask_scheduler.n_tasks) == 4
 
 
 @pytest.mark.parametrize("ranks", [1, 3])
@@ -131,7 +132,8 @@ def test_damaged_saved_work_is_done_again(archive, tmp_path, small_tiles):
     kill_a_run(archive[0], tmp_path / "c.nc")
     emptied, flipped = sorted((tmp_path / "c.nc.resume").glob("*-tile-*"))
     emptied.write_bytes(b"")
-    for path in (flipped, *(tmp_path / "c.nc.resume").glob("*-sums-*")):
+    (sums,) = (tmp_path / "c.nc.resume").glob("*-sums-*")
+    for path in (flipped, sums):
         content = bytearray(path.read_bytes())
         content[len(content) // 3] ^= 1
         path.write_bytes(content)

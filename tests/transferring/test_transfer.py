@@ -158,6 +158,12 @@ def test_only_a_gap_below_ground_is_allowed():
         mloz.transfer(PLAIN, host)
 
 
+def test_a_month_counts_if_it_has_most_of_its_days():
+    assert len(mloz.transfer(PLAIN, CONTROL.isel(time=slice(330 + 24)))) == 6
+    with pytest.raises(mloz.MlozError, match="no whole December"):
+        mloz.transfer(PLAIN, CONTROL.isel(time=slice(330 + 23)))
+
+
 def test_the_thermosphere_is_never_read():
     host = monthly(record(days=1081, heights=np.append(HEIGHTS, [100e3, 130e3])))
     expected = mloz.transfer(PLAIN, host.isel(lev=slice(8))).columns().temperature_mean

@@ -1,146 +1,190 @@
 """The metrics that set one climate beside a reference: bias, drift, columns, variability and the response."""
 
-from typing import NamedTuple
-
 import numpy as np
 import xarray as xr
-from numpy.typing import ArrayLike
 
 from mloz.arrays import Floats, Ints
 from mloz.errors import MlozError
-from mloz.evaluation.climate import Climate, time_means
+from mloz.evaluation.climate import RunClimate, ZonalClimate, time_means
 from mloz.evaluation.dobson import dobson_per_ppmv
 from mloz.evaluation.drift import Trend, drift
+from mloz.evaluation.metrics import SECTION, Variables, largest, layers_of, variable
 from mloz.evaluation.points import Point
-from mloz.evaluation.variables import SECTION, Variables, coordinates, largest, layers_of, variable
 from mloz.evaluation.zones import Region, Zones
-from mloz.geometry.levels import Levels
+from mloz.geometry.levels import LEVEL_UNITS, Levels
 from mloz.geometry.timeline import Timeline, to_dates
 from mloz.statistics.climatology import calendar_means
 from mloz.statistics.weighting import ratio, weighted_mean
 
-_BOTH_AXES = (1, 2)  # level and band, of a monthly field
-
-
-class Run(NamedTuple):
-    ozone: Climate
-    temperature: Climate | None
+# The axes of a monthly field, after the month.
+_BANDS = (2,)
+_LEVELS_AND_BANDS = (1, 2)
 
 
 class Comparison:
-    """Both runs on the reference's levels, and only where both have data. `levels` label the result."""
+    """A run and its reference, on the reference's levels and only where both have data.
 
-    def __init__(self, run: Run, reference: Run, zones: Zones, levels: Levels) -> None:
-        self._zones, self._levels, self._runs = zones, levels, (run, reference)
+    The run's own variables have plain names, and the reference's start with `reference_`.
+    """
+
+    def __init__(self, run: RunClimate, reference: RunClimate, zones: Zones, levels: Levels) -> None:
+        """`levels` label the result."""
+        self._zones = zones
+        self._levels = levels
         self._reference = reference.ozone
+        self._reference_temperature = reference.temperature
         self._run = run.ozone.on(self._reference.levels)
+        self._run_temperature = run.temperature
         self._reference_mean, self._mean = time_means(self._reference, self._run)
-        self._compared = ~np.isnan(self._mean)
+        self._compared = ~np.isnan(self._mean)  # (level, band)
         if not self._compared.any():
             raise MlozError("the two records never have ozone at the same place, level and time of year")
         self._regions = zones.regions(np.asarray(self._compared.any(axis=0)))
 
     def dataset(self, points: list[Point], same_step: bool = True) -> xr.Dataset:
-        """Without `same_step`, standard deviations do not compare, and are left out."""
-        labels = [region.label for region in self._regions.values()]
-        axes = coordinates(self._levels, self._zones) | {
+        """Return the metrics. Without `same_step`, standard deviations do not compare, and are left out."""
+        variables = self._means(same_step) | self._drifts() | self._columns()
+        coordinates = self._coordinates(points)
+        for prefix, climate in (("", self._run), ("reference_", self._reference)):
+            month = f"{prefix}month"
+            time = f"{prefix}time"
+            coordinates[month] = _dates(month, Timeline(climate.times.calendar, "month", climate.months))
+            coordinates[time] = _dates(time, climate.times)
+            anomalies = [self._anomaly(climate, region) for region in self._regions.values()]
+            dims = f"region {month} level"
+            variables[f"{prefix}anomaly"] = variable(dims, anomalies, "departure from the annual cycle", "%")
+            variables[f"{prefix}series"] = variable(f"point {time}", climate.series, "ozone at single points", "ppmv")
+        return xr.Dataset(variables, coordinates)
+
+    def response(self, forced_run: RunClimate, forced_reference: RunClimate) -> Variables:
+        """Return forced minus control, of ozone and, if all four runs have it, of temperature."""
+        variables = self._response(
+            "ozone", "ppmv", self._reference, forced_reference.ozone, self._run, forced_run.ozone
+        )
+        temperatures = [
+            self._reference_temperature,
+            forced_reference.temperature,
+            self._run_temperature,
+            forced_run.temperature,
+        ]
+        if all(temperatures):
+            variables |= self._response("temperature", "K", *filter(None, temperatures))
+        return variables
+
+    def _response(self, name: str, units: str, *climates: ZonalClimate) -> Variables:
+        """Return one field's responses. `climates` are the reference's control and forced run, and then the run's."""
+        on_levels = [climate.on(self._reference.levels) for climate in climates]
+        reference_control, reference_forced, control, forced = time_means(*on_levels)
+        long_name = "forced - control"
+        return {
+            f"reference_{name}_response": variable(SECTION, reference_forced - reference_control, long_name, units),
+            f"{name}_response": variable(SECTION, forced - control, long_name, units),
+        }
+
+    def _coordinates(self, points: list[Point]) -> Variables:
+        """Return the coordinates that both runs share."""
+        levels = self._levels
+        lat_name = "stations" if self._zones.are_stations else "latitude"
+        region_labels = [region.label for region in self._regions.values()]
+        return {
+            "layer": variable("layer", list(layers_of(levels)), "range of levels"),
+            "level": variable("level", levels.typical, levels.vertical, LEVEL_UNITS[levels.vertical]),
+            "lat": variable("lat", self._zones.lat, lat_name, "degrees_north"),
             "region": variable("region", list(self._regions), "part of the compared area"),
-            "region_label": variable("region", labels, "the region in words"),
+            "region_label": variable("region", region_labels, "the region in words"),
             "point": variable("point", [point.label for point in points], "single point"),
             "calendar_month": variable("calendar_month", np.arange(1, 13), "month of the year"),
         }
-        variables = self._climate(same_step) | self._columns()
-        for prefix, climate in (("", self._run), ("reference_", self._reference)):
-            month, time = f"{prefix}month", f"{prefix}time"
-            axes[month] = _dates(month, Timeline(climate.times.calendar, "month", climate.months))
-            axes[time] = _dates(time, climate.times)
-            anomalies = [self._anomaly(climate, region) for region in self._regions.values()]
-            variables |= {
-                f"{prefix}anomaly": variable(
-                    f"region {month} level", anomalies, "departure from the annual cycle", "%"
-                ),
-                f"{prefix}series": variable(f"point {time}", climate.series, "ozone at single points", "ppmv"),
-            }
-        return xr.Dataset(variables, axes)
 
-    def _climate(self, same_step: bool) -> Variables:
-        run, reference, area = self._run, self._reference, self._zones.area
+    def _means(self, same_step: bool) -> Variables:
+        """Return the mean ozone, its bias, and the ratio of the standard deviations."""
         bias = 100 * (ratio(self._mean, self._reference_mean) - 1)
-        spread = np.where(self._compared & same_step, ratio(run.deviation, reference.deviation), np.nan)
-        percent = ratio(np.array(100.0), self._reference_mean)
-        zonal_drift = drift(percent * run.monthly, run.months, percent * reference.monthly, reference.months)
-        layers = list(layers_of(self._levels).values())
+        std_ratio = ratio(self._run.deviation, self._reference.deviation)
+        std_ratio = np.where(self._compared & same_step, std_ratio, np.nan)
+        layers = layers_of(self._levels).values()
 
-        def by_layer(values: Floats) -> list[Floats]:
-            return [weighted_mean(values[levels], area, axis=None) for levels in layers]
-
-        def layer_drift(levels: Ints) -> Trend:
-            shares = np.zeros_like(percent)
-            shares[levels] = (area * ~np.isnan(percent))[levels]
-            return self._drift(ratio(shares * percent, shares.sum()))
+        def layer_means(values: Floats) -> list[Floats]:
+            return [weighted_mean(values[levels], self._zones.area, axis=None) for levels in layers]
 
         return {
-            "bias": variable("layer", by_layer(bias), "mean bias", "%"),
+            "bias": variable("layer", layer_means(bias), "mean bias", "%"),
             "largest_bias": variable("layer", [largest(bias[levels]) for levels in layers], "largest bias", "%"),
-            "std_ratio": variable("layer", by_layer(spread), "ratio of standard deviations in time"),
-            **_trend("drift", "layer", Trend(*np.array([layer_drift(levels) for levels in layers]).T), "%"),
+            "std_ratio": variable("layer", layer_means(std_ratio), "ratio of standard deviations in time"),
             "zonal_ozone": variable(SECTION, self._mean, "mean ozone", "ppmv"),
             "reference_zonal_ozone": variable(SECTION, self._reference_mean, "mean ozone", "ppmv"),
             "zonal_bias": variable(SECTION, bias, "bias", "%"),
-            "zonal_std_ratio": variable(SECTION, spread, "ratio of standard deviations in time"),
-            **_trend("zonal_drift", SECTION, zonal_drift, "%"),
+            "zonal_std_ratio": variable(SECTION, std_ratio, "ratio of standard deviations in time"),
         }
 
+    def _drifts(self) -> Variables:
+        """Return the drift in percent of the reference's mean, by layer and for each level and band."""
+        run = self._run
+        reference = self._reference
+        percent = ratio(np.array(100.0), self._reference_mean)  # (level, band), for each ppmv
+        area = self._zones.area * ~np.isnan(percent)
+
+        def layer_weights(levels: Ints) -> Floats:
+            in_layer = np.zeros_like(percent)
+            in_layer[levels] = area[levels]
+            return ratio(in_layer * percent, in_layer.sum())
+
+        by_layer = self._drifts_of_sums([layer_weights(levels) for levels in layers_of(self._levels).values()])
+        zonal = drift(percent * run.monthly, run.months, percent * reference.monthly, reference.months)
+        return _trend_variables("drift", "layer", by_layer, "%") | _trend_variables("zonal_drift", SECTION, zonal, "%")
+
     def _columns(self) -> Variables:
-        """Both runs take the reference's mass of air, so that their columns differ by ozone alone."""
-        levels, temperature = self._reference.levels, self._runs[1].temperature
-        kelvin = time_means(temperature.on(levels))[0] if temperature else None
-        dobson = np.where(self._compared, dobson_per_ppmv(levels, kelvin), np.nan)
+        """Return column ozone. Both runs take the reference's mass of air, so that they differ by ozone alone."""
+        levels = self._reference.levels
+        temperature = None
+        if self._reference_temperature:
+            (temperature,) = time_means(self._reference_temperature.on(levels))
+        dobson = np.where(self._compared, dobson_per_ppmv(levels, temperature), np.nan)  # (level, band)
         has_column = ~np.isnan(dobson).all(axis=0)
         areas = [self._zones.area * region.bands for region in self._regions.values()]
-        weights = [dobson * area / area.sum() for area in areas]
-        variables = _trend("column_drift", "region", Trend(*np.array([self._drift(each) for each in weights]).T), "DU")
-        for prefix, climate, mean in (
-            ("", self._run, self._mean),
-            ("reference_", self._reference, self._reference_mean),
-        ):
+        region_weights = [dobson * area / area.sum() for area in areas]
+
+        def columns_of(prefix: str, climate: ZonalClimate, mean: Floats) -> Variables:
             zonal = np.where(has_column, np.nansum(mean * dobson, axis=0), np.nan)
-            series = np.array([climate.total(each, _BOTH_AXES) for each in weights])
-            by_name: dict[str, tuple[str, ArrayLike]] = {
-                "column": ("region", [weighted_mean(zonal, area) for area in areas]),
-                "zonal_column": ("lat", zonal),
-                "column_series": (f"region {prefix}month", series),
-                "column_cycle": ("region calendar_month", calendar_means(series.T, climate.months).T),
+            regional = [weighted_mean(zonal, area) for area in areas]
+            series = np.array([climate.total(weights, _LEVELS_AND_BANDS) for weights in region_weights])
+            cycle = calendar_means(series.T, climate.months).T
+            return {
+                f"{prefix}column": variable("region", regional, "column ozone", "DU"),
+                f"{prefix}zonal_column": variable("lat", zonal, "column ozone", "DU"),
+                f"{prefix}column_series": variable(f"region {prefix}month", series, "column ozone", "DU"),
+                f"{prefix}column_cycle": variable("region calendar_month", cycle, "column ozone", "DU"),
             }
-            variables |= {prefix + name: variable(*each, "column ozone", "DU") for name, each in by_name.items()}
+
+        variables = _trend_variables("column_drift", "region", self._drifts_of_sums(region_weights), "DU")
+        variables |= columns_of("", self._run, self._mean)
+        variables |= columns_of("reference_", self._reference, self._reference_mean)
         return variables
 
-    def _drift(self, weights: Floats) -> Trend:
-        """Of the weighted sum over levels and bands."""
-        run, reference = self._run, self._reference
-        return drift(run.total(weights, _BOTH_AXES), run.months, reference.total(weights, _BOTH_AXES), reference.months)
+    def _drifts_of_sums(self, all_weights: list[Floats]) -> Trend:
+        """Return the drift of each of several weighted sums over the levels and bands."""
+        slopes = []
+        uncertainties = []
+        for weights in all_weights:
+            run_total = self._run.total(weights, _LEVELS_AND_BANDS)
+            reference_total = self._reference.total(weights, _LEVELS_AND_BANDS)
+            found = drift(run_total, self._run.months, reference_total, self._reference.months)
+            slopes.append(found.slope)
+            uncertainties.append(found.uncertainty)
+        return Trend(np.array(slopes), np.array(uncertainties))
 
-    def _anomaly(self, climate: Climate, region: Region) -> Floats:
-        """(month, level) in percent. A calendar month that was seen only once has none."""
-        series = climate.total(self._zones.area * region.bands * self._compared, axis=(2,))
-        calendar_month, seen = climate.months % 12, ~np.isnan(series)
-        years = np.array([seen[calendar_month == month].sum(axis=0) for month in range(12)])
-        usual = np.where(years > 1, calendar_means(series, climate.months), np.nan)
-        return 100 * ratio(series - usual[calendar_month], weighted_mean(series, np.ones(1), axis=0))
-
-    def response(self, forced_run: Run, forced_reference: Run) -> Variables:
-        """Forced minus control, of each field that all four runs have."""
-        variables = {}
-        for name, units in (("ozone", "ppmv"), ("temperature", "K")):
-            climates = [getattr(run, name) for run in (self._runs[1], forced_reference, self._runs[0], forced_run)]
-            if all(climates):
-                means = time_means(*(climate.on(self._reference.levels) for climate in climates))
-                for prefix, (before, after) in (("reference_", means[:2]), ("", means[2:])):
-                    variables[f"{prefix}{name}_response"] = variable(SECTION, after - before, "forced - control", units)
-        return variables
+    def _anomaly(self, climate: ZonalClimate, region: Region) -> Floats:
+        """Return (month, level) the region's anomaly in percent. A calendar month that was seen only once has none."""
+        series = climate.total(self._zones.area * region.bands * self._compared, _BANDS)
+        calendar_month = climate.months % 12
+        years_seen = np.zeros((12, series.shape[1]))
+        np.add.at(years_seen, calendar_month, ~np.isnan(series))
+        usual = np.where(years_seen > 1, calendar_means(series, climate.months), np.nan)
+        mean = weighted_mean(series, np.ones(1), axis=0)
+        return 100 * ratio(series - usual[calendar_month], mean)
 
 
-def _trend(name: str, dims: str, trend: Trend, units: str) -> Variables:
+def _trend_variables(name: str, dims: str, trend: Trend, units: str) -> Variables:
+    """Return a drift and its uncertainty."""
     per_decade = f"{units}/decade"
     return {
         name: variable(dims, trend.slope, "drift from the reference", per_decade),
@@ -149,5 +193,6 @@ def _trend(name: str, dims: str, trend: Trend, units: str) -> Variables:
 
 
 def _dates(dim: str, times: Timeline) -> xr.Variable:
+    """Return a coordinate of the middles of the steps."""
     middles = to_dates(times.bounds.mean(axis=1), times.calendar)
     return xr.Variable(dim, middles, {"long_name": f"middle of each {times.step}"})

@@ -1,7 +1,7 @@
 """The places that a report looks at closely."""
 
-from collections.abc import Collection, Iterable, Sequence
-from typing import NamedTuple, TypeAlias, cast
+from collections.abc import Collection, Sequence
+from typing import NamedTuple, TypeAlias
 
 import numpy as np
 
@@ -15,7 +15,9 @@ from mloz.io.units import parse_position
 Place: TypeAlias = str | Sequence[float | str]
 """Such as "45,10,50hPa", or its parts: (45, 10, "50hPa")."""
 
-_MOST_POINTS = 12
+_MAX_POINTS = 12
+_LEVEL_ROUNDING = 1e-3  # in m, or in the logarithm of pressure
+# The tropics at two heights, the middle latitudes and the Antarctic.
 _DEFAULTS = {
     "height": ("0,180,40", "0,180,25", "45,180,20", "-75,180,20"),
     "pressure": ("0,180,3", "0,180,30", "45,180,50", "-75,180,50"),
@@ -23,6 +25,8 @@ _DEFAULTS = {
 
 
 class Point(NamedTuple):
+    """A place and a level at which a whole series is kept."""
+
     lon: Floats  # (1,)
     lat: Floats  # (1,)
     position: float
@@ -30,44 +34,59 @@ class Point(NamedTuple):
     label: str
 
 
-def choose_points(texts: Sequence[Place], zones: Zones, grid: Grid, levels: Levels) -> list[Point]:
-    """Each text is `LAT,LON,LEVEL`, which moves to the nearest compared place and the reference's nearest level.
+def choose_points(places: Sequence[Place], zones: Zones, grid: Grid, levels: Levels) -> list[Point]:
+    """Return the distinct points nearest to places `LAT,LON,LEVEL`, or to the default ones if there are none.
 
-    With none: the nearest to the tropics at two heights, to the middle latitudes and to the Antarctic.
+    `grid` and `levels` are the reference's. A place that the user gave must lie within the data.
     """
-    texts = [texts] if isinstance(texts, str) else texts
-    if not isinstance(texts, Collection):
-        raise MlozError(f"cannot read --point {texts}; write it as text: LAT,LON,LEVEL")
-    texts = [_as_text(text) for text in texts]
-    if len(texts) > _MOST_POINTS:
-        raise MlozError(f"a report takes at most {_MOST_POINTS} points, not {len(texts)}")
-    points = {}
+    if isinstance(places, str):
+        places = [places]
+    if not isinstance(places, Collection):
+        raise MlozError(f"cannot read --point {places}; write it as text: LAT,LON,LEVEL")
+    texts = [_as_text(place) for place in places]
+    if len(texts) > _MAX_POINTS:
+        raise MlozError(f"a report takes at most {_MAX_POINTS} points, not {len(texts)}")
+    by_label = {}
     for text in texts or _DEFAULTS[levels.vertical]:
-        place, _, level = text.rpartition(",")
-        lon, lat = parse_place(place, f"--point {text}", "LAT,LON,LEVEL")
-        wanted = upward(np.array(parse_position(level, levels.vertical, "--point")), levels.vertical)
-        if texts and not zones.reach(lon, lat).all():
-            raise MlozError(f"--point {text} lies outside the data, which has {zones.places.describe()}")
-        nearest = zones.places.nearest(lon, lat)
-        lon, lat = zones.places.lon[nearest], zones.places.lat[nearest]
-        positions = levels.positions[grid.nearest(lon, lat)[0]]
-        heights = upward(positions, levels.vertical)
-        if texts and np.abs(heights - wanted).min() > np.diff(heights).max(initial=0) / 2 + 1e-3:
-            raise MlozError(f"--point {text} lies outside the data, which has {levels.describe()}")
-        position = float(positions[np.abs(heights - wanted).argmin()])
-        label = f"{zones.place_label(lat[0], lon[0])}, {position_label(position, levels.vertical)}"
-        points[label] = Point(lon, lat, position, label)
-    return list(points.values())
+        point = _nearest_point(text, zones, grid, levels, must_be_inside=bool(texts))
+        by_label[point.label] = point
+    return list(by_label.values())
+
+
+def _nearest_point(text: str, zones: Zones, grid: Grid, levels: Levels, must_be_inside: bool) -> Point:
+    """Return the compared place that is nearest to `LAT,LON,LEVEL`, on the reference's nearest level."""
+    vertical = levels.vertical
+    place, _, level = text.rpartition(",")
+    lon, lat = parse_place(place, f"--point {text}", "LAT,LON,LEVEL")
+    wanted = upward(np.array(parse_position(level, vertical, "--point")), vertical)
+    if must_be_inside and not zones.covers(lon, lat).all():
+        raise MlozError(f"--point {text} lies outside the data, which has {zones.places.describe()}")
+    nearest = zones.places.nearest(lon, lat)
+    lon = zones.places.lon[nearest]
+    lat = zones.places.lat[nearest]
+
+    positions = levels.positions[grid.nearest(lon, lat)[0]]
+    heights = upward(positions, vertical)
+    distance = np.abs(heights - wanted)
+    widest_spacing = np.diff(heights).max(initial=0)
+    if must_be_inside and distance.min() > widest_spacing / 2 + _LEVEL_ROUNDING:
+        raise MlozError(f"--point {text} lies outside the data, which has {levels.describe()}")
+    position = float(positions[distance.argmin()])
+    label = f"{zones.place_label(lat[0], lon[0])}, {position_label(position, vertical)}"
+    return Point(lon, lat, position, label)
 
 
 def _as_text(place: object) -> str:
-    """A place as the command line has it. What is no place at all becomes text that cannot be read as one."""
-    has_parts = isinstance(place, tuple | list) or (isinstance(place, np.ndarray) and place.ndim == 1)
-    return ",".join(map(str, cast(Iterable[object], place))) if has_parts else str(place)
+    """Return a place as the command line has it. What is no place at all becomes text that cannot be read as one."""
+    if isinstance(place, np.ndarray):
+        place = place.tolist()
+    if isinstance(place, tuple | list):
+        return ",".join(map(str, place))
+    return str(place)
 
 
 def parse_place(place: Place, option: str, form: str = "LAT,LON") -> tuple[Floats, Floats]:
-    """Longitude and latitude, each (1,)."""
+    """Return the longitude and the latitude of `LAT,LON`, each (1,)."""
     try:
         lat, lon = map(float, _as_text(place).split(","))
     except ValueError:

@@ -1,8 +1,7 @@
 """`mloz.score_runs`: one finished run beside another."""
 
 from collections.abc import Iterator, Sequence
-from dataclasses import replace
-from itertools import pairwise
+from dataclasses import dataclass, replace
 from typing import Unpack
 
 import numpy as np
@@ -10,24 +9,23 @@ import xarray as xr
 
 from mloz.arrays import Floats
 from mloz.errors import MlozError
-from mloz.evaluation.climate import Climate
-from mloz.evaluation.comparison import Comparison, Run
+from mloz.evaluation.climate import INTERPOLATION_BYTES, RunClimate, ZonalClimate, ZonalSums, gaps_in, on_fixed_levels
+from mloz.evaluation.comparison import Comparison
 from mloz.evaluation.dobson import PPMV
-from mloz.evaluation.fixed_levels import SCRATCH_BYTES, on_fixed_levels
 from mloz.evaluation.points import Place, Point, choose_points
 from mloz.evaluation.sides import SideKeywords, options_of_sides
-from mloz.evaluation.sums import ClimateSums, gaps_in
 from mloz.evaluation.zones import Zones
 from mloz.geometry.levels import Levels, Vertical
-from mloz.geometry.timeline import Timeline
+from mloz.inference.runner import even_bands
 from mloz.io.reading import Archive, Field, Inputs, LevelReader, Reader, names
 from mloz.runtime.keywords import public
-from mloz.runtime.memory import DEFAULT_MEMORY, columns_that_fit, parse_memory, return_freed_memory
+from mloz.runtime.memory import DEFAULT_MEMORY, columns_that_fit, parse_memory
 from mloz.runtime.progress import Progress, share_of, silent
-from mloz.statistics.weighting import weighted_mean
+from mloz.statistics.month_averager import MIN_COVERAGE, MonthAverager, mean_coverage, months_holding, runs_of
 
 _ROLES = ("Run", "Reference", "Forced run", "Forced reference")
-_WHOLE_MONTH = 24  # days; the mean of fewer varies more than a monthly mean does
+_BLOCK_STEPS = 31  # at most: a block is a month of days, or a year of months
+_BLOCK_BYTES = 2 * _BLOCK_STEPS * (4 + 1)  # for each point: two blocks of values, with the masks of their gaps
 
 
 @public
@@ -43,7 +41,7 @@ def score_runs(
     progress: Progress = silent,
     **reading: Unpack[SideKeywords],
 ) -> xr.Dataset:
-    """The climate of a run beside that of a reference, as numbers. `compare` also draws them.
+    """Return the climate of a run beside that of a reference, as numbers. `compare` also draws them.
 
     The two may differ in grid, levels, calendar, dates and time step. They are compared where both have data.
 
@@ -77,146 +75,191 @@ def score_runs(
     >>> round(float(mloz.score_runs(run, reference).bias.sel(layer="16-32 km")), 2)
     5.0
     """
-    budget = parse_memory(memory)
-    archives = open_runs(run, against, forced, forced_against, forced_period, budget, reading)
-    return score_archives(archives, points, budget, progress)
+    scoring = RunScoring(
+        run, against, reading, memory, forced=forced, forced_against=forced_against, forced_period=forced_period
+    )
+    return scoring.metrics(points, progress)
 
 
-def open_runs(
-    run: Inputs,
-    against: Inputs,
-    forced: Inputs | None,
-    forced_against: Inputs | None,
-    forced_period: str | None,
-    memory: int,
-    reading: SideKeywords,
-) -> list[Archive]:
-    """The run and its reference, and then any forced pair."""
-    sides = options_of_sides(reading)
-    given = list(zip((run, against), sides, strict=True))
-    if forced is not None and forced_against is not None:
-        later = [replace(options, period=forced_period or options.period) for options in sides]
-        given += zip((forced, forced_against), later, strict=True)
-    elif forced is not None or forced_against is not None or forced_period:
-        raise MlozError("the response needs both --forced and --forced-against")
-    return [Archive(inputs, options, memory) for inputs, options in given]
+class RunScoring:
+    """The work of `score_runs` in two steps: opening the files, and then computing the `metrics`.
 
+    Between the two, `compare` makes sure that its report will replace none of the `paths` that are read.
+    """
 
-def score_archives(archives: list[Archive], points: Sequence[Place], memory: int, progress: Progress) -> xr.Dataset:
-    """`archives` are those of `open_runs`."""
-    ozone = _on_one_kind_of_level(archives)
-    sources = [f"{role}: " + "\n  ".join(field.describe()) for role, field in zip(_ROLES, ozone, strict=False)]
-    ozone[:2] = _in_shared_seasons(ozone[:2])
-    reference, vertical = ozone[1], ozone[1].levels.vertical
-    zones = Zones([field.grid for field in (reference, *ozone)])
-    any_moves = any(field.motion for field in ozone)
+    def __init__(
+        self,
+        run: Inputs,
+        against: Inputs,
+        reading: SideKeywords,
+        memory: str | int,
+        *,
+        forced: Inputs | None,
+        forced_against: Inputs | None,
+        forced_period: str | None,
+    ) -> None:
+        self._memory = parse_memory(memory)
+        run_options, reference_options = options_of_sides(reading)
+        given = [(run, run_options), (against, reference_options)]  # in the order of `_ROLES`
+        if forced is not None and forced_against is not None:
+            for inputs, options in ((forced, run_options), (forced_against, reference_options)):
+                given.append((inputs, replace(options, period=forced_period or options.period)))
+        elif forced is not None or forced_against is not None or forced_period:
+            raise MlozError("the response needs both --forced and --forced-against")
+        self._archives = [Archive(inputs, options, self._memory) for inputs, options in given]
+        self.paths = []
+        for archive in self._archives:
+            self.paths += archive.paths
 
-    def compared_levels(field: Field) -> Levels:
-        """A mean over a level that moves is a mean over several heights. So then all go to the same flat levels."""
-        if not (any_moves or field.motion):
-            return field.levels
-        return Levels(vertical, np.broadcast_to(reference.levels.typical, (len(field.grid), len(reference.levels))))
+    def metrics(self, points: Sequence[Place], progress: Progress) -> xr.Dataset:
+        """Read each run, and return the dataset of metrics."""
+        ozone = _on_one_kind_of_level(self._archives)
+        descriptions = [f"{role}: " + "\n  ".join(field.describe()) for role, field in zip(_ROLES, ozone, strict=False)]
+        run, reference = _in_shared_seasons(ozone[0], ozone[1])
+        forced = ozone[2:]
+        fields = [run, reference, *forced]
+        zones = Zones([field.grid for field in (reference, run, *forced)])
+        reducer = _Reducer(zones, reference.levels, any(field.motion for field in fields), self._memory)
+        chosen = choose_points(points, zones, reference.grid, reducer.levels_for(reference))
 
-    chosen = choose_points(points, zones, reference.grid, compared_levels(reference))
-    # Days vary more than months do, so beside a monthly record a daily one is averaged.
-    by_month = ozone[0].times.step != reference.times.step
-    runs = []
-    for number, (archive, field) in enumerate(zip(archives, ozone, strict=True)):
-        share = share_of(progress, number, len(ozone))
-        climate = _stream(field, compared_levels(field), zones, PPMV, chosen, by_month, memory, share)
-        # Temperature serves the response, and gives the pressures for a column on heights.
-        needed = len(archives) > 2 or (field is reference and vertical == "height")
-        temperature = _temperature(archive, vertical) if needed else None
-        warmth = None
-        if temperature:
-            warmth = _stream(temperature, compared_levels(temperature), zones, 1, [], False, memory, silent)
-        runs.append(Run(climate, warmth))
-    comparison = Comparison(runs[0], runs[1], zones, reference.levels)
-    metrics = comparison.dataset(chosen, same_step=not by_month or all(map(_fills_its_months, ozone[:2])))
-    if len(runs) > 2:
-        metrics.update(comparison.response(*runs[2:]))
-    return metrics.assign_attrs(title="One run against another", sources="\n\n".join(sources), warnings="")
+        # Days vary more than months do, so beside a monthly record a daily one is averaged.
+        by_month = run.times.step != reference.times.step
+        vertical = reference.levels.vertical
+        climates = []
+        for number, (archive, field) in enumerate(zip(self._archives, fields, strict=True)):
+            ozone_climate = reducer.climate(field, PPMV, chosen, by_month, share_of(progress, number, len(fields)))
+            # Temperature serves the response, and gives the pressures for a column on heights.
+            temperature_climate = None
+            if forced or (field is reference and vertical == "height"):
+                temperature = _temperature(archive, vertical)
+                if temperature:
+                    temperature_climate = reducer.climate(temperature)
+            climates.append(RunClimate(ozone_climate, temperature_climate))
+
+        # The mean of a few days, such as a sonde's, still varies more than a monthly mean does.
+        coverage = min(mean_coverage(run.times), mean_coverage(reference.times))
+        comparison = Comparison(climates[0], climates[1], zones, reference.levels)
+        metrics = comparison.dataset(chosen, same_step=not by_month or coverage >= MIN_COVERAGE)
+        if forced:
+            metrics.update(comparison.response(climates[2], climates[3]))
+        return metrics.assign_attrs(title="One run against another", sources="\n\n".join(descriptions), warnings="")
 
 
 def _on_one_kind_of_level(archives: list[Archive]) -> list[Field]:
-    """Each run's ozone. Files that hold both heights and pressures follow those that hold only one."""
-    fields = [archive.ozone() for archive in archives]
-    for vertical in dict.fromkeys(field.levels.vertical for field in (fields[1], *fields)):
-        pairs = zip(archives, fields, strict=True)
-        asked = [field if field.levels.vertical == vertical else archive.ozone(vertical) for archive, field in pairs]
-        if all(field.levels.vertical == vertical for field in asked):
-            return asked
+    """Return each run's ozone. Files that hold both heights and pressures follow those that hold only one."""
+    as_found = [archive.ozone() for archive in archives]
+    kinds = [field.levels.vertical for field in as_found]
+    for vertical in dict.fromkeys([kinds[1], *kinds]):  # the reference's first
+        fields = []
+        for archive, field in zip(archives, as_found, strict=True):
+            fields.append(field if field.levels.vertical == vertical else archive.ozone(vertical))
+        if all(field.levels.vertical == vertical for field in fields):
+            return fields
     raise MlozError("some of the runs are on heights and some on pressures; mloz does not convert one to the other")
 
 
-def _in_shared_seasons(fields: list[Field]) -> list[Field]:
-    """Without the calendar months that either lacks, which would add to the other's variance."""
-    shared = np.intersect1d(fields[0].times.months % 12, fields[1].times.months % 12)
-    if not shared.size:
-        dates = " and ".join(field.times.describe() for field in fields)
+def _in_shared_seasons(run: Field, reference: Field) -> tuple[Field, Field]:
+    """Return both without the calendar months that either lacks, which would add to the other's variance."""
+    run_months = run.times.months % 12
+    reference_months = reference.times.months % 12
+    run_rows = np.flatnonzero(np.isin(run_months, reference_months))
+    reference_rows = np.flatnonzero(np.isin(reference_months, run_months))
+    if len(run_rows) == 0:
+        dates = f"{run.times.describe()} and {reference.times.describe()}"
         raise MlozError(f"the runs share no month of the year: they have {dates}")
-    return [field.at_rows(np.flatnonzero(np.isin(field.times.months % 12, shared))) for field in fields]
+    return run.at_rows(run_rows), reference.at_rows(reference_rows)
 
 
 def _temperature(archive: Archive, vertical: Vertical) -> Field | None:
-    field = archive.temperature(vertical) if archive.holds(names.TEMPERATURE) else None
-    return field if field and field.known_levels and field.levels.vertical == vertical else None
+    """Return a run's temperature, if it has any on this kind of level."""
+    if not archive.holds(names.TEMPERATURE):
+        return None
+    field = archive.temperature(vertical)
+    if field.known_levels and field.levels.vertical == vertical:
+        return field
+    return None
 
 
-def _fills_its_months(field: Field) -> bool:
-    times = field.times
-    return times.step == "month" or len(times) >= _WHOLE_MONTH * len(np.unique(times.months))
+@dataclass(frozen=True)
+class _Reducer:
+    """Reduces fields to their zonal climates, on levels where those can be compared."""
+
+    zones: Zones
+    reference_levels: Levels
+    any_ozone_moves: bool
+    memory: int
+
+    def levels_for(self, field: Field) -> Levels:
+        """Return the field's own levels or, if any move, the flat ones that all the runs then share.
+
+        A mean over a level that moves would be a mean over several heights.
+        """
+        if not (self.any_ozone_moves or field.motion):
+            return field.levels
+        flat = self.reference_levels.typical
+        return Levels(self.reference_levels.vertical, np.broadcast_to(flat, (len(field.grid), len(flat))))
+
+    def climate(
+        self,
+        field: Field,
+        unit: float = 1,
+        points: Sequence[Point] = (),
+        by_month: bool = False,
+        progress: Progress = silent,
+    ) -> ZonalClimate:
+        """Return the field's climate times `unit`, summed in as few groups of whole rows as fit in memory.
+
+        With `by_month`, days are first averaged to months.
+        """
+        levels = self.levels_for(field)
+        interpolates = levels is not field.levels
+        averages = by_month and field.times.step == "day"
+        times = months_holding(field.times) if averages else field.times
+        sums = ZonalSums(field.grid, levels, times, self.zones, unit, points)
+
+        groups = self._groups_of_columns(field, levels, sums)
+        for number, columns in enumerate(groups):
+            blocks = _blocks(field.at_columns(columns), levels.select(columns) if interpolates else None)
+            if averages:
+                blocks = _monthly_means(blocks, MonthAverager(field.times, min_coverage=0))
+            group_progress = share_of(progress, number, len(groups))
+            sums.start(columns)
+            done = 0
+            for block in blocks:
+                sums.add(slice(done, done + len(block)), block, gaps_in(block))
+                done += len(block)
+                group_progress(done / len(times))
+            sums.finish()
+        return sums.climate()
+
+    def _groups_of_columns(self, field: Field, levels: Levels, sums: ZonalSums) -> list[slice]:
+        """Return groups of whole rows of the grid, each of which fits in memory."""
+        grid = field.grid
+        own_levels = len(field.levels)
+        column_bytes = sums.column_bytes + own_levels * (_BLOCK_BYTES + 4 * field.held_steps)
+        if levels is not field.levels:
+            column_bytes += field.level_bytes(_BLOCK_STEPS)
+            column_bytes += (_BLOCK_BYTES + INTERPOLATION_BYTES) * max(len(levels), own_levels)
+        position_bytes = 8 * (2 * own_levels + 40) * len(grid)  # two runs' levels, with their grids and weights
+        fixed_bytes = 2 * sums.fixed_bytes + position_bytes
+        rows = columns_that_fit(self.memory, column_bytes * grid.row_length, fixed_bytes)
+        return even_bands(len(grid), grid.row_length, rows)
 
 
-def _stream(
-    field: Field,
-    levels: Levels,
-    zones: Zones,
-    unit: float,
-    points: list[Point],
-    by_month: bool,
-    memory: int,
-    progress: Progress,
-) -> Climate:
-    """The field's climate on `levels`, summed in as few groups of whole rows as fit in memory."""
-    times, grid = field.times, field.grid
-    by_month = by_month and times.step == "day"
-    if by_month:
-        times = Timeline(times.calendar, "month", np.unique(times.months))
-    sums = ClimateSums(grid, levels, times, zones, unit, points)
-    column_bytes = sums.column_bytes + len(field.levels) * (2 * 31 * 5 + 4 * field.held_steps)
-    interpolates = levels is not field.levels
-    if interpolates:
-        column_bytes += field.level_bytes(31) + (2 * 31 * 5 + SCRATCH_BYTES) * max(len(levels), len(field.levels))
-    fixed_bytes = 2 * sums.fixed_bytes + 8 * (2 * len(field.levels) + 40) * len(grid)
-    width = columns_that_fit(memory, column_bytes * grid.row_length, fixed_bytes) * grid.row_length
-    starts = range(0, len(grid), width)
-    for number, start in enumerate(starts):
-        columns = slice(start, min(start + width, len(grid)))
-        sums.start(columns)
-        for rows, block in _blocks(
-            field.at_columns(columns), levels.select(columns) if interpolates else None, by_month
-        ):
-            sums.add(rows, block, gaps_in(block))
-            share_of(progress, number, len(starts))(rows.stop / len(times))
-        sums.finish()
-        return_freed_memory()
-    return sums.climate()
-
-
-def _blocks(field: Field, fixed: Levels | None, by_month: bool) -> Iterator[tuple[slice, Floats]]:
-    """A month of days, or a year of months, at a time; on any `fixed` levels.
-
-    `by_month` gives each month of days as its mean.
-    """
-    times = field.times
-    breaks = np.flatnonzero(np.diff(times.months // (1 if times.step == "day" else 12))) + 1
+def _blocks(field: Field, fixed: Levels | None) -> Iterator[Floats]:
+    """Yield a month of days, or a year of months, at a time. They are interpolated to any `fixed` levels."""
+    months = field.times.months
+    block_of_step = months if field.times.step == "day" else months // 12
     with Reader(field) as reader, LevelReader(field) as level_reader:
-        for number, (start, stop) in enumerate(pairwise([0, *breaks.tolist(), len(times)])):
-            block = reader.read(slice(start, stop))
+        for rows in runs_of(block_of_step):
+            block = reader.read(rows)
             if fixed:
-                block = on_fixed_levels(block, level_reader.read(slice(start, stop)), fixed)
-            if by_month:
-                yield slice(number, number + 1), weighted_mean(block, np.ones(1, np.float32), axis=0)[None]
-            else:
-                yield slice(start, stop), block
+                block = on_fixed_levels(block, level_reader.read(rows), fixed)
+            yield block
+
+
+def _monthly_means(days: Iterator[Floats], averager: MonthAverager) -> Iterator[Floats]:
+    """Yield each month's mean as a block of one step."""
+    for block in days:
+        for mean in averager.add(block):
+            yield mean[None]

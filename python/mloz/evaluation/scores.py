@@ -3,26 +3,28 @@
 import warnings
 from collections.abc import Sequence
 from dataclasses import replace
-from pathlib import Path
 from typing import Unpack
 
+import numpy as np
 import xarray as xr
 
 from mloz.errors import MlozError
 from mloz.evaluation.comparison import Comparison
-from mloz.evaluation.limits import limit_variables, limit_warnings, matrix_variables, overlap_warnings
-from mloz.evaluation.offline import Trial
+from mloz.evaluation.limits import limit_variables, limit_warnings, matrix_variables
+from mloz.evaluation.metrics import variable
+from mloz.evaluation.offline import OfflineEvaluation
 from mloz.evaluation.points import Place, choose_points
 from mloz.evaluation.skill import skill_variables
-from mloz.evaluation.variables import variable
 from mloz.evaluation.zones import Zones
 from mloz.io.forcing_table import ForcingInput, table_paths
 from mloz.io.output import PathLike
 from mloz.io.reading import Archive, Inputs, ReadKeywords, ReadOptions
+from mloz.io.reading.period import Period
 from mloz.runtime.keywords import public
 from mloz.runtime.memory import DEFAULT_MEMORY, parse_memory
 from mloz.runtime.progress import Progress, share_of, silent
 from mloz.storage import StoredSet
+from mloz.storage.scenario import listed_tables
 
 _PROVENANCE = {"training_data": "Trained on", "imported_from": "Imported from", "transferred_from": "Transferred from"}
 
@@ -44,7 +46,7 @@ def score(
     progress: Progress = silent,
     **reading: Unpack[ReadKeywords],
 ) -> xr.Dataset:
-    """The skill of a set on held-out data, as numbers. `evaluate` also draws them.
+    """Return the skill of a set on held-out data, as numbers. `evaluate` also draws them.
 
     Parameters
     ----------
@@ -87,82 +89,140 @@ def score(
     >>> bool(metrics.rmse.sel(layer="32-50 km") < metrics.climatology_rmse.sel(layer="32-50 km"))
     True
     """
-    budget = parse_memory(memory)
-    trials, _ = open_trials(
-        coefficients, inputs, forcing, extrapolate, forced, forced_coefficients, forced_period, engine, budget, reading
+    scoring = SetScoring(
+        coefficients,
+        inputs,
+        reading,
+        memory,
+        forcing=forcing,
+        extrapolate=extrapolate,
+        forced=forced,
+        forced_coefficients=forced_coefficients,
+        forced_period=forced_period,
+        engine=engine,
     )
-    metrics = score_trials(trials, points, column, budget, progress)
+    metrics = scoring.metrics(points, column, progress)
     for warning in metrics.attrs["warnings"].splitlines():
         warnings.warn(warning, stacklevel=3)
     return metrics
 
 
-def open_trials(
-    coefficients: StoredSet | PathLike,
-    inputs: Inputs,
-    forcing: ForcingInput | Sequence[ForcingInput] | None,
-    extrapolate: bool,
-    forced: Inputs | None,
-    forced_coefficients: StoredSet | PathLike | None,
-    forced_period: str | None,
-    engine: str | None,
-    memory: int,
-    reading: ReadKeywords,
-) -> tuple[list[Trial], list[Path]]:
-    """From the arguments of `score`: the control and any forced run, and all the files that they read."""
-    if forced is None and (forced_coefficients is not None or forced_period):
-        raise MlozError("--forced-coefficients and --forced-period need a run: give it with --forced")
-    source, options = StoredSet.given(coefficients), ReadOptions(**reading)
-    runs = [(source, Archive(inputs, options, memory))]
-    if forced is not None:
-        second = source if forced_coefficients is None else StoredSet.given(forced_coefficients)
-        runs.append((second, Archive(forced, replace(options, period=forced_period or options.period), memory)))
-    tables = (
-        [None] * len(runs) if forcing is None else list(forcing) if isinstance(forcing, list | tuple) else [forcing]
-    )
-    if len(tables) != len(runs):
-        raise MlozError(f"give one --forcing table for each run: there are {len(tables)} for {len(runs)}")
-    trials = [Trial(*run, table, extrapolate, engine) for run, table in zip(runs, tables, strict=True)]
-    if len({trial.truth.levels.vertical for trial in trials}) > 1:
-        raise MlozError("one set is on heights and the other on pressures; mloz does not convert one to the other")
-    paths = [path for used, archive in runs for path in used.paths + archive.paths]
-    return trials, paths + table_paths(*tables)
+class SetScoring:
+    """The work of `score` in two steps: opening the files, and then computing the `metrics`.
+
+    Between the two, `evaluate` makes sure that its report will replace none of the `paths` that are read.
+    """
+
+    def __init__(
+        self,
+        coefficients: StoredSet | PathLike,
+        inputs: Inputs,
+        reading: ReadKeywords,
+        memory: str | int,
+        *,
+        forcing: ForcingInput | Sequence[ForcingInput] | None,
+        extrapolate: bool,
+        forced: Inputs | None,
+        forced_coefficients: StoredSet | PathLike | None,
+        forced_period: str | None,
+        engine: str | None,
+    ) -> None:
+        if forced is None and (forced_coefficients is not None or forced_period):
+            raise MlozError("--forced-coefficients and --forced-period need a run: give it with --forced")
+        run_count = 1 if forced is None else 2
+        tables = listed_tables(forcing)
+        if forcing is not None and len(tables) != run_count:
+            raise MlozError(f"give one --forcing table for each run: there are {len(tables)} for {run_count}")
+        self._memory = parse_memory(memory)
+        self.paths = table_paths(*tables)
+        self._runs: list[OfflineEvaluation] = []  # the control, and then any forced run
+
+        def open_run(stored: StoredSet, files: Inputs, options: ReadOptions) -> None:
+            archive = Archive(files, options, self._memory)
+            table = tables[len(self._runs)] if tables else None
+            self._runs.append(OfflineEvaluation(stored, archive, table, extrapolate, engine))
+            self.paths += stored.paths + archive.paths
+
+        control_set = StoredSet.given(coefficients)
+        options = ReadOptions(**reading)
+        open_run(control_set, inputs, options)
+        forced_set = control_set if forced_coefficients is None else StoredSet.given(forced_coefficients)
+        if forced is not None:
+            open_run(forced_set, forced, replace(options, period=forced_period or options.period))
+        if forced_set.vertical != control_set.vertical:
+            raise MlozError("one set is on heights and the other on pressures; mloz does not convert one to the other")
+        # A set that saw one run, and serves the control, has not seen the forced run, whatever its dates.
+        self._may_know_forced_run = forced is not None and (
+            forced_set is not control_set or forced_set.header.is_pooled
+        )
+
+    def metrics(self, points: Sequence[Place], column: Place | None, progress: Progress) -> xr.Dataset:
+        """Predict each run, and return the dataset of metrics."""
+        control = self._runs[0]
+        truth = control.truth
+        zones = Zones([run.truth.grid for run in self._runs])
+        chosen = choose_points(points, zones, truth.grid, truth.levels)
+        matrix = matrix_variables(control.coefficients, column, zones)
+
+        # Temperature serves the response, and gives the pressures for a column on heights.
+        has_response = len(self._runs) > 1
+        with_temperature = has_response or truth.levels.vertical == "height"
+        results = []
+        for number, run in enumerate(self._runs):
+            run_progress = share_of(progress, number, len(self._runs))
+            results.append(run.run(zones, chosen, with_temperature, self._memory, run_progress))
+
+        found = results[0]
+        comparison = Comparison(found.predicted, found.true, zones, truth.levels)
+        metrics = comparison.dataset(chosen)
+        metrics.update(skill_variables(found.skill, truth, zones) | matrix)
+        metrics.update(limit_variables(control.coefficients, control.runner.predictors, found.outside, metrics))
+        metrics.coords["cell_lat"] = variable("cell", truth.grid.lat, "latitude", "degrees_north")
+        metrics.coords["cell_lon"] = variable("cell", truth.grid.lon, "longitude", "degrees_east")
+        if has_response:
+            metrics.update(comparison.response(results[1].predicted, results[1].true))
+        overlaps = self._overlap_warnings()
+        return metrics.assign_attrs(
+            title=f"Evaluation of {control.coefficients.name}",
+            sources="\n\n".join(map(_describe, self._runs)),
+            time_step=truth.times.step,
+            overlaps_training=int(bool(overlaps)),
+            warnings="\n".join(overlaps + limit_warnings(metrics)),
+        )
+
+    def _overlap_warnings(self) -> list[str]:
+        """Return a warning for each run whose dates are among those that its set was trained on.
+
+        Dates alone cannot tell the training data from another run of the same years, so this is no error.
+        """
+        found = _overlap_warning(self._runs[0], "scored", "the skill is overstated")
+        if self._may_know_forced_run:
+            found += _overlap_warning(self._runs[1], "of the forced run", "the response looks better than it is")
+        return found
 
 
-def score_trials(
-    trials: list[Trial], points: Sequence[Place], column: Place | None, memory: int, progress: Progress
-) -> xr.Dataset:
-    control, truth = trials[0], trials[0].truth
-    zones = Zones([trial.truth.grid for trial in trials])
-    chosen = choose_points(points, zones, truth.grid, truth.levels)
-    matrix = matrix_variables(control, column, zones)
-    # Temperature serves the response, and gives the pressures for a column on heights.
-    with_temperature = len(trials) > 1 or truth.levels.vertical == "height"
-    first, *forced = (
-        trial.run(zones, chosen, with_temperature, memory, share_of(progress, number, len(trials)))
-        for number, trial in enumerate(trials)
-    )
-    comparison = Comparison(first.predicted, first.true, zones, truth.levels)
-    metrics = comparison.dataset(chosen).assign(skill_variables(first.skill, truth, zones) | matrix)
-    metrics.update(limit_variables(control, first.outside, metrics))
-    metrics.coords["cell_lat"] = variable("cell", truth.grid.lat, "latitude", "degrees_north")
-    metrics.coords["cell_lon"] = variable("cell", truth.grid.lon, "longitude", "degrees_east")
-    if forced:
-        metrics.update(comparison.response(forced[0].predicted, forced[0].true))
-    overlaps = overlap_warnings(*trials)
-    return metrics.assign_attrs(
-        title=f"Evaluation of {control.coefficients.name}",
-        sources="\n\n".join(line for trial in trials for line in _sources(trial)),
-        time_step=truth.times.step,
-        overlaps_training=int(bool(overlaps)),
-        warnings="\n".join(overlaps + limit_warnings(metrics)),
-    )
+def _overlap_warning(run: OfflineEvaluation, which: str, consequence: str) -> list[str]:
+    """Return one warning if any of the run's steps lie in its set's training periods, or else none."""
+    times = run.truth.times
+    periods = str(run.coefficients.header.provenance.get("training_periods", "")).split()
+    overlaps = np.zeros(len(times), bool)
+    for period in periods:
+        overlaps[Period.parse(period).rows(times)] = True
+    if not overlaps.any():
+        return []
+    return [
+        f"{overlaps.sum():,} of the {len(times):,} {times.step}s {which} overlap the training period of "
+        f"{run.coefficients.name} ({', '.join(periods)}). Unless this is another run, {consequence}."
+    ]
 
 
-def _sources(trial: Trial) -> list[str]:
-    header = trial.coefficients.header
-    lines = [f"Set: {trial.coefficients.name}, of the {header.scheme} scheme, by the {header.time_step}"]
+def _describe(run: OfflineEvaluation) -> str:
+    """Return two paragraphs for the report's sources: on the truth, and on the set."""
+    header = run.coefficients.header
+    lines = [f"Set: {run.coefficients.name}, of the {header.scheme} scheme, by the {header.time_step}"]
     if header.forcings:
         lines.append(f"Forcings: {', '.join(header.forcings.names)}")
-    lines += [f"{title}: {header.provenance[name]}" for name, title in _PROVENANCE.items() if name in header.provenance]
-    return ["Scored on " + "\n  ".join(trial.truth.describe()), "\n".join(lines)]
+    for name, title in _PROVENANCE.items():
+        if name in header.provenance:
+            lines.append(f"{title}: {header.provenance[name]}")
+    return "Scored on " + "\n  ".join(run.truth.describe()) + "\n\n" + "\n".join(lines)

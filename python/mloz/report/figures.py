@@ -12,20 +12,23 @@ from mloz.geometry.labels import latitude_label
 from mloz.geometry.levels import Vertical
 
 COLOURS = ("#222222", "#d1495b", "#00798c", "#edae49", "#6a4c93", "#66a182", "#8d96a3")
+_NO_DATA_COLOUR = "#dddddd"
+_SHOWN_PERCENTILE = 99  # a colour scale ignores the values beyond it
 
 
 def panels(rows: int, columns: int, height: float = 3.4, width: float = 11.0) -> tuple[Figure, Sequence[Axes]]:
+    """Return a figure and its axes, row by row. `height` is that of one row, in inches."""
     figure = Figure(figsize=(width, height * rows), dpi=100, layout="constrained")
     return figure, list(figure.subplots(rows, columns, squeeze=False).ravel())
 
 
 def literal(text: str) -> str:
-    """Stops Matplotlib from reading dollar signs in a user's name as mathematics."""
+    """Return a user's name with its dollar signs escaped, or Matplotlib would read them as mathematics."""
     return text.replace("$", r"\$")
 
 
 def level_axis(axes: Axes, positions: Floats, vertical: Vertical) -> Floats:
-    """Labels the y axis, and returns the positions in its units."""
+    """Label the y axis, and return the positions in its units."""
     if vertical == "height":
         axes.set_ylabel("Height (km)")
         return positions / 1000
@@ -40,9 +43,16 @@ def level_axis(axes: Axes, positions: Floats, vertical: Vertical) -> Floats:
 
 
 def latitude_axis(axes: Axes) -> None:
-    """Labels the x axis 30°S, 0°, 30°N."""
+    """Label the x axis 30°S, 0°, 30°N."""
     axes.xaxis.set_major_locator(MaxNLocator(4, steps=[1, 2, 3, 6, 10]))
     axes.xaxis.set_major_formatter(lambda lat, _: latitude_label(lat))
+
+
+def symmetric_limits(values: Floats, centre: float = 0) -> tuple[float, float]:
+    """Return the ends of a colour scale about `centre` that holds all but the most extreme 1% of the values."""
+    distance = np.abs(values[np.isfinite(values)] - centre)
+    half_width = float(np.percentile(distance, _SHOWN_PERCENTILE)) or 1.0
+    return centre - half_width, centre + half_width
 
 
 def shade(
@@ -54,20 +64,25 @@ def shade(
     centre: float | None = None,
     limits: tuple[float, float] | None = None,
 ) -> None:
-    """`values` is (y, x). With a `centre` the colours diverge. The scale ignores the most extreme 1%."""
+    """Draw `values` (y, x) in colours, with a colour bar. With a `centre`, the colours diverge from it."""
     finite = values[np.isfinite(values)]
     if finite.size == 0:
         axes.text(0.5, 0.5, "no data", transform=axes.transAxes, ha="center")
         return
-    if limits is None and centre is not None:
-        reach = float(np.percentile(np.abs(finite - centre), 99)) or 1.0
-        limits = (centre - reach, centre + reach)
-    low, high = limits or (float(finite.min()), float(np.percentile(finite, 99)))
+    if limits is not None:
+        low, high = limits
+    elif centre is not None:
+        low, high = symmetric_limits(values, centre)
+    else:
+        low = float(finite.min())
+        high = float(np.percentile(finite, _SHOWN_PERCENTILE))
     colours = "viridis" if centre is None else "RdBu_r"
-    axes.set_facecolor("#dddddd")
+    axes.set_facecolor(_NO_DATA_COLOUR)
     mesh = axes.pcolormesh(_edges(x), _edges(y), values, cmap=colours, vmin=low, vmax=high, rasterized=True)
-    beyond = {(True, True): "both", (True, False): "min", (False, True): "max", (False, False): "neither"}
-    extend = beyond[bool(finite.min() < low), bool(finite.max() > high)]
+
+    # The bar ends in an arrow where values lie beyond it.
+    arrows = {(True, True): "both", (True, False): "min", (False, True): "max", (False, False): "neither"}
+    extend = arrows[bool(finite.min() < low), bool(finite.max() > high)]
     axes.figure.colorbar(mesh, ax=axes, label=label, extend=extend, ticks=MaxNLocator(5, steps=[1, 2, 5]), pad=0.03)
 
 
@@ -82,14 +97,16 @@ def section(
     centre: float | None = None,
     limits: tuple[float, float] | None = None,
 ) -> None:
-    """A zonal mean, (level, latitude)."""
+    """Draw a zonal mean, (level, latitude)."""
     shade(axes, lat, level_axis(axes, positions, vertical), values, label, centre, limits)
     axes.set_title(title)
     latitude_axis(axes)
 
 
 def _edges(centres: Floats) -> Floats:
-    """The outer cells end at their centres, which keeps pressures above zero."""
+    """Return the edges of the cells round some centres. The outer ones end at theirs, so pressures stay above 0."""
     if len(centres) == 1:
-        return np.asarray(centres + np.array([-0.5, 0.5]) * (abs(centres[0]) / 10 or 1))
-    return np.concatenate([centres[:1], (centres[1:] + centres[:-1]) / 2, centres[-1:]])
+        width = abs(centres[0]) / 10 or 1
+        return np.asarray(centres + np.array([-0.5, 0.5]) * width)
+    between = (centres[1:] + centres[:-1]) / 2
+    return np.concatenate([centres[:1], between, centres[-1:]])

@@ -7,21 +7,20 @@ from typing import Any, Unpack
 import xarray as xr
 
 from mloz.evaluation.points import Place
-from mloz.evaluation.runs import open_runs, score_archives
-from mloz.evaluation.scores import open_trials, score_trials
+from mloz.evaluation.runs import RunScoring
+from mloz.evaluation.scores import SetScoring
 from mloz.evaluation.sides import SideKeywords
 from mloz.io.authorship import stamp
 from mloz.io.forcing_table import ForcingInput
 from mloz.io.output import PathLike, replacing
 from mloz.io.reading import Inputs, ReadKeywords
 from mloz.report import Findings, Section, claim_report
-from mloz.report.evaluation.climate_sections import climate_section, response_section
-from mloz.report.evaluation.column_sections import column_section, polar_section
-from mloz.report.evaluation.digest import digest
+from mloz.report.evaluation.climate_sections import climate_section, column_section, polar_section, response_section
 from mloz.report.evaluation.scheme_sections import limits_section, skill_section
 from mloz.report.evaluation.series_sections import anomaly_section, points_section
+from mloz.report.evaluation.summary import json_summary
 from mloz.runtime.keywords import public
-from mloz.runtime.memory import DEFAULT_MEMORY, parse_memory
+from mloz.runtime.memory import DEFAULT_MEMORY
 from mloz.runtime.progress import Progress, silent
 from mloz.storage import StoredSet
 
@@ -76,12 +75,20 @@ def evaluate(
     >>> metrics["skill"]["32-50 km"]["share_beating_climatology"] > 0.5
     True
     """
-    budget = parse_memory(memory)
-    trials, paths = open_trials(
-        coefficients, inputs, forcing, extrapolate, forced, forced_coefficients, forced_period, engine, budget, reading
+    scoring = SetScoring(
+        coefficients,
+        inputs,
+        reading,
+        memory,
+        forcing=forcing,
+        extrapolate=extrapolate,
+        forced=forced,
+        forced_coefficients=forced_coefficients,
+        forced_period=forced_period,
+        engine=engine,
     )
-    with claim_report(folder, "evaluate", paths, overwrite=overwrite, more=[_DATASET]) as claimed:
-        return _write(score_trials(trials, points, column, budget, progress), claimed)
+    with claim_report(folder, "evaluate", scoring.paths, overwrite=overwrite, more=[_DATASET]) as claimed:
+        return _write(scoring.metrics(points, column, progress), claimed)
 
 
 @public
@@ -126,28 +133,30 @@ def compare(
     >>> mloz.compare(run, run, "report")["column"]["bias_du"]
     0.0
     """
-    budget = parse_memory(memory)
-    archives = open_runs(run, against, forced, forced_against, forced_period, budget, reading)
-    paths = [path for archive in archives for path in archive.paths]
-    with claim_report(folder, "evaluate", paths, overwrite=overwrite, more=[_DATASET]) as claimed:
-        return _write(score_archives(archives, points, budget, progress), claimed)
+    scoring = RunScoring(
+        run, against, reading, memory, forced=forced, forced_against=forced_against, forced_period=forced_period
+    )
+    with claim_report(folder, "evaluate", scoring.paths, overwrite=overwrite, more=[_DATASET]) as claimed:
+        return _write(scoring.metrics(points, progress), claimed)
 
 
 def _write(metrics: xr.Dataset, folder: Path) -> dict[str, Any]:
+    """Write the report of a dataset of metrics, and return the contents of metrics.json."""
     with replacing(folder / _DATASET) as partial:
         metrics.assign_attrs(stamp("evaluate")).to_netcdf(partial, engine="netcdf4")
-    has_set = "median_r2" in metrics
-    run = "mloz" if has_set else "run"
+    run = "mloz" if "median_r2" in metrics else "run"  # as the figures call it
+    # A section with nothing to show is None.
     sections = [
-        skill_section(metrics) if has_set else None,
+        skill_section(metrics),
         climate_section(metrics, run),
         column_section(metrics, run),
         polar_section(metrics, run),
         points_section(metrics, run),
         anomaly_section(metrics, run),
-        response_section(metrics, run) if "ozone_response" in metrics else None,
-        limits_section(metrics) if has_set else None,
+        response_section(metrics, run),
+        limits_section(metrics),
         Section("Sources", metrics.attrs["sources"].split("\n\n")),
     ]
     warnings = metrics.attrs["warnings"].splitlines()
-    return Findings(metrics.attrs["title"], warnings, list(filter(None, sections)), digest(metrics)).write(folder)
+    findings = Findings(metrics.attrs["title"], warnings, list(filter(None, sections)), json_summary(metrics))
+    return findings.write(folder)

@@ -1,103 +1,139 @@
-"""The parts of a report about variability: single points, and anomalies through time."""
+"""The parts of a report about variability: single points, and anomalies through time.
 
+`run` is what the figures call the climate that is judged.
+"""
+
+import math
+from functools import partial
+
+import cftime
 import numpy as np
 import xarray as xr
 from matplotlib.axes import Axes
 
+from mloz.arrays import Floats
 from mloz.geometry.levels import Levels
+from mloz.geometry.timeline import DAY_UNITS, Timeline, to_dates
 from mloz.report import Section
 from mloz.report.evaluation.panels import (
     REFERENCE_COLOUR,
     RUN_COLOUR,
     Panel,
     arrange,
+    dates_on_x,
     has_data,
     legend_above,
+    levels_on_y,
     line,
     trimmed,
-    up,
     vertical_of,
-    years_axis,
 )
-from mloz.report.figures import shade
+from mloz.report.figures import shade, symmetric_limits
+from mloz.statistics.month_averager import MonthAverager
 
-_MOST_STEPS = 5 * 366  # in a series; a longer one is drawn as monthly means
-_LONGEST_LINK = 1.5  # typical steps that a line may bridge
+_MAX_STEPS = 5 * 366  # in a series; a longer one is drawn as monthly means
+_MAX_LINK = 1.5  # typical steps that a line may bridge
+_MONTHLY = "middle of each month"  # the long name of a monthly record's dates
+_MIN_BINS = 5
+_MAX_BINS = 40
 
 
 def points_section(metrics: xr.Dataset, run: str) -> Section:
+    """Return the section with the series and the density at each point."""
+    is_long = max(metrics.sizes["time"], metrics.sizes["reference_time"]) > _MAX_STEPS
     panels: list[Panel] = []
     notes = []
     for label in metrics["point"].values:
-        reference, ours = (metrics[name].sel(point=label) for name in ("reference_series", "series"))
-        if has_data(reference) and has_data(ours):
-            panels += [_series(label, reference, ours, run, with_legend=not panels), _density(reference, ours)]
-        else:
+        reference = metrics["reference_series"].sel(point=label)
+        series = metrics["series"].sel(point=label)
+        if not (has_data(reference) and has_data(series)):
             notes.append(f"There is nothing to compare at {label}.")
-    if max(metrics.sizes["time"], metrics.sizes["reference_time"]) > _MOST_STEPS:
+            continue
+        density = partial(_draw_density, reference.values, series.values)
+        if is_long:
+            reference = _monthly_means(reference)
+            series = _monthly_means(series)
+        panels += [partial(_draw_series, label, reference, series, run, with_legend=not panels), density]
+    if is_long:
         notes.append("Series longer than five years show monthly means, but their densities hold every day.")
-    return Section("Single points", [*arrange(panels, 2, 2.3, (5, 2)), *notes])
+    return Section("Single points", [*arrange(panels, 2, 2.3, widths=(5, 2)), *notes])
 
 
-def _series(label: str, reference: xr.DataArray, ours: xr.DataArray, run: str, with_legend: bool) -> Panel:
-    def draw(axes: Axes) -> None:
-        records = [reference, ours]
-        if max(map(len, records)) > _MOST_STEPS:
-            records = [_monthly_means(each) for each in records]
-        places = years_axis(axes, *(each[each.dims[0]] for each in records))
-        for x, values, name, colour in zip(
-            places, records, ("reference", run), (REFERENCE_COLOUR, RUN_COLOUR), strict=True
-        ):
-            step = 1 / 12 if values[values.dims[0]].attrs["long_name"].endswith("month") else 1 / 360
-            gaps = np.flatnonzero(np.diff(x) > _LONGEST_LINK * step) + 1
-            line(axes, np.insert(x, gaps, np.nan), np.insert(values.values, gaps, np.nan), colour, label=name)
-        axes.set(title=label, ylabel="ppmv")
-        axes.ticklabel_format(axis="y", useOffset=False)
-        if with_legend:
-            legend_above(axes)
+def _dates_of(values: xr.DataArray) -> xr.DataArray:
+    """Return the dates of values whose first dimension is time. The run and the reference each have their own."""
+    return values[values.dims[0]]
 
-    return draw
+
+def _is_monthly(series: xr.DataArray) -> bool:
+    return bool(_dates_of(series).attrs["long_name"] == _MONTHLY)
 
 
 def _monthly_means(series: xr.DataArray) -> xr.DataArray:
-    dates = series[series.dims[0]]
-    _, first, month, days = np.unique(12 * dates.dt.year + dates.dt.month, True, True, True)
-    means = series[first + days // 2].copy(data=series.to_series().groupby(month).mean().to_numpy())
-    return means.assign_coords({dates.name: means[dates.name].assign_attrs(long_name="middle of each month")})
+    """Return the mean of whatever days each month has."""
+    if _is_monthly(series):
+        return series
+    dates = _dates_of(series).values
+    calendar = dates[0].calendar
+    days = np.floor(cftime.date2num(dates, DAY_UNITS, calendar)).astype(int)
+    averager = MonthAverager(Timeline(calendar, "day", days), min_coverage=0)
+    middles = to_dates(averager.months.bounds.mean(axis=1), calendar)
+    return xr.DataArray(averager.add(series.values), [("month", middles, {"long_name": _MONTHLY})])
 
 
-def _density(reference: xr.DataArray, ours: xr.DataArray) -> Panel:
-    def draw(axes: Axes) -> None:
-        samples = [each.values[np.isfinite(each.values)].astype(float) for each in (reference, ours)]
-        bins = np.histogram_bin_edges(np.concatenate(samples), int(np.clip(len(samples[0]) ** 0.5, 5, 40)))
-        for values, colour in zip(samples, (REFERENCE_COLOUR, RUN_COLOUR), strict=True):
-            axes.stairs(np.histogram(values, bins, density=True)[0], bins, color=colour)
-        axes.set(xlabel="ppmv", ylabel="Density (1/ppmv)")
-        axes.locator_params(nbins=4)
+def _draw_series(
+    label: str, reference: xr.DataArray, series: xr.DataArray, run: str, axes: Axes, *, with_legend: bool
+) -> None:
+    reference_years, years = dates_on_x(axes, _dates_of(reference), _dates_of(series))
+    _draw_with_gaps(axes, reference_years, reference, REFERENCE_COLOUR, "reference")
+    _draw_with_gaps(axes, years, series, RUN_COLOUR, run)
+    axes.set(title=label, ylabel="ppmv")
+    axes.ticklabel_format(axis="y", useOffset=False)
+    if with_legend:
+        legend_above(axes)
 
-    return draw
+
+def _draw_with_gaps(axes: Axes, years: Floats, series: xr.DataArray, colour: str, label: str) -> None:
+    """Draw a series as a line that breaks wherever the record lacks steps."""
+    step = 1 / 12 if _is_monthly(series) else 1 / 360  # years
+    gaps = np.flatnonzero(np.diff(years) > _MAX_LINK * step) + 1
+    line(axes, np.insert(years, gaps, np.nan), np.insert(series.values, gaps, np.nan), colour, label)
+
+
+def _draw_density(reference: Floats, series: Floats, axes: Axes) -> None:
+    reference = reference[np.isfinite(reference)].astype(float)
+    series = series[np.isfinite(series)].astype(float)
+    bin_count = int(np.clip(math.sqrt(len(reference)), _MIN_BINS, _MAX_BINS))
+    bins = np.histogram_bin_edges(np.concatenate([reference, series]), bin_count)
+    for values, colour in ((reference, REFERENCE_COLOUR), (series, RUN_COLOUR)):
+        density, _ = np.histogram(values, bins, density=True)
+        axes.stairs(density, bins, color=colour)
+    axes.set(xlabel="ppmv", ylabel="Density (1/ppmv)")
+    axes.locator_params(nbins=4)
 
 
 def anomaly_section(metrics: xr.Dataset, run: str) -> Section | None:
-    """Of the tropics, or of the whole area if that does not hold them."""
+    """Return the section on the anomalies of the tropics, or of the whole area if that does not hold them."""
     is_tropical = "tropics" in metrics["region"].values
     region = metrics.sel(region="tropics" if is_tropical else "whole")
-    layers = Levels(vertical_of(metrics["level"]), metrics["level"].values[None]).layers()
-    below_mesosphere = [level for name, levels in layers.items() if "above" not in name for level in levels]
-    fields = [region[name].isel(level=below_mesosphere) for name in ("reference_anomaly", "anomaly")]
-    if len(below_mesosphere) < 2 or not all(map(has_data, fields)):
+    levels = Levels(vertical_of(metrics["level"]), metrics["level"].values[None])
+    below_mesosphere = []
+    for name, in_layer in levels.layers().items():
+        if not name.startswith("above"):
+            below_mesosphere += in_layer.tolist()
+    reference = region["reference_anomaly"].isel(level=below_mesosphere)
+    anomaly = region["anomaly"].isel(level=below_mesosphere)
+    if len(below_mesosphere) < 2 or not (has_data(reference) and has_data(anomaly)):
         return None
-    reach = float(np.nanpercentile(np.abs(fields[0]), 99)) or 1.0
+    limits = symmetric_limits(reference.values)
 
-    def panel(field: xr.DataArray, name: str) -> Panel:
-        def draw(axes: Axes) -> None:
-            shown = trimmed(field, "level")
-            (x,) = years_axis(axes, shown[shown.dims[0]])
-            shade(axes, x, up(axes, shown["level"]), shown.values.T, "%", 0, (-reach, reach))
-            axes.set_title(f"{region['region_label'].item()}: {name}")
-
-        return draw
+    def draw(field: xr.DataArray, name: str, axes: Axes) -> None:
+        shown = trimmed(field, "level")
+        (years,) = dates_on_x(axes, _dates_of(shown))
+        shade(axes, years, levels_on_y(axes, shown["level"]), shown.values.T, "%", 0, limits)
+        axes.set_title(f"{region['region_label'].item()}: {name}")
 
     note = "Departures of monthly means from the annual cycle. Grey has no data."
-    note += " The QBO shows as bands that slope down." if is_tropical else ""
-    return Section("Anomalies", [note, *arrange([panel(fields[0], "reference"), panel(fields[1], run)], 1, 2.7)])
+    if is_tropical:
+        note += " The QBO shows as bands that slope down."
+    panels = [partial(draw, reference, "reference"), partial(draw, anomaly, run)]
+    return Section("Anomalies", [note, *arrange(panels, 1, 2.7)])
