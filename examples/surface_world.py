@@ -16,10 +16,11 @@ _BYSTANDERS = 14
 
 
 def surface_world(latitudes: int, longitudes: int, years: int, future: bool = False, seed: int = 0) -> xr.Dataset:
-    """Monthly fields: the model's `o3` and 19 more correlated predictors, the `reference`, and the `truth`."""
+    """Return monthly fields: the model's `o3` and 19 more correlated predictors, the `reference`, and the `truth`."""
     grid = Grid.regular((np.arange(latitudes) + 0.5) * 180 / latitudes - 90, np.arange(longitudes) * 360 / longitudes)
     times = Timeline("360_day", "month", 12 * (2045 if future else 2004) + np.arange(12 * years))
-    lat, lon = np.radians(grid.lat), np.radians(grid.lon)
+    lat = np.radians(grid.lat)
+    lon = np.radians(grid.lon)
     land = (np.sin(2 * lon + 1) * np.cos(lat) + 0.6 * np.sin(3 * lat + lon) > 0.3).astype(float)
     mixture = np.random.default_rng(0).normal(size=(_BYSTANDERS, 6)) / 2.5
     random = np.random.default_rng([seed, future])

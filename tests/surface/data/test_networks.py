@@ -262,6 +262,22 @@ def test_a_table_of_one_site_is_placed_by_a_list(tmp_path):
         reference(one_site, stations=sites)
 
 
+@pytest.mark.parametrize(
+    ("above", "separator"),
+    [
+        ("# Station latitude: 28.5\n# Station longitude = 77\ndate obs", " "),
+        ("Latitude: 28,5\nLongitude: 77\ndate;obs", ";"),
+        ("Latitude,28.5,55\nLongitude,77,-3\ndate,obs,obs at the other site", ","),
+    ],
+)
+def test_a_position_above_the_headings(tmp_path, above, separator):
+    values = ["30", "45"] if "other" in above else ["30"]
+    rows = [separator.join([f"{day:%Y-%m-%d}", *values]) for day in DAYS]
+    (tmp_path / "site.dat").write_text("\n".join([above, *rows]))
+    samples = matched([field(), tmp_path], reference_units="ppb").samples
+    np.testing.assert_allclose([samples.reference, samples.lat, samples.lon], [[30, 30], [28.5, 28.5], [77, 77]])
+
+
 def ebas_text(starts, ppb, flags, lon=5.0):
     """Ozone in two units and its spread, under one flag. The second unit is stored in tenths."""
     variables = [

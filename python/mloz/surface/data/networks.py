@@ -12,10 +12,12 @@ from itertools import pairwise
 import numpy as np
 
 from mloz.io.tables import TableChunk
+from mloz.io.tables.chunk import NUMBER
 from mloz.io.tables.dates import Clock
 from mloz.io.tables.headings import has_role, name_key, normalise, squeezed
+from mloz.io.tables.text import SPACES
 
-GOOD_FLAGS = frozenset({"", "v", "ok", "good", "valid", "verified", "ratified", "provisional"})
+GOOD_FLAGS = frozenset({"", "ok", "good", "valid", "verified", "ratified", "provisional"})
 BAD_FLAGS = frozenset({"suspect", "bad", "invalid", "rejected"})
 UK_AIR_STATUS = re.compile(r"[vrpns]\*? (?P<units>\S*(?:m-?3|pp[mb]v?))(?: .*)?")
 """A flag and a unit, as in `V ugm-3`."""
@@ -57,21 +59,23 @@ def eea_parquet(chunk: TableChunk) -> NetworkLayout | None:
 
 def openaq(chunk: TableChunk) -> NetworkLayout | None:
     """OpenAQ's archive and explorer mark the end of an hour, and every time names its zone."""
-    has_time = _has_headings(chunk, "datetime") or _has_headings(chunk, "datetimeutc")
-    if not (has_time and _has_headings(chunk, "locationid", "parameter", "value")):
+    is_archive = _has_headings(chunk, "locationid", "datetime")
+    is_explorer = _has_headings(chunk, "locationid", "datetimeutc")
+    is_older_export = _has_headings(chunk, "location", "utc", "local")
+    if not (_has_headings(chunk, "parameter", "value") and (is_archive or is_explorer or is_older_export)):
         return None
     return NetworkLayout(Clock(marks_end=True))
 
 
 def uk_air(chunk: TableChunk) -> NetworkLayout | None:
     """UK-AIR marks the end of an hour in GMT. It is known by its titles, or by a status such as `V ugm-3`."""
-    titles = normalise(" ".join(row[0] for row in chunk.titles))
+    titles = normalise(" ".join(map(" ".join, chunk.titles)))
     statuses = [text for column in chunk.with_role("flag") for text in chunk.distinct(column)[1]]
     if not ("uk-air" in titles or "gmt hour ending" in titles or any(map(UK_AIR_STATUS.fullmatch, statuses))):
         return None
     return NetworkLayout(
         Clock(utc_offset=0, marks_end=True),
-        good_flags=GOOD_FLAGS | {"r", "p", "p*", "n"},  # ratified, provisional, as supplied, not yet verified
+        good_flags=GOOD_FLAGS | {"v", "r", "p", "p*", "n"},  # verified, ratified, provisional, not yet verified
         bad_flags=BAD_FLAGS | {"s"},  # suspect
         has_units_in_status=True,
         names_site_above_headings=True,
@@ -104,7 +108,8 @@ def split_by_site(chunk: TableChunk, layout: NetworkLayout, wanted: Sequence[str
     edges = [*starts, len(chunk.headings)]
     spans = [range(start, min(stop, len(chunk.headings))) for start, stop in pairwise(edges)]
     names = [set(map(name_key, chunk.headings[span.start : span.stop])) for span in spans]
-    are_side_by_side = len(sites) > 1 and names[0] & names[1]
+    n_latitudes = sum(bool(NUMBER.fullmatch(site.get("lat", ""))) for site in sites.values())
+    are_side_by_side = n_latitudes > 1 or (len(sites) > 1 and names[0] & names[1])
     if not are_side_by_side:
         facts = {role: value for site in sites.values() for role, value in site.items()}
         yield _with_columns(chunk, facts)
@@ -126,7 +131,9 @@ def _sites_in_titles(chunk: TableChunk, layout: NetworkLayout) -> dict[int, dict
 
     sites: dict[int, dict[str, str]] = {}
     for row in rows:
-        title, *values = row if len(row) > 1 else re.split(r"\s*[:=]\s*", row[0], maxsplit=1)
+        if len(row) == 1 or chunk.dialect.separator == SPACES:
+            row = re.split(r"\s*[:=]\s*", " ".join(row), maxsplit=1)
+        title, *values = row
         roles = [role for role in lacking if has_role(title, role)]
         for column, value in enumerate(values, start=1):
             if roles and value.strip():
