@@ -57,8 +57,8 @@ def testbed(
 ) -> None:
     """Run the coupled experiments on the test atmosphere."""
     from mloz.report import PAGE
+    from mloz.testbed.experiments.pages import tables
     from mloz.testbed.experiments.summary import testbed
-    from mloz.testbed.experiments.tables import tables
 
     with progress_bar("Running experiments") as progress:
         metrics = testbed(output, quick=quick, workers=workers, overwrite=overwrite, progress=progress)

@@ -12,12 +12,16 @@ from mloz.report.evaluation import evaluate
 from mloz.testbed.synth import synth
 from mloz.training import train
 
-_YEARS, _TRAINING, _HELD_OUT = 16, "2000:2011", "2012:2015"
+_YEARS = 16
+_TRAINING = "2000:2011"
+_HELD_OUT = "2012:2015"
 
 
 def demo(folder: Path, say: Callable[[str], None], overwrite: bool = False) -> dict[str, Any]:
-    """Returns the report's metrics."""
-    atmosphere, trained, predicted = (folder / f"demo-{name}.nc" for name in ("atmosphere", "coefficients", "ozone"))
+    """Simulate, train, predict and report into the folder, and return the report's metrics. `say` gets each step."""
+    atmosphere = folder / "demo-atmosphere.nc"
+    trained = folder / "demo-coefficients.nc"
+    predicted = folder / "demo-ozone.nc"
     _refuse_early(folder, {"synth": atmosphere, "train": trained, "predict": predicted}, overwrite)
     folder.mkdir(parents=True, exist_ok=True)
     say(f"1. Simulating {_YEARS} years of the test atmosphere into {atmosphere}")
@@ -32,7 +36,7 @@ def demo(folder: Path, say: Callable[[str], None], overwrite: bool = False) -> d
 
 
 def _refuse_early(folder: Path, files: dict[str, Path], overwrite: bool) -> None:
-    """Each step claims its own output, but none should start if a later one would be refused."""
+    """Claim and release every output, so that no step starts if a later one would be refused."""
     with claim_report(folder, "evaluate", overwrite=overwrite):
         for command, file in files.items():
             with claim_file(file, command, overwrite=overwrite):

@@ -75,9 +75,11 @@ def synth(
     """
     world = World(latitudes, longitudes, levels, calendar)
     for name, value in {"years": years, "co2": co2, "chlorine": chlorine, "seed": seed}.items():
-        if not _LIMITS[name][0] <= value <= _LIMITS[name][1]:
-            raise MlozError(f"--{name} runs from {_LIMITS[name][0]} to {_LIMITS[name][1]}, not {value}")
-    times, chemistry = days_of(calendar, FIRST_YEAR, years), FullChemistry(world, lambda _: chlorine)
+        least, most = _LIMITS[name]
+        if not least <= value <= most:
+            raise MlozError(f"--{name} runs from {least} to {most}, not {value}")
+    times = days_of(calendar, FIRST_YEAR, years)
+    chemistry = FullChemistry(world, lambda _: chlorine)
     days = simulate(world, times, NewtonianCooling(world), chemistry, lambda _: co2, seed, ocean_lags=False)
     title = f"The mloz test atmosphere, {co2:g} x CO2, {chlorine:g} x chlorine, seed {seed}"
     with claim_file(output, "synth", overwrite=overwrite):
@@ -92,14 +94,15 @@ def record(
     attributes: dict[str, str],
     progress: Progress = silent,
 ) -> xr.Dataset:
-    """Write each step's temperature and ozone, (level, column), as they come."""
+    """Write each step's temperature and ozone, (level, column), as they come, and return the dataset."""
     variables = {"ta": TEMPERATURE_ATTRIBUTES, "o3": OZONE_ATTRIBUTES}
     writer = FieldWriter(Axes(world.grid, times, levels=world.levels), variables, attributes)
     block_steps = max(1, _BLOCK_VALUES // world.height.size)
     with writer.open(output):
         for start in range(0, len(times), block_steps):
             block = np.array(list(islice(steps, block_steps)), np.float32)
-            for position, name in enumerate(variables):
-                writer.write(name, slice(start, start + len(block)), block[:, position])
-            progress((start + len(block)) / len(times))
+            rows = slice(start, start + len(block))
+            writer.write("ta", rows, block[:, 0])
+            writer.write("o3", rows, block[:, 1])
+            progress(rows.stop / len(times))
     return writer.result()

@@ -21,6 +21,7 @@ _CONSTANTS = {
     "cloud_water_droplet_radius": 10.0,
     "flux_adjustment_for_earth_sun_distance": 1.0,
 }
+_SPECTRAL_SIZES = {"num_longwave_bands": 16, "num_shortwave_bands": 14, "num_ecmwf_aerosols": 6}
 _ALBEDO = 0.3  # stands for the clouds too
 
 
@@ -32,8 +33,7 @@ class ClearSky:
         self._lat = lat
         self._longwave, self._shortwave = load_rrtmg()
         levels, columns = pressure.shape
-        sizes = {"*": columns, "mid_levels": levels, "interface_levels": levels + 1}
-        sizes |= {"num_longwave_bands": 16, "num_shortwave_bands": 14, "num_ecmwf_aerosols": 6}
+        sizes = {"*": columns, "mid_levels": levels, "interface_levels": levels + 1, **_SPECTRAL_SIZES}
         # Plain arrays for `array_call`, which skips the unit handling that takes most of a call's time.
         self._state: dict[str, Any] = {"time": None}
         for name, wanted in (self._longwave.input_properties | self._shortwave.input_properties).items():
@@ -46,13 +46,16 @@ class ClearSky:
         }
 
     def longwave(self, temperature: Floats, ozone: Floats, co2: float = 1.0) -> Floats:
-        """`co2` is a multiple of the preindustrial amount."""
+        """Return the longwave heating. `co2` is a multiple of the preindustrial amount."""
         return self._heating(self._longwave, temperature, ozone, co2, {})
 
     def solar(
         self, temperature: Floats, ozone: Floats, phase: float | Floats, co2: float = 1.0, sun_factor: float = 1.0
     ) -> Floats:
-        """Under the day's mean sun, its cosine times `sun_factor`. `phase` is the elapsed fraction of the year."""
+        """Return the solar heating under the day's mean sun, with the cosine of its zenith angle times `sun_factor`.
+
+        `phase` is the elapsed fraction of the year.
+        """
         daylight, cosine = sun(self._lat, phase)
         angle = {"zenith_angle": np.arccos(sun_factor * cosine)}
         return daylight * self._heating(self._shortwave, temperature, ozone, co2, angle)
@@ -63,8 +66,11 @@ class ClearSky:
         RRTMG's two-stream solution is singular at some angles of the sun, where one level's heating can even turn
         negative. Differences magnify that, so this is the median over three suns too close to differ otherwise.
         """
-        suns = [partial(self.solar, temperature, phase=phase, sun_factor=factor) for factor in (0.99, 0.995, 1)]
-        return np.asarray(np.median([jacobian(heating, ozone, step) for heating in suns], axis=0))
+        jacobians = []
+        for sun_factor in (0.99, 0.995, 1):
+            heating = partial(self.solar, temperature, phase=phase, sun_factor=sun_factor)
+            jacobians.append(jacobian(heating, ozone, step))
+        return np.asarray(np.median(jacobians, axis=0))
 
     def _heating(self, code: Any, temperature: Floats, ozone: Floats, co2: float, more: dict[str, Floats]) -> Floats:
         air = {
@@ -92,7 +98,8 @@ def load_rrtmg() -> tuple[Any, Any]:
 
 
 def jacobian(heating: Callable[[Floats], Floats], field: Floats, step: float | Floats) -> Floats:
-    """(changed level, heated level, column): the derivative of `heating`, from adding `step` to one level at a time."""
+    """Return the derivative of `heating`, (changed level, heated level, column), by adding `step` to each level."""
     steps = np.broadcast_to(step, field.shape)
-    changed = np.array([heating(field + steps * level) for level in np.eye(len(field))[:, :, None]])
+    one_level_at_a_time = np.eye(len(field))[:, :, None]
+    changed = np.array([heating(field + steps * is_changed) for is_changed in one_level_at_a_time])
     return np.asarray((changed - heating(field)) / steps[:, None])

@@ -1,5 +1,7 @@
 """Real radiation, so that ozone heats the air that predicts it."""
 
+from typing import NamedTuple
+
 import numpy as np
 
 from mloz.arrays import Floats
@@ -11,8 +13,25 @@ from mloz.testbed.atmosphere.world import World, ramp
 CALL_EVERY = 5  # days; in between, the heating follows temperature and ozone linearly
 
 
+class _Heating(NamedTuple):
+    total: Floats  # K/day
+    solar: Floats  # K/day
+
+
+class _LastCall(NamedTuple):
+    """What RRTMG last gave, and for what air. Each field is against the calm year on that day."""
+
+    heating_anomaly: Floats  # K/day
+    temperature_anomaly: Floats  # K
+    ozone_ratio: Floats
+    calm_solar_heating: Floats  # K/day
+
+
 class Rrtmg:
-    """The flow is held to supply whatever heating keeps the seasonal cycle of the control climate in place."""
+    """RRTMG's heating, as a departure from that in a calm year of the control climate.
+
+    The flow is taken to supply whatever heating keeps that year's seasonal cycle in place.
+    """
 
     def __init__(self, world: World) -> None:
         self._newtonian = NewtonianCooling(world)
@@ -21,25 +40,33 @@ class Rrtmg:
         self._trusted = 1 - ramp(world.km, 68, 3)
         year = days_of(world.calendar, FIRST_YEAR, 1)
         self._calm_year = list(simulate(world, year, self._newtonian, FullChemistry(world), unchanged, seed=None))
-        # Thin layers relax ten times faster than deep ones.
-        ozone = self._calm_year[0][1]
-        self._per_kelvin = jacobian(lambda kelvin: np.add(*self._call(kelvin, ozone, 1, 0)), world.mean_temperature, 1)
-        self._control: dict[int, tuple[Floats, Floats]] = {}
-        self._last_call: tuple[Floats, ...] = ()
+        self._calm_heating: dict[int, _Heating] = {}  # by the day of the year
+        self._last_call: _LastCall | None = None
+        # A full matrix, since thin layers relax ten times faster than deep ones.
+        _, ozone = self._calm_year[0]
+        self._per_kelvin = jacobian(lambda kelvin: self._call(kelvin, ozone, 1, 0).total, world.mean_temperature, 1)
 
     def heating(self, temperature: Floats, ozone: Floats, co2: float, day: int, phase: float) -> Floats:
+        """Return the heating in K/day, for the air as yesterday left it."""
         calm_temperature, calm_ozone = self._calm_year[day - 1]
-        warmth, excess = temperature - calm_temperature, ozone / calm_ozone
-        if day % CALL_EVERY == 0 or not self._last_call:
-            if day not in self._control:
-                self._control[day] = self._call(calm_temperature, calm_ozone, 1, phase)
-            change = np.add(*self._call(temperature, ozone, co2, phase)) - np.add(*self._control[day])
-            self._last_call = (change, self._control[day][1], warmth, excess)
-        change, solar, warmth_then, excess_then = self._last_call
-        real = self._newtonian.heating(calm_temperature, ozone, 1, day, phase) + change
-        real += np.einsum("jkc,jc->kc", self._per_kelvin, warmth - warmth_then) + solar * (excess - excess_then)
+        temperature_anomaly = temperature - calm_temperature
+        ozone_ratio = ozone / calm_ozone
+        if day % CALL_EVERY == 0 or self._last_call is None:
+            if day not in self._calm_heating:
+                self._calm_heating[day] = self._call(calm_temperature, calm_ozone, 1, phase)
+            calm = self._calm_heating[day]
+            heating_anomaly = self._call(temperature, ozone, co2, phase).total - calm.total
+            self._last_call = _LastCall(heating_anomaly, temperature_anomaly, ozone_ratio, calm.solar)
+
+        last = self._last_call
+        by_temperature = np.einsum("jkc,jc->kc", self._per_kelvin, temperature_anomaly - last.temperature_anomaly)
+        by_ozone = last.calm_solar_heating * (ozone_ratio - last.ozone_ratio)
+        real = self._newtonian.heating(calm_temperature, ozone, 1, day, phase) + last.heating_anomaly
+        real += by_temperature + by_ozone
         simple = self._newtonian.heating(temperature, ozone, co2, day, phase)
         return simple + self._trusted * (real - simple)
 
-    def _call(self, temperature: Floats, ozone: Floats, co2: float, phase: float) -> tuple[Floats, Floats]:
-        return self._sky.longwave(temperature, ozone, co2), self._sky.solar(temperature, ozone, phase, co2)
+    def _call(self, temperature: Floats, ozone: Floats, co2: float, phase: float) -> _Heating:
+        longwave = self._sky.longwave(temperature, ozone, co2)
+        solar = self._sky.solar(temperature, ozone, phase, co2)
+        return _Heating(longwave + solar, solar)

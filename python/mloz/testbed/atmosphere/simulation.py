@@ -10,22 +10,22 @@ from mloz.constants import TEMPERATURE_RANGE
 from mloz.geometry.timeline import Timeline, month_starts
 from mloz.stability.air import CONVECTION_RATE
 from mloz.testbed.atmosphere.chemistry import Chemistry
-from mloz.testbed.atmosphere.circulation import Circulation, Flow
+from mloz.testbed.atmosphere.circulation import Circulation, Flow, Transport
 from mloz.testbed.atmosphere.radiation import Radiation
-from mloz.testbed.atmosphere.transport import Transport
 from mloz.testbed.atmosphere.world import World, bump
 
 FIRST_YEAR = 2000
 SPIN_UP_YEARS = 2
 YEAR_DAYS = 365.25
 _WARMING_PER_DOUBLING = 3.0  # K at the surface
-_OCEAN_DAYS = 4 * 365.0
+_OCEAN_DAYS = 4 * 365.0  # in which the surface follows CO2
 
 History: TypeAlias = Callable[[float], float]
 """A gas, as a multiple of the control's, from the years since 2000. They are negative in the spin-up."""
 
 
 def unchanged(years: float) -> float:
+    """Return 1: the history of a gas that stays as in the control."""
     return 1.0
 
 
@@ -34,11 +34,15 @@ class RunawayError(Exception):
 
 
 class Day(NamedTuple):
+    """A day of the run, and its place in the year."""
+
     number: int
     """Since 2000-01-01."""
     of_year: int
+    """From 0."""
     phase: float
-    month_weights: Floats  # (12,)
+    """The elapsed fraction of the year."""
+    month_weights: Floats  # (12,) which interpolate monthly means to this day
 
     @property
     def years(self) -> float:
@@ -47,13 +51,19 @@ class Day(NamedTuple):
 
 
 class OzoneScheme(Protocol):
+    """What `simulate` needs of a source of ozone."""
+
     def advance(self, ozone: Floats, temperature: Floats, flow: Flow, day: Day) -> Floats:
-        """This day's ozone, from yesterday's and from this day's temperature and flow."""
+        """Return this day's ozone, from yesterday's and from this day's temperature and flow."""
 
 
 class FullChemistry:
+    """Transport and then chemistry: the truth that the other schemes are scored against."""
+
     def __init__(self, world: World, chlorine: History = unchanged) -> None:
-        self._transport, self._chemistry, self._chlorine = Transport(world), Chemistry(world), chlorine
+        self._transport = Transport(world)
+        self._chemistry = Chemistry(world)
+        self._chlorine = chlorine
 
     def advance(self, ozone: Floats, temperature: Floats, flow: Flow, day: Day) -> Floats:
         carried = self._transport.carry(ozone, flow)
@@ -61,11 +71,12 @@ class FullChemistry:
 
 
 def days_of(calendar: str, first_year: int, years: int) -> Timeline:
+    """Return every day of so many whole years."""
     start, stop = month_starts(12 * np.array([first_year, first_year + years]), calendar)
     return Timeline(calendar, "day", np.arange(start, stop))
 
 
-def each_day(times: Timeline) -> Iterator[Day]:
+def _each_day(times: Timeline) -> Iterator[Day]:
     season = times.season()
     of_year = times.index - month_starts(times.months // 12 * 12, times.calendar)
     return map(Day, times.index.tolist(), of_year.tolist(), season.phase.tolist(), season.month_weights())
@@ -80,25 +91,42 @@ def simulate(
     seed: int | None,
     ocean_lags: bool = True,
 ) -> Iterator[tuple[Floats, Floats]]:
-    """Each day's temperature and ozone, (level, column), after a spin-up."""
-    circulation, transport = Circulation(world, seed), Transport(world)
-    spin_up = days_of(times.calendar, int(times.months[0]) // 12 - SPIN_UP_YEARS, SPIN_UP_YEARS)
-    temperature, ozone = world.climate_temperature(0), transport.background * (1 - world.troposphere) + 4e-8
-    # Warming is greatest in the tropical upper troposphere and at the polar surface.
-    warming = _WARMING_PER_DOUBLING * (
-        1 + 0.7 * bump(world.km, 12, 5) * (1 - world.sin_lat**2) + 0.6 * bump(world.km, 0, 3) * world.sin_lat**4
-    )
-    convection = world.troposphere
-    felt = 0.0
-    for day in each_day(Timeline(times.calendar, "day", np.r_[spin_up.index, times.index])):
-        factor = co2(day.years)
-        felt += (float(np.log2(factor)) - felt) / (_OCEAN_DAYS if ocean_lags else 1)
-        flow = circulation.next_day(day.phase, felt)
-        radiative = radiation.heating(temperature, ozone, factor, day.of_year, day.phase)
-        convective = CONVECTION_RATE * (world.climate_temperature(day.phase) + felt * warming - temperature)
-        temperature = temperature + transport.warming(flow) + radiative + convection * (convective - radiative)
-        if not TEMPERATURE_RANGE[0] < temperature.min() <= temperature.max() < TEMPERATURE_RANGE[1]:
+    """Yield each day's temperature and ozone, (level, column), after a spin-up.
+
+    With no `seed` there is no weather. Without `ocean_lags`, the surface is in equilibrium with CO2 at once.
+    """
+    circulation = Circulation(world, seed)
+    transport = Transport(world)
+    first_year = int(times.months[0]) // 12
+    spin_up = days_of(times.calendar, first_year - SPIN_UP_YEARS, SPIN_UP_YEARS)
+    all_days = Timeline(times.calendar, "day", np.concatenate([spin_up.index, times.index]))
+    warming_per_doubling = _tropospheric_warming(world)
+    lag_days = _OCEAN_DAYS if ocean_lags else 1
+    coldest, warmest = TEMPERATURE_RANGE
+
+    temperature = world.climate_temperature(0)
+    ozone = transport.background * (1 - world.troposphere) + 4e-8
+    doublings = 0.0  # of CO2, as far as the surface has felt them
+    for day in _each_day(all_days):
+        co2_multiple = co2(day.years)
+        doublings += (float(np.log2(co2_multiple)) - doublings) / lag_days
+        flow = circulation.next_day(day.phase, doublings)
+
+        # In the troposphere, convection takes the place of radiation.
+        radiative = radiation.heating(temperature, ozone, co2_multiple, day.of_year, day.phase)
+        convective_target = world.climate_temperature(day.phase) + doublings * warming_per_doubling
+        convective = CONVECTION_RATE * (convective_target - temperature)
+        temperature = temperature + transport.warming(flow) + radiative + world.troposphere * (convective - radiative)
+        if not coldest < temperature.min() <= temperature.max() < warmest:
             raise RunawayError(day.number - int(spin_up.index[0]))
+
         ozone = scheme.advance(ozone, temperature, flow, day)
         if day.number >= times.index[0]:
             yield temperature, ozone
+
+
+def _tropospheric_warming(world: World) -> Floats:
+    """Return the warming in K for each doubling of CO2."""
+    tropical_upper_troposphere = 0.7 * bump(world.km, 12, 5) * (1 - world.sin_lat**2)
+    polar_surface = 0.6 * bump(world.km, 0, 3) * world.sin_lat**4
+    return np.asarray(_WARMING_PER_DOUBLING * (1 + tropical_upper_troposphere + polar_surface))

@@ -7,12 +7,14 @@ import numpy as np
 from mloz.testbed.atmosphere.world import World
 
 _SCENARIOS = ("control", "4xco2", "ramp", "2xco2", "depletion", "recovery")
-# Multiples of the control's chlorine at shares of the run. The first is shaped like the decades from 1965 on.
+# Shares of the run, and the multiples of the control's chlorine there. The first is shaped like the years from 1965 on.
 _CHLORINE = {"depletion": ([0, 0.15, 0.6, 1], [1, 1.3, 3, 2.2]), "recovery": ([0, 0.15, 1], [2.9, 2.8, 1.1])}
 
 
 @dataclass(frozen=True)
 class Scale:
+    """How large and how long the runs are."""
+
     latitudes: int
     years: int
     training_years: int
@@ -26,7 +28,7 @@ QUICK = Scale(latitudes=3, years=3, training_years=4, compared_years=2, calibrat
 
 
 @dataclass(frozen=True)
-class Climate:
+class HostClimate:
     """A host under a scenario."""
 
     scenario: str = "control"
@@ -35,29 +37,53 @@ class Climate:
 
     @property
     def name(self) -> str:
-        fine = "" if self.fine_structure == 1 else f"-fine{self.fine_structure:g}"
-        return f"{'host2-' if self.second_host else ''}{self.scenario}{fine}"
+        """Such as `4xco2`, `host2-control` or `control-fine0`."""
+        name = f"host2-{self.scenario}" if self.second_host else self.scenario
+        if self.fine_structure != 1:
+            name += f"-fine{self.fine_structure:g}"
+        return name
 
     def world(self, scale: Scale) -> World:
+        """Return the host's grid, levels and climate."""
         if self.second_host:
             return World(scale.latitudes, 1, "icon", "noleap", biased=True)
         return World(scale.latitudes, 1, fine_structure=self.fine_structure)
 
     def seed(self, for_training: bool) -> int:
-        """Training has one weather. Every trial, and the chemistry that it is scored against, share another."""
-        return 1 + _SCENARIOS.index(self.scenario) + 10 * (not for_training) + 100 * self.second_host
+        """Return the seed of the weather. Training has one; the trials and their full chemistry share another."""
+        seed = 1 + _SCENARIOS.index(self.scenario)
+        if not for_training:
+            seed += 10
+        if self.second_host:
+            seed += 100
+        return seed
 
     def co2(self, years: float) -> float:
-        """The first host branches from its control. The second, like ICON in the paper, starts in equilibrium."""
+        """Return the multiple of the control's CO2, so many years after the spin-up.
+
+        The first host branches from its control. The second, like ICON in the paper, starts in equilibrium.
+        """
         if years < 0 and not self.second_host:
             return 1.0
-        return {"2xco2": 2.0, "4xco2": 4.0, "ramp": float(1.01**years)}.get(self.scenario, 1.0)
+        multiples = {"2xco2": 2.0, "4xco2": 4.0, "ramp": float(1.01**years)}
+        return multiples.get(self.scenario, 1.0)
 
     def chlorine(self, share_of_run: float) -> float:
-        return float(np.interp(share_of_run, *_CHLORINE.get(self.scenario, ([0], [1]))))
+        """Return the multiple of the control's chlorine."""
+        if self.scenario not in _CHLORINE:
+            return 1.0
+        shares, multiples = _CHLORINE[self.scenario]
+        return float(np.interp(share_of_run, shares, multiples))
 
 
-CONTROL, DOUBLED, QUADRUPLED, RISING = Climate(), Climate("2xco2"), Climate("4xco2"), Climate("ramp")
-DEPLETION, RECOVERY = Climate("depletion"), Climate("recovery")
-HOST2_CONTROL, HOST2_QUADRUPLED = Climate(second_host=True), Climate("4xco2", second_host=True)
-SMOOTH, NEARLY_SMOOTH, ROUGH = (Climate(fine_structure=strength) for strength in (0, 0.25, 2))
+CONTROL = HostClimate()
+DOUBLED = HostClimate("2xco2")
+QUADRUPLED = HostClimate("4xco2")
+RISING = HostClimate("ramp")
+DEPLETION = HostClimate("depletion")
+RECOVERY = HostClimate("recovery")
+HOST2_CONTROL = HostClimate(second_host=True)
+HOST2_QUADRUPLED = HostClimate("4xco2", second_host=True)
+SMOOTH = HostClimate(fine_structure=0)
+NEARLY_SMOOTH = HostClimate(fine_structure=0.25)
+ROUGH = HostClimate(fine_structure=2)

@@ -5,22 +5,28 @@ from typing import Literal
 
 from mloz.storage.header import Scheme
 from mloz.testbed.experiments import climates
-from mloz.testbed.experiments.climates import CONTROL, DEPLETION, QUADRUPLED, Climate
+from mloz.testbed.experiments.climates import CONTROL, DEPLETION, QUADRUPLED, HostClimate
 
 
 @dataclass(frozen=True)
 class Recipe:
     """How a set is made. Whatever is not named here is left to the defaults of `train` and `transfer`."""
 
-    climates: tuple[Climate, ...]
+    climates: tuple[HostClimate, ...]
     scheme: Scheme = "stable"
     monthly: bool = False
     forcing: Literal["co2", "chlorine"] | None = None
 
     @property
     def name(self) -> str:
-        parts = [self.scheme, "monthly" if self.monthly else "", *(each.name for each in self.climates)]
-        return "-".join(filter(None, [*parts, self.forcing and f"by-{self.forcing}"]))
+        """Such as `stable-monthly-control` or `stable-depletion-by-chlorine`."""
+        parts: list[str] = [self.scheme]
+        if self.monthly:
+            parts.append("monthly")
+        parts += [climate.name for climate in self.climates]
+        if self.forcing:
+            parts.append(f"by-{self.forcing}")
+        return "-".join(parts)
 
     @property
     def control(self) -> "Recipe":
@@ -29,10 +35,12 @@ class Recipe:
 
 
 @dataclass(frozen=True)
-class Trial:
+class CoupledTrial:
+    """One source of ozone, run in one climate."""
+
     label: str
     """Trials with one label and host, in the control and under 4xCO2, give a response."""
-    climate: Climate
+    climate: HostClimate
     recipe: Recipe
     ozone: Literal["mloz", "climatology", "linoz"] = "mloz"
     """The other two use only the mean climate of the recipe's training run."""
@@ -42,34 +50,44 @@ class Trial:
         return f"{self.ozone}-{self.recipe.name}-in-{self.climate.name}"
 
 
-DEFAULT, MONTHLY, PAPER = "Default", "From monthly means", "The paper's scheme"
-LINOZ, FIXED, NO_FORCING = "Linoz-type", "Fixed control ozone", "Without --forcing"
+# The labels of the runs.
+CHEMISTRY = "Full chemistry"
+DEFAULT = "Default"
+MONTHLY = "From monthly means"
+PAPER = "The paper's scheme"
+LINOZ = "Linoz-type"
+FIXED = "Fixed control ozone"
+NO_FORCING = "Without --forcing"
+
 CONTROL_SET = Recipe((CONTROL,))
+_POOLED = Recipe((CONTROL, QUADRUPLED))
+_DEPLETED = Recipe((DEPLETION,))
 
 
-def _trained_in(climate: Climate, *labels: str) -> list[Trial]:
-    """Sets from the climate's own scenario. The second host takes the first host's."""
+def _trained_in(climate: HostClimate, *labels: str) -> list[CoupledTrial]:
+    """Return trials of sets that were trained under the climate's own scenario, always in the first host."""
     recipe = Recipe((replace(climate, second_host=False),))
     recipes = {DEFAULT: recipe, MONTHLY: replace(recipe, monthly=True), PAPER: replace(recipe, scheme="paper")}
-    return [Trial(label, climate, recipes[label]) for label in labels]
+    return [CoupledTrial(label, climate, recipes[label]) for label in labels]
 
 
-_POOLED, _DEPLETED = Recipe((CONTROL, QUADRUPLED)), Recipe((DEPLETION,))
 TRIALS = [
     *_trained_in(CONTROL, DEFAULT, MONTHLY, PAPER),
     *_trained_in(QUADRUPLED, DEFAULT),
-    *(Trial(LINOZ, climate, CONTROL_SET, "linoz") for climate in (CONTROL, QUADRUPLED)),
-    *(Trial(FIXED, climate, CONTROL_SET, "climatology") for climate in (CONTROL, QUADRUPLED)),
+    CoupledTrial(LINOZ, CONTROL, CONTROL_SET, "linoz"),
+    CoupledTrial(LINOZ, QUADRUPLED, CONTROL_SET, "linoz"),
+    CoupledTrial(FIXED, CONTROL, CONTROL_SET, "climatology"),
+    CoupledTrial(FIXED, QUADRUPLED, CONTROL_SET, "climatology"),
     *_trained_in(climates.SMOOTH, DEFAULT, MONTHLY, PAPER),
     *_trained_in(climates.NEARLY_SMOOTH, DEFAULT, MONTHLY, PAPER),
     *_trained_in(climates.ROUGH, DEFAULT, MONTHLY),
     *_trained_in(climates.HOST2_CONTROL, DEFAULT, PAPER),
     *_trained_in(climates.HOST2_QUADRUPLED, DEFAULT),
-    Trial(DEFAULT, climates.DOUBLED, replace(_POOLED, forcing="co2")),
-    Trial(NO_FORCING, climates.DOUBLED, _POOLED),
-    Trial(DEFAULT, climates.RISING, replace(_POOLED, forcing="co2")),
-    Trial(DEFAULT, climates.RECOVERY, replace(_DEPLETED, forcing="chlorine")),
-    Trial(NO_FORCING, climates.RECOVERY, _DEPLETED),
+    CoupledTrial(DEFAULT, climates.DOUBLED, replace(_POOLED, forcing="co2")),
+    CoupledTrial(NO_FORCING, climates.DOUBLED, _POOLED),
+    CoupledTrial(DEFAULT, climates.RISING, replace(_POOLED, forcing="co2")),
+    CoupledTrial(DEFAULT, climates.RECOVERY, replace(_DEPLETED, forcing="chlorine")),
+    CoupledTrial(NO_FORCING, climates.RECOVERY, _DEPLETED),
 ]
 
 _QUICK_LABELS = {

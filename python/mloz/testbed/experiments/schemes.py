@@ -1,6 +1,7 @@
 """The cheaper sources of ozone that the experiments compare with full chemistry."""
 
 from dataclasses import replace
+from typing import NamedTuple
 
 import cftime
 import numpy as np
@@ -12,46 +13,59 @@ from mloz.inference.factory import stepper
 from mloz.inference.interface import Host
 from mloz.storage import OZONE_FLOOR
 from mloz.testbed.atmosphere.chemistry import Chemistry
-from mloz.testbed.atmosphere.circulation import Flow
+from mloz.testbed.atmosphere.circulation import Flow, Transport
 from mloz.testbed.atmosphere.simulation import Day
-from mloz.testbed.atmosphere.transport import Transport
 from mloz.testbed.atmosphere.world import World
 
 _DAY_SECONDS = 86400.0
+# The steps of the finite differences.
+_KELVIN_STEP = 0.01
+_OVERHEAD_STEP = 0.001  # relative
 
 
-def _on_day(monthly: Floats, day: Day) -> Floats:
-    return np.tensordot(day.month_weights, monthly, 1)
+class _Tangent(NamedTuple):
+    """The net production per day is `constant`, plus each slope times its variable."""
+
+    constant: Floats
+    per_ozone: Floats
+    per_kelvin: Floats
+    per_overhead: Floats
 
 
 class Linearised:
     """Like Linoz: the net production, linear in ozone, temperature and overhead column about a climatology."""
 
     def __init__(self, world: World, monthly_temperature: Floats, monthly_ozone: Floats) -> None:
-        self._transport, self._chemistry = Transport(world), Chemistry(world)
-        self._monthly = monthly_temperature, monthly_ozone
-        self._tables: dict[int, tuple[Floats, ...]] = {}
+        """The climatology is (month, level, column)."""
+        self._transport = Transport(world)
+        self._chemistry = Chemistry(world)
+        self._monthly_temperature = monthly_temperature
+        self._monthly_ozone = monthly_ozone
+        self._tangents: dict[int, _Tangent] = {}  # by the day of the year
 
     def advance(self, ozone: Floats, temperature: Floats, flow: Flow, day: Day) -> Floats:
-        if day.of_year not in self._tables:
-            self._tables[day.of_year] = self._table(day)
-        constant, per_ozone, per_kelvin, per_overhead = self._tables[day.of_year]
+        """Return this day's ozone, by a step that is implicit in ozone itself."""
+        if day.of_year not in self._tangents:
+            self._tangents[day.of_year] = self._tangent(day)
+        constant, per_ozone, per_kelvin, per_overhead = self._tangents[day.of_year]
         carried = self._transport.carry(ozone, flow)
         source = constant + per_kelvin * temperature + per_overhead * self._chemistry.overhead(carried)
         return np.maximum((carried + source) / (1 - per_ozone), OZONE_FLOOR)
 
-    def _table(self, day: Day) -> tuple[Floats, ...]:
-        temperature, ozone = (_on_day(monthly, day) for monthly in self._monthly)
+    def _tangent(self, day: Day) -> _Tangent:
+        temperature = np.tensordot(day.month_weights, self._monthly_temperature, 1)
+        ozone = np.tensordot(day.month_weights, self._monthly_ozone, 1)
         overhead = self._chemistry.overhead(ozone)
         rates = self._chemistry.rates(temperature, overhead, day.phase)
+        warmer = self._chemistry.rates(temperature + _KELVIN_STEP, overhead, day.phase)
+        more_shielded = self._chemistry.rates(temperature, overhead * (1 + _OVERHEAD_STEP), day.phase)
+
         net = rates.net(ozone)
         per_ozone = -rates.linear - 2 * rates.quadratic * ozone
-        per_kelvin = (self._chemistry.rates(temperature + 0.01, overhead, day.phase).net(ozone) - net) / 0.01
-        per_overhead = (self._chemistry.rates(temperature, overhead * 1.001, day.phase).net(ozone) - net) / (
-            0.001 * overhead
-        )
+        per_kelvin = (warmer.net(ozone) - net) / _KELVIN_STEP
+        per_overhead = (more_shielded.net(ozone) - net) / (_OVERHEAD_STEP * overhead)
         constant = net - per_ozone * ozone - per_kelvin * temperature - per_overhead * overhead
-        return constant, per_ozone, per_kelvin, per_overhead
+        return _Tangent(constant, per_ozone, per_kelvin, per_overhead)
 
 
 class Mloz:
@@ -69,6 +83,7 @@ class Mloz:
         self._calendar = world.calendar
 
     def advance(self, ozone: Floats, temperature: Floats, flow: Flow, day: Day) -> Floats:
+        """Return the ozone that follows from yesterday's temperature, and hand the library today's."""
         start, end = cftime.num2date([day.number, day.number + 1], DAY_UNITS, self._calendar)
         if day.number == 0 and self._branch:
             self._branch.set_restart(*self._stepper.get_restart(), branch=True)

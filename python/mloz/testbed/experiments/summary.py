@@ -8,11 +8,10 @@ from mloz.io.output import PathLike
 from mloz.report import Findings, Section, claim_report
 from mloz.runtime.progress import Progress, silent
 from mloz.runtime.threads import worker_count
-from mloz.testbed.experiments import climates, design, figures
+from mloz.testbed.experiments import climates, design, pages
 from mloz.testbed.experiments.folder import KEPT_FILES, Folder
 from mloz.testbed.experiments.results import Results
 from mloz.testbed.experiments.running import run_all
-from mloz.testbed.experiments.tables import tables
 
 _METHOD = (
     "Every figure is an error against full chemistry with the same weather. Worst and 9 in 10 describe the time mean "
@@ -30,7 +29,8 @@ def testbed(
 ) -> dict[str, Any]:
     """Write the runs, the sets, report.html and metrics.json into the folder `output`, and return the metrics."""
     workers = worker_count(workers)
-    scale, trials = (climates.QUICK, design.QUICK_TRIALS) if quick else (climates.FULL, design.TRIALS)
+    scale = climates.QUICK if quick else climates.FULL
+    trials = design.QUICK_TRIALS if quick else design.TRIALS
     with claim_report(output, "testbed", overwrite=overwrite, more=KEPT_FILES) as path:
         with TemporaryDirectory(prefix=".daily-", dir=path) as scratch:
             folder = Folder(path, Path(scratch), scale)
@@ -39,14 +39,15 @@ def testbed(
 
 
 def findings(results: Results, quick: bool) -> Findings:
+    """Return the report's tables, figures and metrics."""
     warnings = ["This is a small test atmosphere, not UKESM or ICON."]
     if quick:
         warnings.append("A quick run is a few years long: it shows that everything runs, and is no result.")
     trials = results.metrics()
     sections = [
         Section("How errors are measured", [_METHOD]),
-        *(Section(title, [table]) for title, table in tables(trials).items()),
-        Section("Where the errors lie", [figures.error_sections(results)]),
-        Section("Feedback, drift and recovery", [figures.feedback(results)]),
+        *(Section(title, [table]) for title, table in pages.tables(trials).items()),
+        Section("Where the errors lie", [pages.error_sections(results)]),
+        Section("Feedback, drift and recovery", [pages.feedback(results)]),
     ]
     return Findings("Coupled experiments on the mloz test atmosphere", warnings, sections, {"trials": trials})
