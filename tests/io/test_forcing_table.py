@@ -52,3 +52,8 @@ def test_a_refusal_advises_no_option_that_the_commands_lack(tmp_path, content, c
     with pytest.raises(MlozError, match=cause) as refusal:
         read_forcing_table(tmp_path / "t.csv")
     assert " --" not in str(refusal.value)
+
+
+def test_a_series_may_have_a_name_that_dates_the_rows_of_stations():
+    table = read_forcing_table(pd.DataFrame({"start": [5, 6], "year": [2000, 2001]}))
+    assert (table.names, table.start) == (("start",), 12 * 2000)

@@ -13,11 +13,13 @@ from mloz.errors import MlozError
 from mloz.io.output import PathLike
 from mloz.io.tables import TableChunk, TableOptions, read_table
 from mloz.io.tables.dates import date_columns, read_dates
-from mloz.io.tables.headings import has_role
+from mloz.io.tables.headings import name_key
 
 ForcingInput: TypeAlias = PathLike | pd.DataFrame
 
-_DATE_ROLES = ("date", "time", "year", "month", "day")
+# Fewer than for stations, since any other heading, such as `start`, may name a series.
+_DATE_HEADINGS = ("date", "datetime", "time", "year", "month")
+_FINER_HEADINGS = ("day", "hour")
 _MIDDLE_OF_YEAR = 5.5  # months after the middle of January
 
 
@@ -93,7 +95,7 @@ def _read_rows(table: ForcingInput) -> TableChunk:
 
 def _with_index_as_date(frame: pd.DataFrame) -> pd.DataFrame:
     """Return the frame with its index named `date`, unless a column has the dates or the index only counts rows."""
-    if any(has_role(str(name), *_DATE_ROLES) for name in frame.columns) or frame.index.nlevels > 1:
+    if any(name_key(str(name)) in _DATE_HEADINGS for name in frame.columns) or frame.index.nlevels > 1:
         return frame
     counts_rows = isinstance(frame.index, pd.RangeIndex) and frame.index.start == 0 and frame.index.name is None
     return frame if counts_rows else frame.rename_axis("date")
@@ -102,7 +104,12 @@ def _with_index_as_date(frame: pd.DataFrame) -> pd.DataFrame:
 def _dating_columns(rows: TableChunk) -> list[int]:
     """Return the columns with the dates: those with a usual heading, or else the first that is not empty."""
     first_filled = int(np.argmax((rows.cells != "").any(axis=0)))
-    return date_columns(rows) or rows.with_role("year")[:1] or [first_filled]
+    only_dates = replace(rows, headings=[heading if _is_date_heading(heading) else "" for heading in rows.headings])
+    return date_columns(only_dates) or rows.with_role("year")[:1] or [first_filled]
+
+
+def _is_date_heading(heading: str) -> bool:
+    return name_key(heading) in (*_DATE_HEADINGS, *_FINER_HEADINGS)
 
 
 def _refuse_repeated_dates(rows: TableChunk, dating: list[int]) -> None:
@@ -119,7 +126,7 @@ def _series_columns(rows: TableChunk, dating: list[int]) -> dict[str, int]:
     columns: dict[str, int] = {}
     for column, stored_heading in enumerate(rows.headings):
         heading = stored_heading.strip()
-        if column in dating or has_role(heading, *_DATE_ROLES):
+        if column in dating or _is_date_heading(heading):
             continue
         content = "".join(set(rows.labels(column)) - {"na"})
         is_remark = content and not re.search(r"\d", content)

@@ -131,7 +131,7 @@ def _dates_from_parts(chunk: TableChunk, columns: list[int]) -> Dates:
         day = np.nan_to_num(chunk.numbers(columns[2]), nan=1)
 
     checks = [
-        (year % 1 == 0, "is not a whole year"),
+        (np.isin(year, np.arange(10_000)), "is not a year"),
         (np.isin(month, np.arange(1, 13)), "is not a month from 1 to 12"),
         ((day >= 1) & (day < 32), "is not a day of the month"),
     ]

@@ -14,7 +14,7 @@ from mloz.errors import MlozError
 from mloz.io.tables.chunk import Dialect, TableChunk, TableOptions
 from mloz.io.tables.text import NumberedRow, in_chunks
 
-_FIRST_LINE = re.compile(r"\s*(\d+)[\s,]+1001\s*")
+_FIRST_LINE = re.compile(r"\s*\d{1,4}[\s,]+1001\s*")
 # Indices of the header's lines.
 _REFERENCE_DATE = 6
 _TIME_UNITS = 8
@@ -64,7 +64,7 @@ def read_ebas(lines: Iterator[str], label: str, options: TableOptions) -> Iterat
         year, month, day = map(int, header[_REFERENCE_DATE].split()[:3])
         origin = datetime(year, month, day)
         variables = _variables(header)
-    except (ValueError, IndexError) as error:
+    except (ValueError, IndexError, OverflowError) as error:
         raise MlozError(f"cannot read the header of {label} as that of an EBAS NASA Ames file: {error}") from error
 
     headings = ["datetime (UTC)", *(variable.heading for variable in variables)]
