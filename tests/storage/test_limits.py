@@ -51,5 +51,5 @@ def test_both_languages_refuse_the_same_values(name, monkeypatch):
     assert [is_called_impossible(name, value, "numpy") for value in values] == expected
 
     # With Python's own check out of the way, the values reach the Fortran's.
-    monkeypatch.setattr(stored_set, "_rows_within", lambda values, limits: np.ones(len(values), bool))
+    monkeypatch.setattr(stored_set, "_is_within", lambda values, limits: True)
     assert [is_called_impossible(name, value, "fortran") for value in values] == expected

@@ -144,6 +144,7 @@ class Comparison:
         region_weights = [dobson * area / area.sum() for area in areas]
 
         def columns_of(prefix: str, climate: ZonalClimate, mean: Floats) -> Variables:
+            """Return one run's columns: by region, by band, and through time."""
             zonal = np.where(has_column, np.nansum(mean * dobson, axis=0), np.nan)
             regional = [weighted_mean(zonal, area) for area in areas]
             series = np.array([climate.total(weights, _LEVELS_AND_BANDS) for weights in region_weights])

@@ -151,6 +151,7 @@ def skill_variables(skill: Skill, truth: Field, zones: Zones) -> Variables:
         return np.array([ratio(total[levels].sum(), present[levels].sum()) for levels in layers])
 
     def scores(prefix: str, whose: str, error: Floats, variance: Floats) -> Variables:
+        """Return the R² and the RMSE of one kind of prediction."""
         r2 = 1 - ratio(error, variance)
         median_r2 = [_median(r2[levels]) for levels in layers]
         zonal_error = zonal_means(error)

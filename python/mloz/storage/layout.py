@@ -66,10 +66,9 @@ def _write_part(file: netCDF4.Dataset, part: xr.Dataset, places: Ints) -> None:
     for name in STORED:
         if name not in part:
             continue
+        values = part[name].values
         for run in runs:
-            first = places[run.start]
-            values = part[name].values[run]
-            file[name][first : first + len(values)] = values
+            file[name][places[run.start] : places[run.stop - 1] + 1] = values[run]
 
 
 def _define(file: netCDF4.Dataset, sample: xr.Dataset, column_count: int) -> None:

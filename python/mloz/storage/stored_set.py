@@ -11,7 +11,7 @@ from typing import Any, Self
 import numpy as np
 import xarray as xr
 
-from mloz.arrays import Ints, Mask
+from mloz.arrays import Ints
 from mloz.errors import MlozError
 from mloz.geometry.grid import Grid
 from mloz.geometry.levels import LevelAxis, Levels, Vertical
@@ -72,7 +72,7 @@ class StoredSet:
         with self._reading("the forcings"):
             header = Header.from_dataset(self.dataset)
         for name in ("forcing_reference", "scenario"):
-            if name in self.dataset and not _rows_within(self.dataset[name].values, FORCING_LIMITS).all():
+            if name in self.dataset and not _is_within(self.dataset[name].values, FORCING_LIMITS):
                 raise MlozError(f"{self} is damaged: {name} has a missing or impossible value")
         return header
 
@@ -143,11 +143,10 @@ class StoredSet:
         with self._reading(name):
             values = _read_rows(variable, selection)
         limits = layout.STORED[name].limits
-        if limits and values.size:
-            valid = _rows_within(values, limits)
-            if not valid.all():
-                column = selection[valid.argmin()]
-                raise MlozError(f"{self} is damaged: {name} of column {column + 1} is missing or impossible")
+        if limits and not _is_within(values, limits):
+            valid = [_is_within(of_column, limits) for of_column in values]
+            column = selection[valid.index(False)]
+            raise MlozError(f"{self} is damaged: {name} of column {column + 1} is missing or impossible")
         return values
 
     def engine_arrays(self, selection: Ints) -> dict[str, np.ndarray]:
@@ -230,11 +229,12 @@ def _require_complete(dataset: xr.Dataset, path: PathLike) -> None:
             raise MlozError(f"{name} in {path} does not have the dimensions of an mloz coefficient file")
 
 
-def _rows_within(values: np.ndarray, limits: tuple[float, float]) -> Mask:
-    """Return (row,) whether all the values of each row lie within the limits. NaN does not."""
-    lowest, highest = np.array(limits, float)  # in double precision, as the Fortran compares them
-    other_axes = tuple(range(1, values.ndim))
-    return np.asarray((lowest <= values.min(axis=other_axes)) & (values.max(axis=other_axes) <= highest))
+def _is_within(values: np.ndarray, limits: tuple[float, float]) -> bool:
+    """Return whether all the values lie within the limits, compared in double precision as the Fortran does."""
+    if values.size == 0:
+        return True
+    lowest, highest = limits
+    return lowest <= float(values.min()) and float(values.max()) <= highest  # false for NaN
 
 
 def _read_rows(variable: xr.Variable, selection: Ints) -> np.ndarray:

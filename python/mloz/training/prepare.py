@@ -24,6 +24,8 @@ _MONTH_DAYS = 30.0
 
 
 class _RunFields(NamedTuple):
+    """One run's fields, before they are paired."""
+
     temperature: Field
     ozone: Field
 

@@ -83,6 +83,7 @@ def _monthly_means(series: xr.DataArray) -> xr.DataArray:
 def _draw_series(
     label: str, reference: xr.DataArray, series: xr.DataArray, run: str, axes: Axes, *, with_legend: bool
 ) -> None:
+    """Draw both series at one point."""
     reference_years, years = dates_on_x(axes, _dates_of(reference), _dates_of(series))
     _draw_with_gaps(axes, reference_years, reference, REFERENCE_COLOUR, "reference")
     _draw_with_gaps(axes, years, series, RUN_COLOUR, run)
@@ -100,6 +101,7 @@ def _draw_with_gaps(axes: Axes, years: Floats, series: xr.DataArray, colour: str
 
 
 def _draw_density(reference: Floats, series: Floats, axes: Axes) -> None:
+    """Draw the histograms of both series, on the same bins."""
     reference = reference[np.isfinite(reference)].astype(float)
     series = series[np.isfinite(series)].astype(float)
     bin_count = int(np.clip(math.sqrt(len(reference)), _MIN_BINS, _MAX_BINS))
