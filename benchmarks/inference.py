@@ -21,24 +21,17 @@ from mloz.geometry.levels import Vertical
 ROOT = Path(__file__).parents[1]
 FLAGS = os.environ.get("FFLAGS", "-O3 -march=native -fopenmp -ffp-contract=off").split()
 BLOCK_LENGTHS = (8, 32, 2048)
+FLANG = shutil.which("flang-new-19") or shutil.which("flang")
 
 
-def build(folder: Path) -> Path:
-    folder = Path(shutil.copytree(ROOT / "fortran/src", folder / "build"))
-    driver = [ROOT / "benchmarks/driver" / name for name in ("c_day.c", "baselines.f90", "driver.f90")]
+def build(folder: Path, compiler: str = os.environ.get("FC", "gfortran")) -> Path:
+    """Compile the library and the driver in a new folder under `folder`, and return the program."""
+    folder = Path(shutil.copytree(ROOT / "fortran/src", folder / f"build-{Path(compiler).name}"))
+    driver = ROOT / "benchmarks/driver"
+    subprocess.run(["cc", "-O2", f"-I{ROOT}/include", "-c", driver / "c_day.c"], cwd=folder, check=True)
+    sources = [*(folder / "sources.txt").read_text().split(), driver / "baselines.f90", driver / "driver.f90"]
     netcdf = subprocess.check_output(["nc-config", "--libs"], text=True).split()
-    sources = (folder / "sources.txt").read_text().split()
-    command = [
-        os.environ.get("FC", "gfortran"),
-        *FLAGS,
-        f"-I{ROOT}/include",
-        *sources,
-        *driver,
-        *netcdf,
-        "-o",
-        "driver",
-    ]
-    subprocess.run(command, cwd=folder, check=True)
+    subprocess.run([compiler, *FLAGS, *sources, "c_day.o", *netcdf, "-o", "driver"], cwd=folder, check=True)
     return folder / "driver"
 
 
@@ -55,7 +48,9 @@ class Case:
         host_grid: Grid | None = None,
         vertical: Vertical = "height",
     ) -> None:
-        self.name, self.grid_file, self.regrid = name, folder / "grid", host_grid is not None
+        self.name = name
+        self.grid_file = folder / "grid"
+        self.regrid = host_grid is not None
         (folder / "set.nc").unlink(missing_ok=True)
         self.coefficients = made_up.random_set(grid, trained, folder / "set.nc", stable=True, vertical=vertical)
         self.place_host(host_grid or grid, host)
@@ -63,31 +58,40 @@ class Case:
         self.published_bytes = 8 * self.predictors**2 * len(grid)
 
     def place_host(self, grid: Grid, heights: Floats) -> None:
+        """Write the host's grid, levels and temperature for the driver."""
         self.heights = np.tile(heights[:, None], len(grid))
         self.temperature = made_up.mean_temperature(self.heights)
         levels = made_up.positions(self.heights, self.coefficients.vertical)
         made_up.write_grid(self.grid_file, 1, grid.lon, grid.lat, levels, self.temperature)
 
     def run(self, driver: Path, mode: str, length: int = 16, every: int = 1, threads: int = 1) -> dict[str, float]:
-        """The least value of each figure that the driver prints."""
-        command = [driver, mode, self.coefficients.path, self.grid_file, str(length), str(every)]
+        """Run the driver, and return the least value of each figure that it prints."""
+        command = [driver, mode, self.coefficients.path, self.grid_file, length, every, self.predictors]
+        if self.regrid:
+            command.append("regrid")
         environment = os.environ | {"OMP_NUM_THREADS": str(threads)}
-        printed = subprocess.check_output(command + ["regrid"] * self.regrid, text=True, env=environment)
-        pairs = sorted(((float(value), name) for name, value in map(str.split, printed.splitlines())), reverse=True)
-        return {name: value for value, name in pairs}
+        least: dict[str, float] = {}
+        for line in subprocess.check_output(list(map(str, command)), text=True, env=environment).splitlines():
+            name, value = line.split()
+            least[name] = min(float(value), least.get(name, np.inf))
+        return least
 
     def numpy_products(self) -> float:
-        """NumPy's batched float32 products alone: no daily mean, annual cycle, bounds or climatology."""
-        random, shape = np.random.default_rng(0), (self.heights.shape[1], self.predictors)
+        """Time NumPy's batched float32 products alone: no daily mean, annual cycle, bounds or climatology."""
+        random = np.random.default_rng(0)
+        shape = (self.heights.shape[1], self.predictors)
         matrices = random.random((*shape, self.predictors), np.float32)
-        x, y = random.random((*shape, 1), np.float32), np.empty((*shape, 1), np.float32)
+        x = random.random((*shape, 1), np.float32)
+        y = np.empty((*shape, 1), np.float32)
         with threadpool_limits(1):
             return best_seconds(lambda: np.matmul(matrices, x, out=y), repeats=7)
 
     def numpy_formula(self) -> float:
-        """The products with the annual cycles and bounds round them, all in float32. It interpolates nothing."""
-        random, shape = np.random.default_rng(0), (self.heights.shape[1], self.predictors)
-        matrices, terms = random.random((*shape, self.predictors), np.float32), random.random(13, np.float32)
+        """Time the products with the annual cycles and bounds, all in float32. It interpolates nothing."""
+        random = np.random.default_rng(0)
+        shape = (self.heights.shape[1], self.predictors)
+        matrices = random.random((*shape, self.predictors), np.float32)
+        terms = random.random(13, np.float32)
         temperature_cycle, ozone_cycle = random.random((2, len(terms), shape[0] * shape[1]), np.float32)
         temperature, lowest, highest = random.random((3, *shape), np.float32)
 
@@ -101,8 +105,9 @@ class Case:
             return best_seconds(predict, repeats=7)
 
     def python_day(self) -> float:
-        """Through the installed extension, whose flags are its build's."""
-        host, steps = mloz.stepper(self.coefficients, mloz.Host(self.heights, "height", "standard", "kg/kg")), count(1)
+        """Time a day through the installed extension, whose flags are its build's."""
+        host = mloz.stepper(self.coefficients, mloz.Host(self.heights, "height", "standard", "kg/kg"))
+        steps = count(1)
         ozone = np.empty_like(self.heights)
 
         def day() -> None:
@@ -115,15 +120,19 @@ class Case:
 
 
 def one_prediction(case: Case, driver: Path) -> tuple[list[Row], dict[str, float]]:
-    found, two = case.run(driver, "predict", 32), case.run(driver, "predict", 32, threads=2)
+    """Time one prediction, beside the published layout, NumPy and reading the weights."""
+    found = case.run(driver, "predict", 32)
+    two = case.run(driver, "predict", 32, threads=2)
     peers = {"published layout": found["published"], "NumPy's products": case.numpy_products()}
     rows = [Row("One prediction", case.name, found["predict"], *peer) for peer in peers.items()]
     rows.append(Row("One prediction", case.name, found["predict"], "NumPy's whole formula", case.numpy_formula()))
     if not case.regrid:
         rows.append(Row("One prediction", case.name, found["predict"], "reading the weights", found["streaming"]))
     rows.append(Row("One prediction, two threads", case.name, two["predict"], "published layout", two["published"]))
-    gains = (seconds / found["predict"] for seconds in peers.values())
-    return rows, dict(zip(("predict_vs_published", "predict_vs_numpy"), gains, strict=True))
+    return rows, {
+        "predict_vs_published": peers["published layout"] / found["predict"],
+        "predict_vs_numpy": peers["NumPy's products"] / found["predict"],
+    }
 
 
 def fine_grid(case: Case, driver: Path) -> tuple[list[Row], dict[str, float]]:
@@ -148,18 +157,20 @@ def read_seconds(case: Case) -> float:
 
 
 def model_days(case: Case, driver: Path) -> tuple[list[Row], dict[str, float]]:
-    """The figures are those of the worst block length."""
+    """Time a model day and set-up. The figures are those of the worst block length."""
     rows, gains, shares = [], [], []
     for length in BLOCK_LENGTHS:
         found = case.run(driver, "day", length)
-        floor, published = found["summing"] + found["streaming"], found["summing"] + found["published"]
+        floor = found["summing"] + found["streaming"]
+        published = found["summing"] + found["published"]
         where = f"{case.name}, blocks of {length}"
         rows.append(Row("A day, Fortran", where, found["fortran"], "published layout", published))
         rows += [Row(f"A day, {call}", where, found[call.lower()], "streaming", floor) for call in ("Fortran", "C")]
         gains.append(published / found["fortran"])
         shares.append(floor / found["fortran"])
     rows.append(Row("A day, Python", case.name, case.python_day(), "streaming", floor))
-    whole, scattered = case.run(driver, "setup"), case.run(driver, "setup", every=100)
+    whole = case.run(driver, "setup")
+    scattered = case.run(driver, "setup", every=100)
     reading = read_seconds(case)
     rows.append(Row("Set-up", case.name, whole["setup"], "reading the file", reading, int(whole["peak_bytes"])))
     rows.append(Row("Set-up, 1% of the columns", case.name, scattered["setup"], "the whole set-up", whole["setup"]))
@@ -169,6 +180,19 @@ def model_days(case: Case, driver: Path) -> tuple[list[Row], dict[str, float]]:
         "memory_share": whole["peak_bytes"] / case.published_bytes,
         "scattered_read_share": scattered["bytes_read"] / case.coefficients.path.stat().st_size,
     }
+
+
+def day_with_flang(case: Case, folder: Path, driver: Path) -> tuple[list[Row], dict[str, float]]:
+    """Time a model day with flang beside gfortran, in turns. The figure is that of the worst block length."""
+    if FLANG is None:
+        return [], {}
+    flang_driver = build(folder, FLANG)
+    rows = []
+    for length in BLOCK_LENGTHS:
+        with_gfortran = case.run(driver, "day", length)["fortran"]
+        with_flang = case.run(flang_driver, "day", length)["fortran"]
+        rows.append(Row("A day, flang", f"{case.name}, blocks of {length}", with_flang, "gfortran", with_gfortran))
+    return rows, {"day_flang_vs_gfortran": max(row.seconds / row.peer_seconds for row in rows)}
 
 
 def day_on_pressures(folder: Path, driver: Path) -> tuple[list[Row], dict[str, float]]:
@@ -182,7 +206,9 @@ def day_on_pressures(folder: Path, driver: Path) -> tuple[list[Row], dict[str, f
 
 
 def measure(folder: Path) -> tuple[list[Row], Mapping[str, float]]:
-    driver, n96, l85 = build(folder), made_up.rectilinear_grid(144, 192), made_up.heights(85)
+    driver = build(folder)
+    n96 = made_up.rectilinear_grid(144, 192)
+    l85 = made_up.heights(85)
     case = Case(folder, "N96 L85 on 210,000 columns of 5 km, L90", n96, l85, made_up.heights(90), patch(420, 500))
     rows, figures = fine_grid(case, driver)
     cases = {
@@ -196,6 +222,10 @@ def measure(folder: Path) -> tuple[list[Row], Mapping[str, float]]:
         for more, found in (one_prediction(case, driver), model_days(case, driver)):
             rows += more
             figures |= {f"{figure}_{key}": value for figure, value in found.items()}
+        if key == "n96":
+            more, found = day_with_flang(case, folder, driver)
+            rows += more
+            figures |= found
     more, found = day_on_pressures(folder, driver)
     return rows + more, figures | found
 

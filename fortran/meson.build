@@ -17,7 +17,7 @@ endif
 core_sources = []
 all_sources = []
 foreach name : import('fs').read('src/sources.txt').split()
-  if name == 'io/mloz_netcdf.f90'
+  if name == 'io/mloz_netcdf_c.f90'
     core_sources = all_sources
   endif
   all_sources += files('src' / name)

@@ -84,7 +84,7 @@ typedef struct {
 
 /* The calendar month so far, for the log. Over ranks, take the least `room` and add up the others. */
 typedef struct {
-  double predicted, clipped; /* ozone values, and those of them that were held at a bound */
+  double predicted, clipped; /* ozone values, and those of them that were clipped to a bound */
   double tropical_days;      /* days, summed over the columns within 30 degrees of the equator */
   double tropical_anomaly;   /* K, the upper stratosphere's anomaly summed over those */
   double room;               /* K, from the nearest column's running mean to its limit; negative beyond it */
@@ -118,7 +118,7 @@ int mloz_set_restart(mloz_state *state, const double *ozone, const double *tempe
 void mloz_get_report(const mloz_state *state, mloz_report *report);
 void mloz_report_line(const mloz_report *report, char *line);
 
-/* Totals of values held at a bound, and of inputs beyond 5 standard deviations. Either may be NULL. */
+/* Totals of values clipped to either bound, and of inputs beyond 5 standard deviations. Either may be NULL. */
 void mloz_counters(const mloz_state *state, int64_t *floored, int64_t *outliers);
 
 #ifdef __cplusplus

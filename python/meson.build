@@ -38,7 +38,7 @@ if has_fortran
     # It links the core alone: a second copy of HDF5 in the process would clash with netCDF4's.
     python.extension_module(
       name,
-      [core_sources, facade, wrappers[1], wrappers[2], fortran_object],
+      [core_sources, files('../fortran/wrap/mloz_offline.f90'), facade, wrappers[1], wrappers[2], fortran_object],
       c_args: ['-I' + numpy_folders[0], '-I' + numpy_folders[1], '-DPyInit__wrapped=PyInit_' + name],
       fortran_args: fortran_flags + instructions + fortran.get_supported_arguments('-ffree-line-length-none', '-frecursive'),
       dependencies: openmp,

@@ -8,7 +8,7 @@ module made_up_host
 
 contains
 
-  !> On a lattice of `rows` by twice as many columns. The predictors end at 50 km.
+  !> Makes a set on a rectilinear grid of `rows` by twice as many columns. The predictors end at 50 km.
   subroutine make_set(set, rows, predictors, levels, forced)
     type(mloz_arrays), intent(out) :: set
     integer, intent(in) :: rows, predictors, levels
@@ -52,24 +52,24 @@ contains
     set%scenario_start = 12*2000
   end subroutine make_set
 
-  !> Blocks of `length` slots, with the set's columns or as many others. Their levels lie `offset` m above the set's.
-  subroutine make_host(set, columns, length, offset, names, lon, lat, heights, temperature)
+  !> Makes blocks of `length` slots, on the set's columns or on others. Their levels lie `offset` m above the set's.
+  subroutine make_host(set, columns, length, offset, global_index, lon, lat, heights, temperature)
     type(mloz_arrays), intent(in) :: set
     integer, intent(in) :: columns, length
     real(real64), intent(in) :: offset
-    integer, allocatable, intent(out) :: names(:, :)
+    integer, allocatable, intent(out) :: global_index(:, :)
     real(real64), allocatable, intent(out) :: lon(:, :), lat(:, :), heights(:, :, :), temperature(:, :, :)
     integer :: blocks, levels, c, k, slot, b
 
     blocks = (columns + length - 1)/length
     levels = size(set%ozone_levels, 1)
-    allocate (names(length, blocks), source=0)
+    allocate (global_index(length, blocks), source=0)
     allocate (lon(length, blocks), lat(length, blocks), heights(length, levels, blocks), &
               temperature(length, levels, blocks), source=0.0_real64)
     do c = 1, columns
       slot = mod(c - 1, length) + 1
       b = (c - 1)/length + 1
-      names(slot, b) = c
+      global_index(slot, b) = c
       lon(slot, b) = 360.0_real64*mod(c, 1000)/1000
       lat(slot, b) = 170.0_real64*c/columns - 85
       if (columns == size(set%lon)) lon(slot, b) = set%lon(c)

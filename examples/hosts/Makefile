@@ -2,7 +2,7 @@
 HOST ?= icon
 FFLAGS ?= -O2 -fopenmp
 HOST_FLAGS := $(if $(filter um,$(HOST)),-fdefault-real-8 -fdefault-double-8 -fdefault-integer-8)
-ADAPTER_icon := check/mo_exception.f90 host/mo_mloz_icon.f90
+# The host with ICON's conventions calls the library itself.
 ADAPTER_um := check/um_stand_ins.f90 host/mloz_um_mod.f90
 SOURCES := $(addprefix $(DROP)/,$(ADAPTER_$(HOST))) toy_model.f90 $(HOST)_host.f90
 

@@ -8,11 +8,12 @@ module toy_model
                  mpi_finalize
   implicit none
   private
-  public :: toy, steps, dt, radians, start, weather, rubbish, finish_run
+  public :: toy, steps, dt, radians, start, weather, undefined, finish_run
 
   integer(int32), parameter :: steps = 60  !< two and a half days from 2000-02-28
   real(real64), parameter :: dt = 3600.0_real64, radians = atan(1.0_real64)/45.0_real64
 
+  !> The command's arguments, this rank's place among the others, and the whole grid.
   type :: toy
     character(len=1024) :: coefficients, output
     integer(int32) :: rank, ranks, block_length, restart_step, row_length, columns, levels
@@ -23,6 +24,7 @@ module toy_model
 
 contains
 
+  !> Starts MPI, and reads the arguments and the grid.
   subroutine start(model)
     type(toy), intent(out) :: model
     character(len=1024) :: argument
@@ -47,19 +49,22 @@ contains
     close (unit)
   end subroutine start
 
-  !> K. Integer arithmetic gives every decomposition the same bits.
+  !> Returns a temperature, in K, within 2 K of the grid's. Integer arithmetic gives every decomposition the same bits.
   pure real(real64) function weather(model, column, level, step)
     type(toy), intent(in) :: model
     integer(int32), intent(in) :: column, level, step
-    weather = model%temperature(column, level) &
-              + real(mod(37_int64*column + 3*level + 5*step, 256_int64) - 128, real64)/64
+    integer(int64) :: noise  ! from -128 to 127
+
+    noise = mod(37_int64*column + 3*level + 5*step, 256_int64) - 128
+    weather = model%temperature(column, level) + real(noise, real64)/64
   end function weather
 
-  !> For slots that hold no column. Any arithmetic on it springs a floating-point trap.
-  real(real64) function rubbish()
-    rubbish = ieee_value(1.0_real64, ieee_signaling_nan)
-  end function rubbish
+  !> Returns a value for slots that hold no column. Any arithmetic on it springs a floating-point trap.
+  real(real64) function undefined()
+    undefined = ieee_value(1.0_real64, ieee_signaling_nan)
+  end function undefined
 
+  !> Gathers the ranks' ozone, writes it, and ends MPI.
   subroutine finish_run(model)
     type(toy), intent(in) :: model
     real(real64), allocatable :: whole(:, :)

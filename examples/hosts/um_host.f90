@@ -4,7 +4,7 @@ program um_host
   use, intrinsic :: iso_fortran_env, only: int32, real64
   use mo_mloz, only: mloz_state, mloz_restart_fields, mloz_release
   use mloz_um_mod, only: mloz_um_init, mloz_um_step, mloz_um_save, mloz_um_restore, mloz_um_log
-  use toy_model, only: toy, steps, dt, radians, start, weather, rubbish, finish_run
+  use toy_model, only: toy, steps, dt, radians, start, weather, undefined, finish_run
   implicit none
   real(real64), parameter :: planet_radius = 6371229.0_real64
   type(toy) :: model
@@ -12,22 +12,26 @@ program um_host
   integer(int32), allocatable :: point(:, :)
   real(real64), allocatable :: lon(:, :), lat(:, :), r_theta_levels(:, :, :), t(:, :, :), ozone(:, :, :)
   real(real64), allocatable :: held(:, :, :), sums(:, :, :), fields(:, :, :)
-  integer :: datastart(2), row_length, rows, levels, across, i, j, k, step
+  integer :: datastart(2), row_length, rows, levels, ranks_across, i, j, k, step
+  integer :: global_i, global_j, date(6)
 
   call start(model)
   levels = model%levels
-  across = merge(2, 1, mod(model%ranks, 2_int32) == 0)
-  call share(int(model%row_length), across, mod(int(model%rank), across), datastart(1), row_length)
-  call share(int(model%columns/model%row_length), model%ranks/across, model%rank/across, datastart(2), rows)
+  ranks_across = merge(2, 1, mod(model%ranks, 2_int32) == 0)
+  call share(int(model%row_length), ranks_across, mod(int(model%rank), ranks_across), datastart(1), row_length)
+  call share(int(model%columns/model%row_length), model%ranks/ranks_across, model%rank/ranks_across, datastart(2), rows)
   allocate (point(row_length, rows), lon(row_length, rows), lat(row_length, rows), &
             r_theta_levels(row_length, rows, 0:levels))
-  allocate (t(row_length, rows, levels), ozone(row_length, rows, levels), source=rubbish())
+  allocate (t(row_length, rows, levels), ozone(row_length, rows, levels), source=undefined())
   do j = 1, rows
     do i = 1, row_length
-      point(i, j) = int((datastart(2) + j - 2)*model%row_length + datastart(1) + i - 1, int32)
+      global_i = datastart(1) + i - 1
+      global_j = datastart(2) + j - 1
+      point(i, j) = int((global_j - 1)*model%row_length + global_i, int32)
       lon(i, j) = radians*model%lon(point(i, j))
       lat(i, j) = radians*model%lat(point(i, j))
-      r_theta_levels(i, j, :) = planet_radius + [model%height(point(i, j), 1) - 20, model%height(point(i, j), :)]
+      r_theta_levels(i, j, 1:) = planet_radius + model%height(point(i, j), :)
+      r_theta_levels(i, j, 0) = r_theta_levels(i, j, 1) - 20  ! the ground
     end do
   end do
 
@@ -36,15 +40,18 @@ program um_host
     do concurrent(i=1:row_length, j=1:rows, k=1:levels)
       t(i, j, k) = weather(model, point(i, j), int(k, int32), int(step, int32))
     end do
-    call mloz_um_step(state, [2000, 2, 28 + step/24, mod(step, 24), 0, 0], min(step, 1)*dt, row_length*rows, levels, &
-                      t, ozone)
+    ! Step 0 has no length, and only gets the first ozone.
+    date = [2000, 2, 28 + step/24, mod(step, 24), 0, 0]
+    call mloz_um_step(state, date, min(step, 1)*dt, row_length*rows, levels, t, ozone)
     if (step /= model%restart_step) cycle
+
+    ! What the end of one job and the start of the next would do.
     allocate (held(row_length, rows, levels), sums(row_length, rows, levels), &
               fields(row_length, rows, mloz_restart_fields))
     call mloz_um_save(state, row_length*rows, levels, held, sums, fields)
-    ozone = rubbish()
+    ozone = undefined()
     call set_up()
-    call mloz_um_restore(state, row_length*rows, levels, held, sums, fields, .false.)
+    call mloz_um_restore(state, row_length*rows, levels, held, sums, fields, branch=.false.)
   end do
   call mloz_um_log(state)
   call mloz_release(state)
@@ -55,6 +62,7 @@ program um_host
 
 contains
 
+  !> Cuts `total` points into `parts`, and finds those of one `part`, which counts from 0.
   subroutine share(total, parts, part, first, count)
     integer, intent(in) :: total, parts, part
     integer, intent(out) :: first, count

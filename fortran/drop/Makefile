@@ -33,6 +33,9 @@ host_check: check/answers.f90 $(HOST_SOURCES) libmloz.a
 	$(BUILD_CHECK)
 endif
 
+# The checks have no feedback, so they may couple an unsafe set. Those that read a namelist add this to it.
+CHECK_ARGUMENTS = "allow_unsafe = .true."
+
 check: self_check host_check
 	./self_check
 	./host_check $(CHECK_ARGUMENTS)

@@ -19,6 +19,7 @@ module answers
 
 contains
 
+  !> Reads check/answers.txt into the module's variables.
   subroutine read_answers()
     integer(int32) :: unit
 
@@ -30,22 +31,28 @@ contains
     close (unit)
   end subroutine read_answers
 
-  !> On the 365-day calendar.
+  !> Returns the time at the end of a step. Step 1 begins with the month.
   type(mloz_time) function end_of(step)
     integer(int32), intent(in) :: step
-    end_of = mloz_time(year, month, 1_int32 + int(step*dt/86400, int32), mod(step*dt, 86400.0_real64))
+    real(real64), parameter :: day_seconds = 86400.0_real64
+
+    end_of = mloz_time(year, month, day=1_int32 + int(step*dt/day_seconds, int32), seconds=mod(step*dt, day_seconds))
   end function end_of
 
+  !> Returns whether two fields of ozone, in mol/mol, differ by no more than rounding.
   logical function near(ozone, wanted)
     real(real64), intent(in) :: ozone(:, :), wanted(:, :)
+
     near = all(abs(ozone - wanted) <= tolerance)
   end function near
 
   logical function same_bits(one, other)
     real(real64), intent(in) :: one(:, :), other(:, :)
+
     same_bits = all(transfer(one, [0_int64]) == transfer(other, [0_int64]))
   end function same_bits
 
+  !> Ends the check, naming the fault, unless the condition holds.
   subroutine require(condition, fault)
     logical, intent(in) :: condition
     character(len=*), intent(in) :: fault

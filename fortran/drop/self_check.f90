@@ -12,8 +12,8 @@ program self_check
 
   call read_answers()
   allocate (together(columns, levels), apart(columns, levels))
-  call run(columns, .false., together)
-  call run(3_int32, .true., apart)
+  call run(columns, awkward=.false., ozone=together)
+  call run(3_int32, awkward=.true., ozone=apart)
   call require(near(together, expected), "the ozone is wrong")
   call require(same_bits(together, apart), &
                "the bits depend on the decomposition; turn off fused multiply-add and fast-math")
@@ -21,6 +21,7 @@ program self_check
 
 contains
 
+  !> Runs the two days in blocks of `length` columns, and gives the last ozone as (column, level).
   !> `awkward` reverses the columns, steps them block by block, and restarts in the middle of a day.
   subroutine run(length, awkward, ozone)
     integer(int32), intent(in) :: length
@@ -29,19 +30,21 @@ contains
     type(mloz_state) :: state
     type(mloz_status) :: status
     logical(c_bool) :: changed
-    integer(int32), allocatable :: names(:, :)
-    real(real64), allocatable :: field(:, :, :), sums(:, :, :), saved(:, :, :)
-    integer(int32) :: blocks, c, b, step
+    integer(int32), allocatable :: global_index(:, :)
+    real(real64), allocatable :: field(:, :, :)
+    integer(int32) :: blocks, slot, c, b, step
 
     blocks = (columns + length - 1_int32)/length
-    allocate (names(length, blocks), source=0_int32)
-    allocate (field(length, levels, blocks), sums(length, levels, blocks), saved(length, blocks, mloz_restart_fields))
-    do c = 1, columns
-      names(mod(c - 1_int32, length) + 1, (c - 1)/length + 1) = merge(columns + 1_int32 - c, c, awkward)
+    allocate (global_index(length, blocks), source=0_int32)
+    allocate (field(length, levels, blocks))
+    do slot = 1, columns
+      c = mod(slot - 1_int32, length) + 1_int32
+      b = (slot - 1_int32)/length + 1_int32
+      global_index(c, b) = merge(columns + 1_int32 - slot, slot, awkward)
     end do
-    call start(state, names, field)
+    call start(state, global_index)
     do step = 1, steps
-      call put_in_blocks(temperature(:, :, step), names, field)
+      call put_in_blocks(temperature(:, :, step), global_index, field)
       if (awkward) then
         do b = 1, blocks
           call mloz_step(state, end_of(step), dt, field(:, :, b), b, 1_int32, length, changed, status)
@@ -51,55 +54,66 @@ contains
         call mloz_step(state, end_of(step), dt, field, changed, status)
         call require(status%code == 0, status%message)
       end if
-      if (.not. awkward .or. step /= steps - 1) cycle
-      call restart(state, names, field, sums, saved)
+      if (awkward .and. step == steps - 1) call restart(state, global_index)
     end do
     call mloz_get_ozone(state, field, status)
     call require(status%code == 0, status%message)
     do b = 1, blocks
       do c = 1, length
-        if (names(c, b) > 0) ozone(names(c, b), :) = field(c, :, b)
+        if (global_index(c, b) > 0) ozone(global_index(c, b), :) = field(c, :, b)
       end do
     end do
   end subroutine run
 
-  subroutine start(state, names, work)
+  !> Sets a state up on the columns that `global_index` names.
+  subroutine start(state, global_index)
     type(mloz_state), intent(out) :: state
-    integer(int32), intent(in) :: names(:, :)
-    real(real64), intent(out) :: work(:, :, :)
+    integer(int32), intent(in) :: global_index(:, :)
+    real(real64), allocatable :: block_lon(:, :), block_lat(:, :), block_levels(:, :, :)
+    type(mloz_options) :: options
     type(mloz_status) :: status
-    integer(int32) :: listed(size(names))
+    integer(int32) :: b
 
-    listed = max(1_int32, reshape(names, shape(listed)))
-    call put_in_blocks(positions, names, work)
-    call mloz_init(state, "check/coefficients.nc", mloz_options("365_day", vertical, "mol/mol"), names, &
-                   reshape(lon(listed), shape(names)), reshape(lat(listed), shape(names)), work, status)
+    associate (length => size(global_index, 1), blocks => size(global_index, 2, int32))
+      allocate (block_lon(length, blocks), block_lat(length, blocks), block_levels(length, levels, blocks))
+      do b = 1, blocks
+        block_lon(:, b) = lon(max(1_int32, global_index(:, b)))
+        block_lat(:, b) = lat(max(1_int32, global_index(:, b)))
+      end do
+    end associate
+    call put_in_blocks(positions, global_index, block_levels)
+    options = mloz_options("365_day", vertical, "mol/mol", allow_unsafe=.true.)  ! the check has no feedback
+    call mloz_init(state, "check/coefficients.nc", options, global_index, block_lon, block_lat, block_levels, status)
     call require(status%code == 0, status%message)
   end subroutine start
 
-  subroutine restart(state, names, work, sums, saved)
+  !> Saves the state, sets it up afresh, and restores it.
+  subroutine restart(state, global_index)
     type(mloz_state), intent(inout) :: state
-    integer(int32), intent(in) :: names(:, :)
-    real(real64), intent(out) :: work(:, :, :), sums(:, :, :), saved(:, :, :)
-    real(real64), allocatable :: held(:, :, :)
+    integer(int32), intent(in) :: global_index(:, :)
+    real(real64), allocatable :: ozone(:, :, :), sums(:, :, :), fields(:, :, :)
     type(mloz_status) :: status
 
-    allocate (held, mold=sums)
-    call mloz_get_restart(state, held, sums, saved, status)
+    associate (length => size(global_index, 1), blocks => size(global_index, 2))
+      allocate (ozone(length, levels, blocks), sums(length, levels, blocks))
+      allocate (fields(length, blocks, mloz_restart_fields))
+    end associate
+    call mloz_get_restart(state, ozone, sums, fields, status)
     call require(status%code == 0, status%message)
-    call start(state, names, work)
-    call mloz_set_restart(state, held, sums, saved, status=status)
+    call start(state, global_index)
+    call mloz_set_restart(state, ozone, sums, fields, status=status)
     call require(status%code == 0, status%message)
   end subroutine restart
 
-  subroutine put_in_blocks(values, names, field)
+  !> Lays (column, level) out as a host's (column, level, block). Empty slots get the first column.
+  subroutine put_in_blocks(values, global_index, field)
     real(real64), intent(in) :: values(:, :)
-    integer(int32), intent(in) :: names(:, :)
+    integer(int32), intent(in) :: global_index(:, :)
     real(real64), intent(out) :: field(:, :, :)
     integer(int32) :: b
 
-    do b = 1, size(names, 2, int32)
-      field(:, :, b) = values(max(1_int32, names(:, b)), :)
+    do b = 1, size(global_index, 2, int32)
+      field(:, :, b) = values(max(1_int32, global_index(:, b)), :)
     end do
   end subroutine put_in_blocks
 

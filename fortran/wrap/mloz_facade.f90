@@ -1,233 +1,366 @@
 !> What f90wrap turns into Python: plain arrays and no generics. Python's columns are one block.
+!>
 !> Every routine that can fail returns a message, which is blank on success.
-!> A set comes a part at a time: `describe_set`, then `set_size` and `hand_over` for each dimension and array.
+!> A set comes a few columns at a time: `describe_set`, a `put_` routine for each array, and `check_part`.
+!> An engine then serves as one of three things: a map for whole records, a spline, or a stepper.
 module mloz_facade
-  use, intrinsic :: iso_c_binding, only: c_f_pointer
-  use mloz_array_table, only: dimension_names, values_in, predictor, level, column
-  use mloz_base, only: i1, i4, i8, sp, dp, flag, max_levels, mloz_status, bad_argument, bad_file, fail, failed, &
-                       check_memory
+  use mloz_base, only: i1, i2, i4, i8, sp, dp, flag, max_levels, mloz_status, bad_argument, failed, check_memory
   use mloz_calendar, only: mloz_time
-  use mloz_domain, only: mloz_state, mloz_options, host_field
-  use mloz_fields, only: step_host_field, mloz_get_diagnostic
-  use mloz_levels, only: allocate_tables, set_spline, upward
-  use mloz_map, only: allocate_map, load_source
+  use mloz_domain, only: domain_state, mloz_options, host_field, column_range
+  use mloz_levels, only: level_weights, allocate_level_weights, set_spline_weights, upward
+  use mloz_map, only: column_map, allocate_map, load_into_map
   use mloz_offline, only: predict_record, spline_record
-  use mloz_placing, only: place_slot, mloz_set_levels
-  use mloz_prediction, only: date_terms, strip_width
-  use mloz_reporting, only: mloz_report, mloz_get_report
-  use mloz_restart, only: mloz_get_restart, mloz_set_restart, mloz_counters
-  use mloz_set, only: mloz_arrays, slab, table_of, attach, make_room
-  use mloz_set_checks, only: check_arrays
+  use mloz_prediction, only: date_terms
+  use mloz_reporting, only: mloz_report, get_report, get_counters
+  use mloz_restart, only: get_restart, set_restart
+  use mloz_set, only: mloz_arrays
+  use mloz_set_checks, only: check_set
   use mloz_setup, only: begin_setup, load_column, finish_setup
+  use mloz_stepping, only: step_field, copy_ozone
+  use mloz_vertical_weights, only: compute_column_weights, set_levels
+  use mloz_work_arrays, only: strip_width
   implicit none
   private
-  public :: engine, describe_set, set_size, hand_over, check_part, load_part
-  public :: begin_map, place_map, predict, prepare_spline, interpolate, begin_stepper, get_wanted, finish_stepper
-  public :: step_double, step_single, get_diagnostic, set_levels, get_restart, set_restart, counters, get_report
+  public :: engine, describe_set, check_part
+  public :: put_float64_1d, put_float64_2d, put_float32_2d, put_float32_3d, put_int8_2d, put_int16_3d
+  public :: begin_map, load_map_part, set_map_levels, predict
+  public :: prepare_spline, interpolate
+  public :: set_options, begin_stepper, get_file_columns, load_stepper_part, finish_stepper
+  public :: step_double, step_single, get_diagnostic, move_levels, save_state, restore_state, counters, report
 
   type :: engine
     private
-    type(mloz_state) :: state
-    type(slab) :: part
+    type(mloz_arrays) :: set  !< the part of the set that Python handed over last
+    type(column_map) :: map
+    type(level_weights) :: spline
+    type(mloz_options) :: options
+    type(domain_state) :: domain
   end type engine
 
 contains
 
+  !> Begins a part of a set with its attributes.
   subroutine describe_set(self, vertical, time_step, lag, first_target, unseen_months, scenario_start, transferred)
     type(engine), intent(inout) :: self
     character(len=*), intent(in) :: vertical, time_step, unseen_months
     integer(i4), intent(in) :: lag, first_target, scenario_start
     logical, intent(in) :: transferred
 
-    self%part%set = mloz_arrays(vertical, time_step, lag, first_target, scenario_start=scenario_start, &
-                                unseen_months=unseen_months, transferred=transferred)
-    self%part%table = table_of(self%part%set)
+    self%set%vertical = vertical
+    self%set%time_step = time_step
+    self%set%lag = lag
+    self%set%first_target = first_target
+    self%set%unseen_months = unseen_months
+    self%set%scenario_start = scenario_start
+    self%set%transferred = transferred
   end subroutine describe_set
 
-  subroutine set_size(self, name, length)
+  ! Each `put_` routine copies one array into the part. `known` says whether a set has one of this name, type and rank.
+
+  subroutine put_float64_1d(self, name, values, known)
     type(engine), intent(inout) :: self
     character(len=*), intent(in) :: name
-    integer(i4), intent(in) :: length
-    where (dimension_names == name) self%part%table%sizes = length
-  end subroutine set_size
+    real(dp), intent(in) :: values(:)
+    logical, intent(out) :: known
 
-  !> An array that the library has no use for is passed over.
-  subroutine hand_over(self, name, bytes, message)
+    known = .true.
+    select case (name)
+    case ("lon")
+      self%set%lon = values
+    case ("lat")
+      self%set%lat = values
+    case ("forcing_reference")
+      self%set%forcing_reference = values
+    case ("coldest_year")
+      self%set%coldest_year = values
+    case ("warmest_year")
+      self%set%warmest_year = values
+    case ("gain_over_limit")
+      self%set%gain_over_limit = values
+    case default
+      known = .false.
+    end select
+  end subroutine put_float64_1d
+
+  subroutine put_float64_2d(self, name, values, known)
     type(engine), intent(inout) :: self
     character(len=*), intent(in) :: name
-    integer(i1), intent(in) :: bytes(:)
-    character(len=256), intent(out) :: message
-    integer(i1), pointer, contiguous :: room(:)
-    type(mloz_status) :: status
-    integer(i4) :: i, stat
+    real(dp), intent(in) :: values(:, :)
+    logical, intent(out) :: known
 
-    do i = 1, self%part%table%count
-      associate (entry => self%part%table%entries(i))
-        if (entry%name /= name) cycle
-        call make_room(self%part, i, stat)
-        call check_memory(stat, status)
-        if (size(bytes, kind=i8) /= values_in(self%part%table, entry, entry%rank)*entry%bytes) then
-          call fail(status, bad_file, name//" does not have the type and dimensions of an mloz coefficient file")
-        end if
-        if (failed(status)) exit
-        call c_f_pointer(entry%address, room, shape(bytes))
-        room = bytes
-      end associate
-    end do
-    message = status%message
-  end subroutine hand_over
+    known = .true.
+    select case (name)
+    case ("temperature_levels")
+      self%set%temperature_levels = values
+    case ("ozone_levels")
+      self%set%ozone_levels = values
+    case ("temperature_mean")
+      self%set%temperature_mean = values
+    case ("temperature_scale")
+      self%set%temperature_scale = values
+    case ("ozone_mean")
+      self%set%ozone_mean = values
+    case ("ozone_scale")
+      self%set%ozone_scale = values
+    case ("scenario")
+      self%set%scenario = values
+    case default
+      known = .false.
+    end select
+  end subroutine put_float64_2d
 
-  !> After all of a part's arrays.
+  subroutine put_float32_2d(self, name, values, known)
+    type(engine), intent(inout) :: self
+    character(len=*), intent(in) :: name
+    real(sp), intent(in) :: values(:, :)
+    logical, intent(out) :: known
+
+    known = .true.
+    select case (name)
+    case ("coefficient_scale")
+      self%set%coefficient_scale = values
+    case ("ozone_lowest")
+      self%set%ozone_lowest = values
+    case ("ozone_highest")
+      self%set%ozone_highest = values
+    case default
+      known = .false.
+    end select
+  end subroutine put_float32_2d
+
+  subroutine put_float32_3d(self, name, values, known)
+    type(engine), intent(inout) :: self
+    character(len=*), intent(in) :: name
+    real(sp), intent(in) :: values(:, :, :)
+    logical, intent(out) :: known
+
+    known = .true.
+    select case (name)
+    case ("coefficient")
+      self%set%coefficient = values
+    case ("climatology")
+      self%set%climatology = values
+    case ("temperature_harmonics")
+      self%set%temperature_harmonics = values
+    case ("ozone_harmonics")
+      self%set%ozone_harmonics = values
+    case ("forcing_effect")
+      self%set%forcing_effect = values
+    case default
+      known = .false.
+    end select
+  end subroutine put_float32_3d
+
+  subroutine put_int8_2d(self, name, values, known)
+    type(engine), intent(inout) :: self
+    character(len=*), intent(in) :: name
+    integer(i1), intent(in) :: values(:, :)
+    logical, intent(out) :: known
+
+    known = .true.
+    select case (name)
+    case ("predictor_used")
+      self%set%predictor_used = values
+    case ("status")
+      self%set%status = values
+    case default
+      known = .false.
+    end select
+  end subroutine put_int8_2d
+
+  subroutine put_int16_3d(self, name, values, known)
+    type(engine), intent(inout) :: self
+    character(len=*), intent(in) :: name
+    integer(i2), intent(in) :: values(:, :, :)
+    logical, intent(out) :: known
+
+    known = .true.
+    select case (name)
+    case ("packed_coefficient")
+      self%set%packed_coefficient = values
+    case default
+      known = .false.
+    end select
+  end subroutine put_int16_3d
+
+  !> Checks that a part's arrays belong together.
   subroutine check_part(self, message)
-    type(engine), intent(inout) :: self
+    type(engine), intent(in) :: self
     character(len=256), intent(out) :: message
     type(mloz_status) :: status
 
-    call attach(self%part%table, self%part%set)
-    call check_arrays(self%part%set, self%part%table, bad_argument, status)
+    call check_set(self%set, bad_argument, status)
     message = status%message
   end subroutine check_part
 
-  !> The part's columns are the sources that follow the first `before`.
-  subroutine load_part(self, before, message)
+  !> Makes room for a map of `ncol` columns, whose temperature comes on `nhost` levels. Any part gives the sizes.
+  subroutine begin_map(self, ncol, nhost, message)
     type(engine), intent(inout) :: self
-    integer(i4), intent(in) :: before
+    integer(i4), intent(in) :: ncol, nhost
     character(len=256), intent(out) :: message
     type(mloz_status) :: status
-    integer(i4) :: place
+    integer(i4) :: s, nlevel
 
-    do place = 1, self%part%table%sizes(column)
-      if (allocated(self%state%wanted)) then
-        call load_column(self%state, before + place, self%part%set, self%part%table, place, status)
-      else
-        call load_source(self%state%map, before + place, self%part%set, self%part%table, place, before + place, status)
-      end if
-      if (failed(status)) exit
-    end do
-    message = status%message
-  end subroutine load_part
-
-  !> After any part has been checked, for its sizes. Temperature will come on `host_levels` levels.
-  subroutine begin_map(self, columns, host_levels, message)
-    type(engine), intent(inout) :: self
-    integer(i4), intent(in) :: columns, host_levels
-    character(len=256), intent(out) :: message
-    type(mloz_status) :: status
-    integer(i4) :: i, width
-
-    self%state%map%source = [(i, i=1, columns)]
-    width = strip_width(max(host_levels, maxval(self%part%table%sizes([predictor, level]))), columns, .false.)
-    call allocate_map(self%state%map, self%part%set, self%part%table, columns, columns, host_levels, width, status)
+    self%map%set_column = [(s, s=1, ncol)]
+    nlevel = max(nhost, size(self%set%temperature_levels, 1), size(self%set%ozone_levels, 1))
+    call allocate_map(self%map, self%set, nset=ncol, nslot=ncol, nhost=nhost, &
+                      width=strip_width(nlevel, ncol, on_device=.false.), status=status)
     message = status%message
   end subroutine begin_map
 
-  !> After all parts, if the fields are not on the set's levels. `levels` is (level, column), from the bottom up.
-  subroutine place_map(self, levels, message)
+  !> Loads the part's columns into the map, after the `done` that it has.
+  subroutine load_map_part(self, done, message)
     type(engine), intent(inout) :: self
-    real(dp), intent(in) :: levels(:, :)
+    integer(i4), intent(in) :: done
     character(len=256), intent(out) :: message
     type(mloz_status) :: status
-    logical :: is_read(max_levels)
-    integer(i4) :: slot
+    integer(i4) :: c
 
-    do slot = 1, size(levels, 2)
-      call place_slot(self%state%map, slot, slot, levels(:, slot), is_read(:size(levels, 1)), status)
+    do c = 1, size(self%set%lon)
+      call load_into_map(self%map, done + c, self%set, c, label=done + c, status=status)
       if (failed(status)) exit
     end do
     message = status%message
-  end subroutine place_map
+  end subroutine load_map_part
 
-  !> The terms are (term, time), padded to at least one.
+  !> Gives a loaded map the levels of its fields, where they are not the set's own.
+  subroutine set_map_levels(self, levels, message)
+    type(engine), intent(inout) :: self
+    real(dp), intent(in) :: levels(:, :)  !< (level, column) m or Pa, from the bottom up
+    character(len=256), intent(out) :: message
+    type(mloz_status) :: status
+    logical :: is_read(max_levels)
+    integer(i4) :: c
+
+    do c = 1, size(levels, 2)
+      call compute_column_weights(self%map, c, c, levels(:, c), is_read(:size(levels, 1)), status)
+      if (failed(status)) exit
+    end do
+    message = status%message
+  end subroutine set_map_levels
+
+  !> Predicts a record. `date_terms` and `predict_record` describe the arguments.
   subroutine predict(self, month, weight, temperature_terms, ozone_terms, forcing_terms, temperature, ozone, anomaly)
     type(engine), intent(in) :: self
-    integer(i4), intent(in) :: month(:)
-    real(dp), intent(in) :: weight(:)
-    real(sp), intent(in) :: temperature_terms(:, :), ozone_terms(:, :), forcing_terms(:, :)
+    integer(i4), intent(in) :: month(:)  !< (time)
+    real(dp), intent(in) :: weight(:)    !< (time)
+    real(sp), intent(in) :: temperature_terms(:, :), ozone_terms(:, :), forcing_terms(:, :)  !< (term, time)
     real(sp), contiguous, intent(in) :: temperature(:, :, :)
     real(sp), contiguous, intent(inout) :: ozone(:, :, :)
-    real(dp), contiguous, intent(inout) :: anomaly(:, :)  !< (column, time) K, in the watched layer
+    real(dp), contiguous, intent(inout) :: anomaly(:, :)
     type(date_terms), allocatable :: terms(:)
     integer(i4) :: step
 
     allocate (terms(size(month)))
     do step = 1, size(month)
-      terms(step) = date_terms(month(step), weight(step))
+      terms(step) = date_terms(month(step), weight(step), temperature=0.0_sp, ozone=0.0_sp, forcing=0.0_sp)
       terms(step)%temperature(:size(temperature_terms, 1)) = temperature_terms(:, step)
       terms(step)%ozone(:size(ozone_terms, 1)) = ozone_terms(:, step)
       terms(step)%forcing(:size(forcing_terms, 1)) = forcing_terms(:, step)
     end do
-    call predict_record(self%state%map, terms, temperature, ozone, anomaly)
+    call predict_record(self%map, terms, temperature, ozone, anomaly)
   end subroutine predict
 
-  !> Both are (level, column), from the bottom up, and overlap in every column.
+  !> Computes the spline's weights. The two sets of levels must overlap in every column.
   subroutine prepare_spline(self, host, training, pressure, message)
     type(engine), intent(inout) :: self
-    real(dp), intent(in) :: host(:, :), training(:, :)
+    real(dp), intent(in) :: host(:, :), training(:, :)  !< (level, column) m or Pa, from the bottom up
     logical, intent(in) :: pressure
     character(len=256), intent(out) :: message
     type(mloz_status) :: status
-    integer(i4) :: n, m, slot, stat
+    integer(i4) :: nhost, npred, ncol, c, stat
     logical :: used(max_levels), is_read(max_levels)
 
-    n = size(host, 1)
-    m = size(training, 1)
-    call allocate_tables(self%state%map%tables, n, m, m, size(host, 2), strip_width(max(n, m), 1, .false.), &
-                         pressure, stat)
+    nhost = size(host, 1)
+    npred = size(training, 1)
+    ncol = size(host, 2)
+    call allocate_level_weights(self%spline, nhost=nhost, npred=npred, nlev=npred, nslot=ncol, &
+                                width=strip_width(max(nhost, npred), ncol, on_device=.false.), pressure=pressure, &
+                                stat=stat)
     used = .true.
-    do slot = 1, size(host, 2)
+    do c = 1, ncol
       if (stat /= 0) exit
-      call set_spline(self%state%map%tables, slot, upward(host(:, slot), pressure), &
-                      upward(training(:, slot), pressure), used(:m), is_read(:n), stat)
+      call set_spline_weights(self%spline, c, upward(host(:, c), pressure), upward(training(:, c), pressure), &
+                              used(:npred), is_read(:nhost), stat)
     end do
     call check_memory(stat, status)
     message = status%message
   end subroutine prepare_spline
 
+  !> Interpolates a record. `spline_record` describes the arguments.
   subroutine interpolate(self, host, training)
     type(engine), intent(in) :: self
     real(sp), contiguous, intent(in) :: host(:, :, :)
     real(sp), contiguous, intent(inout) :: training(:, :, :)
-    call spline_record(self%state%map%tables, host, training)
+
+    call spline_record(self%spline, host, training)
   end subroutine interpolate
 
-  !> After any part has been checked, for its sizes. `sources` is the number of the set's columns that it wants.
-  subroutine begin_stepper(self, calendar, vertical, ozone_units, bottom, top, moving, native, mode, regrid, &
-                           extrapolate, allow_unsafe, in_degrees, &
-                           set_lon, set_lat, global_index, lon, lat, levels, sources, message)
+  !> Keeps the `mloz_options` for `begin_stepper`.
+  subroutine set_options(self, calendar, vertical, ozone_units, bottom, top, moving_levels, native_levels, mode, &
+                         regrid, extrapolate, allow_unsafe, in_degrees)
     type(engine), intent(inout) :: self
     character(len=*), intent(in) :: calendar, vertical, ozone_units, mode
-    real(dp), intent(in) :: bottom, top, set_lon(:), set_lat(:), lon(:, :), lat(:, :), levels(:, :, :)
-    logical, intent(in) :: moving, native, regrid, extrapolate, allow_unsafe, in_degrees
+    real(dp), intent(in) :: bottom, top
+    logical, intent(in) :: moving_levels, native_levels, regrid, extrapolate, allow_unsafe, in_degrees
+
+    self%options = mloz_options(calendar=calendar, vertical=vertical, ozone_units=ozone_units, bottom=bottom, top=top, &
+                                moving_levels=moving_levels, native_levels=native_levels, mode=mode, regrid=regrid, &
+                                extrapolate=extrapolate, allow_unsafe=allow_unsafe, in_degrees=in_degrees)
+  end subroutine set_options
+
+  !> Makes the first stage of mloz_setup. Any part gives the sizes.
+  subroutine begin_stepper(self, file_lon, file_lat, global_index, lon, lat, levels, nset, message)
+    type(engine), intent(inout) :: self
+    real(dp), intent(in) :: file_lon(:), file_lat(:)
     integer(i4), intent(in) :: global_index(:, :)
-    integer(i4), intent(out) :: sources
+    real(dp), intent(in) :: lon(:, :), lat(:, :), levels(:, :, :)
+    integer(i4), intent(out) :: nset  !< how many of the set's columns the stepper needs
     character(len=256), intent(out) :: message
     type(mloz_status) :: status
 
-    call begin_setup(self%state, self%part%set, self%part%table, set_lon, set_lat, &
-                     mloz_options(calendar, vertical, ozone_units, bottom, top, moving, native, mode, regrid, &
-                                  extrapolate=extrapolate, allow_unsafe=allow_unsafe, in_degrees=in_degrees), &
-                     global_index, lon, lat, levels, status)
-    sources = 0
-    if (.not. failed(status)) sources = size(self%state%wanted)
+    call begin_setup(self%domain, self%set, file_lon, file_lat, self%options, global_index, lon, lat, levels, status)
+    nset = 0
+    if (.not. failed(status)) nset = size(self%domain%file_column)
     message = status%message
   end subroutine begin_stepper
 
-  subroutine get_wanted(self, wanted)
+  !> Gives the set's columns that the stepper needs, from 1, in the order in which it must get them.
+  subroutine get_file_columns(self, file_columns)
     type(engine), intent(in) :: self
-    integer(i4), intent(inout) :: wanted(:)
-    wanted = self%state%wanted
-  end subroutine get_wanted
+    integer(i4), intent(inout) :: file_columns(:)
 
+    file_columns = self%domain%file_column
+  end subroutine get_file_columns
+
+  !> Loads the part's columns into the stepper, after the `done` that it has.
+  subroutine load_stepper_part(self, done, message)
+    type(engine), intent(inout) :: self
+    integer(i4), intent(in) :: done
+    character(len=256), intent(out) :: message
+    type(mloz_status) :: status
+    integer(i4) :: c
+
+    do c = 1, size(self%set%lon)
+      call load_column(self%domain, done + c, self%set, c, status)
+      if (failed(status)) exit
+    end do
+    message = status%message
+  end subroutine load_stepper_part
+
+  !> Makes the last stage of mloz_setup.
   subroutine finish_stepper(self, lon, lat, levels, message)
     type(engine), intent(inout) :: self
     real(dp), intent(in) :: lon(:, :), lat(:, :), levels(:, :, :)
     character(len=256), intent(out) :: message
     type(mloz_status) :: status
 
-    self%part = slab()
-    call finish_setup(self%state, lon, lat, levels, status)
+    self%set = mloz_arrays()  ! frees the last part
+    call finish_setup(self%domain, lon, lat, levels, status)
     message = status%message
   end subroutine finish_stepper
+
+  ! The rest are the calls of mo_mloz, which describes their arguments. `date` is the year, the month and the day.
 
   subroutine step_double(self, date, seconds, dt, temperature, changed, message)
     type(engine), intent(inout) :: self
@@ -236,6 +369,7 @@ contains
     real(dp), contiguous, target, intent(in) :: temperature(:, :, :)
     logical, intent(out) :: changed
     character(len=256), intent(out) :: message
+
     call step(self, date, seconds, dt, host_field(double=temperature), shape(temperature), changed, message)
   end subroutine step_double
 
@@ -246,6 +380,7 @@ contains
     real(sp), contiguous, target, intent(in) :: temperature(:, :, :)
     logical, intent(out) :: changed
     character(len=256), intent(out) :: message
+
     call step(self, date, seconds, dt, host_field(single=temperature), shape(temperature), changed, message)
   end subroutine step_single
 
@@ -256,77 +391,79 @@ contains
     type(host_field), intent(in) :: temperature
     logical, intent(out) :: changed
     character(len=256), intent(out) :: message
+    type(mloz_time) :: time
     type(mloz_status) :: status
-    logical(flag) :: answer
+    logical(flag) :: any_changed
 
-    call step_host_field(self%state, mloz_time(date(1), date(2), date(3), seconds), dt, temperature, extent, answer, &
-                         status)
-    changed = answer
+    time = mloz_time(date(1), date(2), date(3), seconds)
+    call step_field(self%domain, time, dt, temperature, extent, any_changed, status)
+    changed = any_changed
     message = status%message
   end subroutine step
 
   subroutine get_diagnostic(self, ozone, message)
     type(engine), intent(in) :: self
-    real(dp), contiguous, intent(inout) :: ozone(:, :, :)
+    real(dp), contiguous, target, intent(inout) :: ozone(:, :, :)
     character(len=256), intent(out) :: message
     type(mloz_status) :: status
 
-    call mloz_get_diagnostic(self%state, ozone, status)
+    call copy_ozone(self%domain, host_field(double=ozone), shape(ozone), status)
     message = status%message
   end subroutine get_diagnostic
 
-  subroutine set_levels(self, levels, message)
+  subroutine move_levels(self, levels, message)
     type(engine), intent(inout) :: self
     real(dp), intent(in) :: levels(:, :)
     character(len=256), intent(out) :: message
     type(mloz_status) :: status
 
-    call mloz_set_levels(self%state, levels, 1, 1, size(levels, 1), status)
+    call set_levels(self%domain, levels, column_range(block=1, first=1, last=size(levels, 1)), status)
     message = status%message
-  end subroutine set_levels
+  end subroutine move_levels
 
-  subroutine get_restart(self, ozone, temperature_sum, columns, message)
+  subroutine save_state(self, ozone, temperature_sum, columns, message)
     type(engine), intent(in) :: self
     real(dp), intent(inout) :: ozone(:, :, :), temperature_sum(:, :, :), columns(:, :, :)
     character(len=256), intent(out) :: message
     type(mloz_status) :: status
 
-    call mloz_get_restart(self%state, ozone, temperature_sum, columns, status)
+    call get_restart(self%domain, ozone, temperature_sum, columns, status)
     message = status%message
-  end subroutine get_restart
+  end subroutine save_state
 
   !> An empty array stands for an absent one, which f2py cannot pass.
-  subroutine set_restart(self, ozone, temperature_sum, columns, branch, message)
+  subroutine restore_state(self, ozone, temperature_sum, columns, branch, message)
     type(engine), intent(inout) :: self
     real(dp), intent(in) :: ozone(:, :, :), temperature_sum(:, :, :), columns(:, :, :)
     logical, intent(in) :: branch
     character(len=256), intent(out) :: message
-    real(dp), allocatable :: given_sum(:, :, :), given_columns(:, :, :)
+    real(dp), allocatable :: given_sum(:, :, :), given_columns(:, :, :)  ! unallocated, they count as absent
     type(mloz_status) :: status
 
     if (size(temperature_sum) > 0) given_sum = temperature_sum
     if (size(columns) > 0) given_columns = columns
-    call mloz_set_restart(self%state, ozone, given_sum, given_columns, logical(branch, flag), status)
+    call set_restart(self%domain, ozone, given_sum, given_columns, branch, status)
     message = status%message
-  end subroutine set_restart
+  end subroutine restore_state
 
-  subroutine counters(self, floored, outliers)
+  subroutine counters(self, n_clipped, n_outliers)
     type(engine), intent(in) :: self
-    integer(i8), intent(out) :: floored, outliers
-    call mloz_counters(self%state, floored, outliers)
+    integer(i8), intent(out) :: n_clipped, n_outliers
+
+    call get_counters(self%domain, n_clipped, n_outliers)
   end subroutine counters
 
-  subroutine get_report(self, predicted, clipped, tropical_days, tropical_anomaly, room)
+  subroutine report(self, predicted, clipped, tropical_days, tropical_anomaly, room)
     type(engine), intent(in) :: self
     real(dp), intent(out) :: predicted, clipped, tropical_days, tropical_anomaly, room
-    type(mloz_report) :: report
+    type(mloz_report) :: month
 
-    call mloz_get_report(self%state, report)
-    predicted = report%predicted
-    clipped = report%clipped
-    tropical_days = report%tropical_days
-    tropical_anomaly = report%tropical_anomaly
-    room = report%room
-  end subroutine get_report
+    call get_report(self%domain, month)
+    predicted = month%predicted
+    clipped = month%clipped
+    tropical_days = month%tropical_days
+    tropical_anomaly = month%tropical_anomaly
+    room = month%room
+  end subroutine report
 
 end module mloz_facade

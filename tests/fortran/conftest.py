@@ -15,8 +15,8 @@ def small_set(tmp_path_factory):
 @pytest.fixture(scope="session")
 def strict():
     """gfortran's flags for every warning, run-time check and floating-point trap."""
-    # Some arguments serve only OpenACC's directives.
-    allowed = "-Wno-maybe-uninitialized -Wno-unused-dummy-argument"
+    # Some arguments serve only OpenACC's directives, and /= is the one comparison that a NaN passes without a trap.
+    allowed = "-Wno-maybe-uninitialized -Wno-unused-dummy-argument -Wno-compare-reals"
     warnings = f"-Wall -Wextra -std=f2008 -Werror {allowed}"
     return f"-O0 -g -fopenmp {warnings} -fcheck=all,no-array-temps -ffpe-trap=invalid,zero,overflow"
 

@@ -80,9 +80,7 @@ def test_same_bits_for_any_ranks_threads_blocks_and_restart(build, small_set, sh
     np.testing.assert_allclose(results[0], model.reference(host, np.arange(len(small_set))), rtol=3e-6)
 
 
-@pytest.mark.parametrize(
-    ("host", "exit_text"), [("icon", "FINISH mloz_icon_init"), ("um", "EREPORT 3 in mloz_um_init")]
-)
+@pytest.mark.parametrize(("host", "exit_text"), [("icon", "FINISH mloz_init"), ("um", "EREPORT 3 in mloz_um_init")])
 def test_a_flipped_latitude_ends_the_run_through_the_host(build, small_set, tmp_path, host, exit_text):
     model = Model(small_set, made_up.heights(30)[:, None], tmp_path, flip=-1)
     result = subprocess.run(list(map(str, model.command(build(host, TRAPPED)))), capture_output=True, text=True)

@@ -5,8 +5,10 @@ import re
 import shutil
 import subprocess
 import sys
+from dataclasses import replace
 from pathlib import Path
 
+import numpy as np
 import pytest
 
 import made_up
@@ -37,6 +39,16 @@ def test_the_checks_pass_on_heights_and_on_pressures(drop, strict, shell, small_
         for name in ("answers.txt", "coefficients.nc"):
             shutil.copy(other / "check" / name, folder / "check")
         assert shell("make", "-C", folder, "check", f"FFLAGS={strict}").count("check passed") == 2
+
+
+@pytest.mark.parametrize("host", HOSTS)
+def test_the_checks_pass_with_a_set_that_is_unsafe_to_couple(drop, strict, shell, small_set, tmp_path, host):
+    marked = replace(small_set.columns(), gain_over_limit=np.full(len(small_set), 2.0))
+    unsafe = mloz.generate(mloz.Coefficients.from_columns(small_set.header, marked), tmp_path / "unsafe", host=host)
+    folder = shutil.copytree(drop(host), tmp_path / "drop")
+    for name in ("answers.txt", "coefficients.nc"):
+        shutil.copy(unsafe / "check" / name, folder / "check")
+    assert shell("make", "-C", folder, "check", f"FFLAGS={strict}").count("check passed") == 2
 
 
 @pytest.mark.parametrize(
@@ -135,13 +147,13 @@ def test_a_second_generate_keeps_edits_and_leaves_no_other_hosts_files(small_set
     mloz.generate(small_set, tmp_path, host="um")
     mloz.generate(small_set, tmp_path, host="icon")
     assert not (tmp_path / "host/mloz_um_mod.f90").exists()
-    adapter = tmp_path / "host/mo_mloz_icon.f90"
+    adapter = tmp_path / "host/mo_mloz_interface.f90"
     adapter.write_text("! my edit\n")
-    with pytest.raises(mloz.MlozError, match=r"mo_mloz_icon\.f90 has been edited"):
+    with pytest.raises(mloz.MlozError, match=r"mo_mloz_interface\.f90 has been edited"):
         mloz.generate(small_set, tmp_path, host="icon")
     assert adapter.read_text() == "! my edit\n"
     mloz.generate(small_set, tmp_path, host="icon", overwrite=True)
-    assert "module mo_mloz_icon" in adapter.read_text()
+    assert "module mo_mloz_interface" in adapter.read_text()
 
 
 def test_the_hosts_are_the_folders(small_set, tmp_path):

@@ -56,8 +56,9 @@ def test_the_avx_builds_give_the_same_bits_as_the_plain_one(shell, tmp_path, sta
     source = made_up.random_set(grid, made_up.heights(60), seasonal=True, stable=stable)
     host = made_up.write_record(tmp_path / "host.nc", grid, made_up.heights(71), range(360))
     mloz.transfer(source, host, tmp_path / "c.nc", is_control=True)
-    script = """import sys, zlib, mloz
-print(zlib.crc32(mloz.load("c.nc").predict("host.nc").o3.values), sys.modules["mloz._wrapped"].__file__)"""
+    script = """import zlib, mloz
+from mloz.inference.extension import load_extension
+print(zlib.crc32(mloz.load("c.nc").predict("host.nc").o3.values), load_extension().__file__)"""
     widest, avx2, plain = (
         shell(sys.executable, "-c", script, cwd=tmp_path, env={"NPY_DISABLE_CPU_FEATURES": disabled}).split()
         for disabled in ("", "X86_V4 AVX512_ICL AVX512_SPR", "X86_V3 X86_V4 AVX512_ICL AVX512_SPR")

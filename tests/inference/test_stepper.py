@@ -195,6 +195,16 @@ def test_a_bad_temperature_is_named_and_never_reaches_the_ozone(engine, value, d
     assert_close(host.ozone(), formula(good, 3))
 
 
+@pytest.mark.parametrize("value", [100.0, 127.9, 128.0, 384.0, 384.1, 399.9])
+@pytest.mark.parametrize("dtype", ["f8", "f4"])
+def test_an_extreme_but_possible_temperature_is_summed(engine, value, dtype):
+    host = make(engine)
+    temperature = weather(0).astype(dtype)
+    temperature[3, 9] = value
+    host.step(at(1), 3600, temperature)
+    assert host.get_restart().temperature_sum[3, 9] == 3600 * float(temperature[3, 9])
+
+
 def test_counters(engine):
     mean = DATA.ozone_mean.copy()
     mean[2, :3] = -1e-4

@@ -4,7 +4,7 @@ COMIN_MODULES ?= $(dir $(firstword $(shell find "$(COMIN)/" -iname comin_plugin_
 COMIN_LIBS ?= $(firstword $(shell find "$(COMIN)/" -name libcomin.a)) -lstdc++
 
 # The check's NWP physics stands for an ICON that was changed to read the field, which the plugin must be told.
-CHECK_ARGUMENTS = "radiation_reads_o3 = .true."
+CHECK_ARGUMENTS = "allow_unsafe = .true., radiation_reads_o3 = .true."
 
 .PHONY: plugin refusal
 plugin: libmloz.a

@@ -37,7 +37,7 @@ module mloz_comin
 
 contains
 
-  !> ComIn's primary constructor.
+  !> Reads the namelist, asks for mloz's fields and registers the callbacks. It is ComIn's primary constructor.
   subroutine comin_main() bind(c)
     type(t_comin_plugin_info) :: plugin
     type(mloz_settings) :: settings
@@ -73,9 +73,10 @@ contains
     call comin_callback_register(ep_atm_checkpoint_before, before_checkpoint)
   end subroutine comin_main
 
+  !> Ends the run unless radiation is known to read the field that the plugin writes.
   subroutine require_that_radiation_reads(jg, told)
     integer, intent(in) :: jg
-    logical, intent(in) :: told
+    logical, intent(in) :: told  !< whether the user has said that it does
     integer :: verdict
 
     verdict = what_radiation_does(jg)
@@ -88,6 +89,7 @@ contains
     end if
   end subroutine require_that_radiation_reads
 
+  !> Asks ICON to add a domain's output and restart fields.
   subroutine request_fields(jg)
     integer, intent(in) :: jg
     type(field_label), allocatable :: labels(:)
@@ -107,6 +109,7 @@ contains
     end do
   end subroutine request_fields
 
+  !> Finds ICON's own fields, and those that it has added for mloz.
   subroutine find_fields() bind(c, name="mloz_comin_find_fields")
     integer, parameter :: read_and_write = ior(comin_flag_read, comin_flag_write)
     type(field_label), allocatable :: labels(:)
@@ -136,6 +139,7 @@ contains
     end do
   end subroutine find_fields
 
+  !> Finds one field, or ends the run.
   subroutine find(name, jg, access, field)
     character(len=*), intent(in) :: name
     integer, intent(in) :: jg, access
@@ -145,41 +149,43 @@ contains
     if (.not. associated(field)) call refuse("ICON has no field "//trim(name))
   end subroutine find
 
-  !> A domain starts at the first entry point that needs it, because only then is its pressure known.
+  !> Sets a domain up, at the first entry point that needs it. Only then is its pressure known.
   subroutine start_once(jg)
     integer, intent(in) :: jg
     type(t_comin_descrdata_domain), pointer :: patch
     real(real64), pointer :: levels(:, :, :)
+    integer, allocatable :: global_index(:, :)
     type(mloz_status) :: status
 
     if (domains(jg)%started .or. .not. allocated(domains(jg)%file)) return
     patch => comin_descrdata_get_domain(jg)
     levels => comin_var_to_3d(host(jg)%z_mc)
     if (domains(jg)%options%moving_levels) levels => comin_var_to_3d(host(jg)%pres)
-    call start_domain(domains(jg), now(), logical(global%lrestartrun), &
-                      physics_cells(patch%cells%glb_index, patch%cells%decomp_domain, patch%cells%refin_ctrl, &
-                                    global%grf_bdywidth_c), &
-                      patch%cells%clon, patch%cells%clat, levels, comin_var_to_3d(host(jg)%temp), status)
+    global_index = physics_cells(patch%cells%glb_index, patch%cells%decomp_domain, patch%cells%refin_ctrl, &
+                                 global%grf_bdywidth_c)
+    call start_domain(domains(jg), now(), logical(global%lrestartrun), global_index, lon=patch%cells%clon, &
+                      lat=patch%cells%clat, levels=levels, temperature=comin_var_to_3d(host(jg)%temp), status=status)
     call check(status)
     if (comin_parallel_get_host_mpi_rank() /= 0) return
     write (error_unit, "(4a)") " mloz: ", trim(domains(jg)%options%mode), " mode, with ", domains(jg)%file
   end subroutine start_once
 
-  !> So that the initial output has ozone.
+  !> Starts domain 1, so that the initial output has ozone.
   subroutine before_output() bind(c, name="mloz_comin_before_output")
     call start_once(1)
   end subroutine before_output
 
-  !> AES radiation reads a copy of the tracer that is made on entry to physics.
+  !> Writes the ozone tracer of AES physics, whose radiation reads a copy that is made on entry to physics.
   subroutine before_physics() bind(c, name="mloz_comin_before_physics")
     call write_ozone(comin_current_get_domain_id(), to_tracer=.true.)
   end subroutine before_physics
 
+  !> Writes the ozone field of NWP physics.
   subroutine before_radiation() bind(c, name="mloz_comin_before_radiation")
     call write_ozone(comin_current_get_domain_id(), to_tracer=.false.)
   end subroutine before_radiation
 
-  !> On every step, because turbulence mixes the tracer.
+  !> Puts mloz's ozone into ICON's `o3`, if that is of the given kind. It runs every step, as turbulence mixes a tracer.
   subroutine write_ozone(jg, to_tracer)
     integer, intent(in) :: jg
     logical, intent(in) :: to_tracer
@@ -213,17 +219,19 @@ contains
     end do
   end subroutine after_radiation
 
+  !> Adds the step's temperature, and writes the monthly log.
   !> ComIn gives only the date of domain 1, so a nest is sampled when a step of domain 1 ends.
   subroutine after_physics() bind(c, name="mloz_comin_after_physics")
     type(mloz_status) :: status
     type(mloz_report) :: report
     real(real64) :: dt
-    integer :: jg, rank
+    integer :: jg, rank, steps_in_parent
 
     jg = comin_current_get_domain_id()
     if (.not. domains(jg)%started) return
     dt = comin_descrdata_get_timesteplength(1)
-    host(jg)%substeps = mod(host(jg)%substeps + 1, nint(dt/comin_descrdata_get_timesteplength(jg)))
+    steps_in_parent = nint(dt/comin_descrdata_get_timesteplength(jg))
+    host(jg)%substeps = mod(host(jg)%substeps + 1, steps_in_parent)
     if (host(jg)%substeps /= 0) return
     call advance_domain(domains(jg), now(), dt, comin_var_to_3d(host(jg)%temp), comin_var_to_3d(host(jg)%pres), status)
     call check(status)
@@ -234,6 +242,7 @@ contains
     write (error_unit, "(a, i0, 2a)") " mloz: rank ", rank, ", ", trim(log_line(jg, now(), report))
   end subroutine after_physics
 
+  !> Fills the restart fields.
   subroutine before_checkpoint() bind(c, name="mloz_comin_before_checkpoint")
     type(mloz_status) :: status
     integer :: jg
@@ -245,26 +254,30 @@ contains
     end do
   end subroutine before_checkpoint
 
-  !> The end of the step, from text such as 2001-03-01T06:00:00.000.
+  !> Returns the end of the step, which ComIn gives as text such as 2001-03-01T06:00:00.000.
   type(mloz_time) function now()
     character(len=:), allocatable :: text
-    integer :: t, year, month, day, hour, minute
+    integer :: month_at, year, month, day, hour, minute
     real(real64) :: second
 
     call comin_current_get_datetime(text)
-    t = index(text, "T")
-    read (text(:t - 7), *) year
-    read (text(t - 5:), "(4(i2, 1x), f6.0)") month, day, hour, minute, second
+    month_at = index(text, "T") - len("MM-DD")  ! the year has any number of digits
+    read (text(:month_at - 2), *) year
+    read (text(month_at:), "(4(i2, 1x), f6.0)") month, day, hour, minute, second
     now = mloz_time(year, month, day, 3600*hour + 60*minute + second)
   end function now
 
+  !> Ends the run if a call into mloz failed.
   subroutine check(status)
     type(mloz_status), intent(in) :: status
+
     if (status%code /= 0) call refuse(trim(status%message))
   end subroutine check
 
+  !> Ends the run.
   subroutine refuse(text)
     character(len=*), intent(in) :: text
+
     call comin_plugin_finish("mloz", text)
   end subroutine refuse
 

@@ -7,12 +7,14 @@ module mloz_icon_record
 
   character(len=*), parameter :: record_file = "NAMELIST_ICON_output_atm"
   integer, parameter :: radiation_reads = 1, radiation_ignores = 2, cannot_tell = 3
-  integer, parameter :: aes = 2, nwp = 3, unknown = -1
+  integer, parameter :: aes = 2, nwp = 3  !< values of iforcing
+  integer, parameter :: unknown = -1      !< a setting that the file does not show
   !> In NWP physics these values of irad_o3 overwrite the field, or radiate with no ozone whatever it holds.
   integer, parameter :: ignoring_in_nwp(*) = [0, 5, 6, 7, 9, 11, 79, 97]
 
 contains
 
+  !> Returns `radiation_reads`, `radiation_ignores` or `cannot_tell`, for domain `jg`.
   integer function what_radiation_does(jg) result(verdict)
     integer, intent(in) :: jg
     character(len=:), allocatable :: record
@@ -32,7 +34,8 @@ contains
     end select
   end function what_radiation_does
 
-  !> The file in lower case, without the blanks and line ends, which each compiler writes in its own way.
+  !> Reads the file in lower case, without the blanks and line ends, which each compiler writes in its own way.
+  !> A file that cannot be read gives no text.
   subroutine read_record(record)
     character(len=:), allocatable, intent(out) :: record
     integer :: unit, error, bytes, kept, i
@@ -44,8 +47,9 @@ contains
     record = repeat(" ", bytes)
     read (unit, iostat=error) record
     close (unit)
+    if (error /= 0) record = ""
     kept = 0
-    do i = 1, merge(bytes, 0, error == 0)
+    do i = 1, len(record)
       if (lle(record(i:i), " ")) cycle
       kept = kept + 1
       record(kept:kept) = in_lower_case(record(i:i))
@@ -53,6 +57,7 @@ contains
     record = record(:kept)
   end subroutine read_record
 
+  !> Returns the value of an integer setting, or `unknown`.
   integer function setting(record, name)
     character(len=*), intent(in) :: record, name
     integer :: at, error

@@ -21,6 +21,7 @@ module mloz_icon_domain
   integer, parameter :: output = 1, held = 2, temperature_sum = 3, levels_in_force = 4, mean_pressure = 5
   integer, parameter :: surfaces = mloz_restart_fields
 
+  !> The name and the CF attributes of a field.
   type :: field_label
     character(len=24) :: name, units
     character(len=64) :: long_name, standard_name = ""
@@ -34,14 +35,17 @@ module mloz_icon_domain
     real(real64), pointer :: values(:, :) => null()  !< (nproma, nblks)
   end type surface_pointer
 
+  !> mloz's state on one domain, and the fields of ICON's that it fills.
   type :: icon_domain
     character(len=:), allocatable :: file  !< not allocated where mloz is not used
     type(mloz_options) :: options
-    logical :: branch = .false., started = .false., advanced = .false.
+    logical :: branch = .false.    !< whether a restart may come from another set or date
+    logical :: started = .false.   !< whether `start_domain` has succeeded
+    logical :: advanced = .false.  !< whether any step has been added
     type(volume_pointer) :: volume(mean_pressure)
     type(surface_pointer) :: surface(surfaces)
     type(mloz_state) :: state
-    logical, allocatable :: in_use(:, :)  !< (nproma, nblks)
+    logical, allocatable :: in_use(:, :)  !< (nproma, nblks) the cells that physics is called for
     logical, allocatable :: asked(:)  !< (nblks) whether radiation has asked for ozone
     integer :: midnights = 0  !< since this job began
   end type icon_domain
@@ -52,6 +56,7 @@ module mloz_icon_domain
 
 contains
 
+  !> Returns domain `jg` as the namelist describes it.
   function new_domain(settings, jg) result(self)
     type(mloz_settings), intent(in) :: settings
     integer, intent(in) :: jg
@@ -64,15 +69,20 @@ contains
     self%branch = settings%branch
   end function new_domain
 
-  !> The fields on model levels. All go into restart files.
+  !> Returns the labels of the fields on model levels. All go into restart files.
   function volumes(self) result(labels)
     type(icon_domain), intent(in) :: self
     type(field_label), allocatable :: labels(:)
     character(len=24) :: units
     character(len=4) :: fraction
 
-    fraction = merge("mass", "mole", self%options%ozone_units == "kg/kg")
-    units = merge("kg kg-1  ", "mol mol-1", fraction == "mass")
+    if (self%options%ozone_units == "kg/kg") then
+      fraction = "mass"
+      units = "kg kg-1"
+    else
+      fraction = "mole"
+      units = "mol mol-1"
+    end if
     labels = [field_label("mloz_o3", units, "ozone from mloz", fraction//"_fraction_of_ozone_in_air"), &
               field_label("mloz_held", units, "mloz restart: the value held today"), &
               field_label("mloz_sum", "K s", "mloz restart: the sum since midnight"), &
@@ -81,12 +91,14 @@ contains
     if (.not. self%options%moving_levels) labels = labels(:temperature_sum)
   end function volumes
 
+  !> Returns the label of one of the 2-D restart fields.
   type(field_label) function surface(number)
     integer, intent(in) :: number
+
     surface = field_label("mloz_state_"//achar(iachar("0") + number), "1", "mloz restart: the state of a column")
   end function surface
 
-  !> (nproma, nblks) the global index of each cell that physics is called for, and 0 elsewhere.
+  !> Returns (nproma, nblks) the global index of each cell that physics is called for, and 0 elsewhere.
   !> Those are the cells that the rank owns, less a nest's boundary rows.
   pure function physics_cells(glb_index, decomp_domain, refin_ctrl, boundary_rows) result(cells)
     integer, intent(in) :: glb_index(:), decomp_domain(:, :), refin_ctrl(:, :), boundary_rows
@@ -108,7 +120,6 @@ contains
     real(real64), allocatable :: east(:, :), north(:, :)
     logical(c_bool) :: changed
     logical :: restoring
-    integer :: jk
 
     self%in_use = cells > 0
     self%asked = .not. any(self%in_use, dim=1)
@@ -125,12 +136,7 @@ contains
     restoring = restarted .and. filled(self, held)
 
     if (self%options%moving_levels) then
-      if (.not. (restoring .and. filled(self, levels_in_force))) then
-        do jk = 1, size(levels, 2)
-          self%volume(levels_in_force)%values(:, jk, :) = merge(levels(:, jk, :), 0.0_real64, self%in_use)
-          self%volume(mean_pressure)%values(:, jk, :) = self%volume(levels_in_force)%values(:, jk, :)
-        end do
-      end if
+      if (.not. (restoring .and. filled(self, levels_in_force))) call start_mean_pressure(self, levels)
       call mloz_init(self%state, self%file, self%options, cells, east, north, self%volume(levels_in_force)%values, &
                      status)
     else
@@ -142,12 +148,27 @@ contains
     self%started = status%code == 0
   end subroutine start_domain
 
+  !> Starts the two fields of `mloz_follow_pressure` as a new run needs them.
+  subroutine start_mean_pressure(self, pressure)
+    type(icon_domain), intent(inout) :: self
+    real(real64), intent(in) :: pressure(:, :, :)  !< (nproma, nlev, nblks) Pa
+    integer :: jk
+
+    do jk = 1, size(pressure, 2)
+      self%volume(levels_in_force)%values(:, jk, :) = merge(pressure(:, jk, :), 0.0_real64, self%in_use)
+      self%volume(mean_pressure)%values(:, jk, :) = merge(pressure(:, jk, :), 0.0_real64, self%in_use)
+    end do
+  end subroutine start_mean_pressure
+
+  !> Returns whether one of the fields on model levels holds anything but zeros.
   logical function filled(self, field)
     type(icon_domain), intent(in) :: self
     integer, intent(in) :: field
+
     filled = any(self%in_use .and. self%volume(field)%values(:, 1, :) > 0.0_real64)
   end function filled
 
+  !> Gives the restart fields back to the state.
   subroutine restore(self, status)
     type(icon_domain), intent(inout) :: self
     type(mloz_status), intent(out) :: status
@@ -190,7 +211,7 @@ contains
     logical(c_bool) :: changed
 
     self%advanced = .true.
-    self%surface(1)%values = stale
+    self%surface(1)%values = stale  ! until `save_domain` fills the restart fields again
     if (self%options%moving_levels) then
       call mloz_follow_pressure(self%state, time, dt, pressure, self%volume(mean_pressure)%values, &
                                 self%volume(levels_in_force)%values, status)
@@ -199,12 +220,13 @@ contains
     if (status%code /= 0 .or. .not. mloz_ends_day(time, dt)) return
     call mloz_get_diagnostic(self%state, self%volume(output)%values, status)
     self%midnights = self%midnights + 1
+    ! The second midnight ends the job's first whole day.
     if (self%midnights == 2 .and. self%options%mode /= "passive" .and. .not. all(self%asked)) then
       status = mloz_status(1, "radiation has not taken mloz's ozone for a whole day: call mloz_icon_ozone in it")
     end if
   end subroutine advance_domain
 
-  !> `o3` comes with the host's ozone for one block, and leaves with what radiation is to use.
+  !> Puts mloz's ozone over the host's own in one block, for radiation to use.
   !> Threads may call it for different blocks at once.
   subroutine give_ozone(self, o3, jb, status)
     type(icon_domain), intent(inout) :: self
@@ -229,14 +251,15 @@ contains
     if (status%code == 0) call mloz_get_ozone(self%state, o3, jb, 1, size(o3, 1), status)
   end subroutine give_ozone
 
-  !> True for the last step of each month.
+  !> Returns whether this is the last step of each month.
   pure logical function log_is_due(time, dt)
     type(mloz_time), intent(in) :: time
     real(real64), intent(in) :: dt
+
     log_is_due = time%day == 1 .and. mloz_ends_day(time, dt)
   end function log_is_due
 
-  !> The log's line for the month that ends at `time`.
+  !> Returns the log's line for the month that ends at `time`.
   character(len=300) function log_line(jg, time, report)
     integer, intent(in) :: jg
     type(mloz_time), intent(in) :: time

@@ -6,23 +6,26 @@ module mloz_namelist
   private
   public :: mloz_settings, read_settings, in_lower_case
 
-  integer, parameter :: most_domains = 10, path_length = 1024
+  integer, parameter :: max_domains = 10, path_length = 1024
 
+  !> What the namelist holds.
   type :: mloz_settings
     logical :: found = .false.  !< whether the file holds the namelist
-    character(len=path_length) :: file(most_domains) = ""  !< blank for a domain that keeps ICON's ozone
+    character(len=path_length) :: file(max_domains) = ""  !< blank for a domain that keeps ICON's ozone
     type(mloz_options) :: options
-    logical :: branch = .false., radiation_reads_o3 = .false.
+    logical :: branch = .false.              !< whether a restart may come from another set or date
+    logical :: radiation_reads_o3 = .false.  !< what the user tells the plugin, where ICON's settings do not
   end type mloz_settings
 
 contains
 
+  !> Reads and checks &mloz_nml, for a run with so many `domains`. A file without it is no error.
   subroutine read_settings(path, domains, settings, status)
     character(len=*), intent(in) :: path
     integer, intent(in) :: domains
     type(mloz_settings), intent(out) :: settings
     type(mloz_status), intent(out) :: status
-    character(len=path_length) :: file(most_domains)
+    character(len=path_length) :: file(max_domains)
     character(len=24) :: mode, vertical, calendar
     character(len=160) :: cause
     real(real64) :: bottom, top
@@ -64,12 +67,12 @@ contains
     where (file /= "none") settings%file = file
     if (all(settings%options%mode /= [character(len=11) :: "climatology", "passive", "coupled"])) then
       status = mloz_status(1, "&mloz_nml needs mode = 'climatology', 'passive' or 'coupled', not '"//trim(mode)//"'")
-    else if (any(file(:min(domains, most_domains)) == "") .or. domains > most_domains) then
+    else if (any(file(:min(domains, max_domains)) == "") .or. domains > max_domains) then
       status = mloz_status(1, "&mloz_nml needs a file for each domain, or 'none' where ICON's own ozone is to stay")
     end if
   end subroutine read_settings
 
-  !> Leaves the file at the start of the namelist. A read alone cannot tell a missing namelist from a mistyped one.
+  !> Moves to the start of the namelist, if there is one. A read alone cannot tell a missing one from a mistyped one.
   subroutine find_group(unit, found)
     integer, intent(in) :: unit
     logical, intent(out) :: found
@@ -89,11 +92,12 @@ contains
   pure function in_lower_case(text) result(lower)
     character(len=*), intent(in) :: text
     character(len=len(text)) :: lower
+    integer, parameter :: to_lower = iachar("a") - iachar("A")
     integer :: i
 
     lower = text
     do i = 1, len(text)
-      if (lge(text(i:i), "A") .and. lle(text(i:i), "Z")) lower(i:i) = achar(iachar(text(i:i)) + 32)
+      if (lge(text(i:i), "A") .and. lle(text(i:i), "Z")) lower(i:i) = achar(iachar(text(i:i)) + to_lower)
     end do
   end function in_lower_case
 

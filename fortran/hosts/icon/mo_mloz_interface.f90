@@ -29,7 +29,6 @@ module mo_mloz_interface
                               start_domain, advance_domain, give_ozone, save_domain, log_is_due, log_line
   use mloz_namelist, only: mloz_settings, read_settings
   use mo_mloz, only: mloz_time, mloz_status, mloz_report, mloz_get_report
-  use mo_mloz_icon, only: mloz_icon_check
   implicit none
   private
   public :: mloz_icon_construct, mloz_icon_start, mloz_icon_advance, mloz_icon_ozone, mloz_icon_save
@@ -38,6 +37,8 @@ module mo_mloz_interface
   interface mloz_icon_ozone
     module procedure ozone_for_field, ozone_for_block
   end interface mloz_icon_ozone
+
+  integer, parameter :: no_ozone_in_ecrad(2) = [0, 11]  !< values of irad_o3
 
   type(icon_domain), allocatable :: domains(:)
   integer :: timer
@@ -52,7 +53,7 @@ contains
     integer :: jg
 
     call read_settings(get_my_namelist_filename(), n_dom, settings, status)
-    call mloz_icon_check(routine, status)
+    call check(routine, status)
     ! ICON knows its calendar. Radiation takes a mass fraction in NWP, and a mole fraction in AES.
     settings%options%calendar = "proleptic_gregorian"
     if (calendarType() == year_of_365_days) settings%options%calendar = "365_day"
@@ -63,7 +64,7 @@ contains
     if (.not. settings%found) return
 
     if (iforcing /= inwp .and. iforcing /= iaes) call finish(routine, "mloz needs NWP or AES physics")
-    if (iforcing == inwp .and. settings%options%mode /= "passive" .and. (irad_o3 == 0 .or. irad_o3 == 11)) then
+    if (iforcing == inwp .and. settings%options%mode /= "passive" .and. any(irad_o3 == no_ozone_in_ecrad)) then
       call finish(routine, "with irad_o3 = 0 or 11 ecRad uses no ozone at all; choose a climatology, such as 7")
     end if
     if (ltimer) timer = new_timer("mloz")
@@ -73,7 +74,7 @@ contains
     end do
   end subroutine mloz_icon_construct
 
-  !> The data type is that of output; restart files keep all 64 bits.
+  !> Adds a domain's fields to ICON's lists. The data type is that of output; restart files keep all 64 bits.
   !> `lrestart_cont` lets a run start from a restart file that lacks the fields.
   subroutine register_fields(self, jg)
     type(icon_domain), intent(inout) :: self
@@ -105,7 +106,7 @@ contains
     end do
   end subroutine register_fields
 
-  !> Once the initial or restarted state has its pressure, and before any physics.
+  !> Sets every active domain up. Call it once the initial or restarted state has its pressure, before any physics.
   subroutine mloz_icon_start(date)
     type(datetime), intent(in) :: date
     integer :: jg
@@ -115,26 +116,28 @@ contains
     end do
   end subroutine mloz_icon_start
 
+  !> Sets one domain up.
   subroutine start(jg, date, restarted)
     integer, intent(in) :: jg
     type(datetime), intent(in) :: date
     logical, intent(in) :: restarted
     real(real64), pointer :: levels(:, :, :)
+    integer, allocatable :: global_index(:, :)
     type(mloz_status) :: status
 
     associate (self => domains(jg), cells => p_patch(jg)%cells)
       levels => p_nh_state(jg)%metrics%z_mc
       if (self%options%moving_levels) levels => p_nh_state(jg)%diag%pres
-      call start_domain(self, time_of(date), restarted, &
-                        physics_cells(cells%decomp_info%glb_index, cells%decomp_info%decomp_domain, cells%refin_ctrl, &
-                                      grf_bdywidth_c), &
-                        cells%center%lon, cells%center%lat, levels, p_nh_state(jg)%diag%temp, status)
-      call mloz_icon_check("mloz_icon_start", status)
+      global_index = physics_cells(cells%decomp_info%glb_index, cells%decomp_info%decomp_domain, cells%refin_ctrl, &
+                                   grf_bdywidth_c)
+      call start_domain(self, time_of(date), restarted, global_index, lon=cells%center%lon, lat=cells%center%lat, &
+                        levels=levels, temperature=p_nh_state(jg)%diag%temp, status=status)
+      call check("mloz_icon_start", status)
       call message("mloz", trim(self%options%mode)//" mode, with "//self%file)
     end associate
   end subroutine start
 
-  !> After the physics of the step of `dt` seconds that ends at `date`.
+  !> Adds the temperature of the step of `dt` seconds that ends at `date`. Call it after that step's physics.
   subroutine mloz_icon_advance(jg, date, dt)
     integer, intent(in) :: jg
     type(datetime), intent(in) :: date
@@ -150,7 +153,7 @@ contains
     if (ltimer) call timer_start(timer)
     call advance_domain(domains(jg), time_of(date), dt, p_nh_state(jg)%diag%temp, p_nh_state(jg)%diag%pres, status)
     if (ltimer) call timer_stop(timer)
-    call mloz_icon_check("mloz_icon_advance", status)
+    call check("mloz_icon_advance", status)
     if (log_is_due(time_of(date), dt)) call log_month(jg, time_of(date))
   end subroutine mloz_icon_advance
 
@@ -190,10 +193,10 @@ contains
 
     if (.not. domains(jg)%started) return
     call give_ozone(domains(jg), o3, jb, status)
-    call mloz_icon_check("mloz_icon_ozone", status)
+    call check("mloz_icon_ozone", status)
   end subroutine ozone_for_block
 
-  !> Before a restart file is written.
+  !> Fills the restart fields. Call it before a restart file is written.
   subroutine mloz_icon_save()
     type(mloz_status) :: status
     integer :: jg
@@ -201,14 +204,25 @@ contains
     do jg = 1, n_dom
       if (.not. domains(jg)%started) cycle
       call save_domain(domains(jg), status)
-      call mloz_icon_check("mloz_icon_save", status)
+      call check("mloz_icon_save", status)
     end do
   end subroutine mloz_icon_save
 
+  !> Returns one of ICON's dates as mloz takes it.
   type(mloz_time) function time_of(date)
     type(datetime), intent(in) :: date
-    time_of = mloz_time(int(date%date%year), date%date%month, date%date%day, &
-                        3600*date%time%hour + 60*date%time%minute + date%time%second + date%time%ms/1000.0_real64)
+    real(real64) :: seconds
+
+    seconds = 3600*date%time%hour + 60*date%time%minute + date%time%second + date%time%ms/1000.0_real64
+    time_of = mloz_time(int(date%date%year), date%date%month, date%date%day, seconds)
   end function time_of
+
+  !> Ends the run if a call into mloz failed.
+  subroutine check(routine, status)
+    character(len=*), intent(in) :: routine
+    type(mloz_status), intent(in) :: status
+
+    if (status%code /= 0) call finish(routine, trim(status%message))
+  end subroutine check
 
 end module mo_mloz_interface

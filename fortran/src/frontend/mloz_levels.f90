@@ -1,36 +1,55 @@
 !> The weights that take each column between the host's levels and the set's, and their use.
-!> Coordinates rise with height: they are heights, or minus the logarithm of pressure. Levels run from the bottom up.
-!> Columns are numbered by their slots, which are grouped into strips: the kernels' unit of work.
+!>
+!> Levels run from the bottom up, in a coordinate that rises with them: height, or minus the logarithm of pressure.
+!> The host's columns are numbered through all its blocks, as slots. Consecutive slots form strips, which are the
+!> kernels' unit of work, and a slot's place in its strip is its lane.
 module mloz_levels
-  use, intrinsic :: iso_c_binding, only: c_loc
-  use mloz_base, only: i2, i4, i8, sp, dp, max_levels
-  use mloz_device, only: move
+  use mloz_base, only: i2, i4, sp, dp, max_levels, divide_up
   use mloz_vertical, only: solve_spline, evaluate_spline, pick_levels, interpolate_linearly, copy_levels
   implicit none
   private
-  public :: level_tables, upward, kilometres, lane_of, allocate_tables, allow_spline, allow_lines
-  public :: set_spline, set_lines, to_predictors, to_host_levels, move_tables
+  public :: level_weights, strip_part, upward, kilometres, part_from
+  public :: allocate_level_weights, allocate_spline_weights, allocate_linear_weights
+  public :: set_spline_weights, set_linear_weights, to_predictors, to_host_levels
 
   !> A level's pull on the spline falls almost fourfold with each level between, so this many make it 1e-7.
   integer(i4), parameter :: spline_margin = 12
-  real(dp), parameter :: widest_margin = 50.0_dp  !< km; it keeps a thermosphere out
+  real(dp), parameter :: widest_margin = 50.0_dp  !< km; it keeps a thermosphere out of the spline
+  !> Levels that are this close are the same level.
+  real(dp), parameter :: same_height = 0.1_dp, same_log_pressure = 1.0e-5_dp
 
-  type :: level_tables
-    integer(i4) :: host_levels = 0, predictors = 0, ozone_levels = 0, width = 0, strips = 0
-    logical :: pressure = .false.
-    integer(i4) :: lowest_read = 1, highest_read = 0  !< the host's levels that any column needs
-    integer(i2), allocatable :: reach(:, :)  !< (2, slot) the lowest and highest predictor within the host's column
-    integer(i2), allocatable :: below(:, :)  !< (predictor, slot) the host's level at or below it
-    !> These exist once a column needs a spline.
-    real(dp), allocatable :: fraction(:, :)  !< (predictor, slot) of the way to the host's next level
-    real(dp), allocatable :: spacing(:, :, :), inverse_pivot(:, :, :)  !< (lane, host level, strip)
-    !> These exist once a column has other levels than the set's ozone. Both are (host level, slot).
-    integer(i2), allocatable :: ozone_below(:, :)
-    real(sp), allocatable :: ozone_fraction(:, :)
-  end type level_tables
+  type :: level_weights
+    integer(i4) :: nhost = 0   !< the host's levels
+    integer(i4) :: npred = 0   !< the set's predictor levels
+    integer(i4) :: nlev = 0    !< the set's ozone levels
+    integer(i4) :: width = 0   !< lanes in a strip
+    integer(i4) :: nstrip = 0  !< strips
+    logical :: pressure = .false.                     !< whether levels are pressures, or else heights
+    integer(i4) :: lowest_read = 1, highest_read = 0  !< the host's levels whose temperature any column needs
+
+    ! For temperature.
+    integer(i2), allocatable :: covered(:, :, :)  !< (2, lane, strip) the lowest and highest predictor in the column
+    integer(i2), allocatable :: below(:, :, :)    !< (predictor, lane, strip) the host's level at or below it
+    ! The spline's, which exist only if some predictor lies between the host's levels.
+    real(dp), allocatable :: fraction(:, :, :)       !< (predictor, lane, strip) of the way to the host's next level
+    real(dp), allocatable :: spacing(:, :, :)        !< (lane, host level, strip) up to the next level
+    real(dp), allocatable :: inverse_pivot(:, :, :)  !< (lane, host level, strip) of the spline's elimination
+    ! For ozone. They exist only if some column has other levels than the set's ozone.
+    integer(i2), allocatable :: ozone_below(:, :, :)  !< (host level, lane, strip) the set's level at or below it
+    real(sp), allocatable :: ozone_fraction(:, :, :)  !< (host level, lane, strip) of the way to the set's next level
+  end type level_weights
+
+  !> Consecutive slots within one strip.
+  type :: strip_part
+    integer(i4) :: ncol                   !< how many
+    integer(i4) :: first_slot, last_slot
+    integer(i4) :: strip
+    integer(i4) :: first_lane, last_lane
+  end type strip_part
 
 contains
 
+  !> Returns the coordinate that rises with height, for a position in m or in Pa.
   elemental real(dp) function upward(position, pressure)
     real(dp), intent(in) :: position
     logical, intent(in) :: pressure
@@ -39,77 +58,93 @@ contains
     if (pressure) upward = -log(position)
   end function upward
 
-  !> A distance in the coordinate. 5 km is a factor of two in pressure.
+  !> Returns a distance in km as one in the coordinate. 5 km is a factor of two in pressure.
   pure real(dp) function kilometres(distance, pressure)
     real(dp), intent(in) :: distance
     logical, intent(in) :: pressure
+
     kilometres = distance*merge(0.14_dp, 1000.0_dp, pressure)
   end function kilometres
 
-  !> A slot's place in its strip.
-  pure integer(i4) function lane_of(self, slot)
-    type(level_tables), intent(in) :: self
-    integer(i4), intent(in) :: slot
-    lane_of = mod(slot - 1_i4, self%width) + 1_i4
-  end function lane_of
+  !> Returns `ncol` slots from `slot` on, or fewer if their strip ends first.
+  pure type(strip_part) function part_from(self, slot, ncol) result(part)
+    type(level_weights), intent(in) :: self
+    integer(i4), intent(in) :: slot, ncol
 
-  !> Every column starts as one whose lowest levels are the predictors, and whose levels are the set's ozone levels.
-  subroutine allocate_tables(self, host_levels, predictors, ozone_levels, slots, width, pressure, stat)
-    type(level_tables), intent(out) :: self
-    integer(i4), intent(in) :: host_levels, predictors, ozone_levels, slots, width
+    part%strip = (slot - 1_i4)/self%width + 1_i4
+    part%first_lane = mod(slot - 1_i4, self%width) + 1_i4
+    part%last_lane = min(part%first_lane + ncol - 1_i4, self%width)
+    part%ncol = part%last_lane - part%first_lane + 1_i4
+    part%first_slot = slot
+    part%last_slot = slot + part%ncol - 1_i4
+  end function part_from
+
+  !> Makes weights for columns that are on the set's own levels. The `set_` routines change them column by column.
+  subroutine allocate_level_weights(self, nhost, npred, nlev, nslot, width, pressure, stat)
+    type(level_weights), intent(out) :: self
+    integer(i4), intent(in) :: nhost, npred, nlev, nslot, width
     logical, intent(in) :: pressure
     integer(i4), intent(out) :: stat
-    integer(i4) :: j, slot
+    integer(i4) :: j, lane, strip
 
-    self = level_tables(host_levels, predictors, ozone_levels, width, max(1_i4, (slots + width - 1_i4)/width), &
-                        pressure, 1_i4, host_levels)
-    allocate (self%reach(2, width*self%strips), self%below(predictors, width*self%strips), stat=stat)
+    self = level_weights(nhost=nhost, npred=npred, nlev=nlev, width=width, nstrip=max(1_i4, divide_up(nslot, width)), &
+                         pressure=pressure, lowest_read=1_i4, highest_read=nhost)
+    allocate (self%covered(2, width, self%nstrip), self%below(npred, width, self%nstrip), stat=stat)
     if (stat /= 0) return
-    do slot = 1, width*self%strips
-      self%reach(:, slot) = int([1_i4, predictors], i2)
-      self%below(:, slot) = [(int(min(j, host_levels), i2), j=1, predictors)]
+    self%covered(1, :, :) = 1_i2
+    self%covered(2, :, :) = int(npred, i2)
+    do strip = 1, self%nstrip
+      do lane = 1, width
+        do j = 1, npred
+          self%below(j, lane, strip) = int(min(j, nhost), i2)
+        end do
+      end do
     end do
-  end subroutine allocate_tables
+  end subroutine allocate_level_weights
 
-  subroutine allow_spline(self, stat)
-    type(level_tables), intent(inout) :: self
+  !> Adds the spline's arrays if they are absent, with values that change no column's temperature.
+  subroutine allocate_spline_weights(self, stat)
+    type(level_weights), intent(inout) :: self
     integer(i4), intent(inout) :: stat
 
     if (stat /= 0 .or. allocated(self%fraction)) return
-    allocate (self%fraction(self%predictors, self%width*self%strips), &
-              self%inverse_pivot(self%width, self%host_levels, self%strips), source=0.0_dp, stat=stat)
-    if (stat == 0) allocate (self%spacing(self%width, self%host_levels, self%strips), source=1.0_dp, stat=stat)
-  end subroutine allow_spline
+    allocate (self%fraction(self%npred, self%width, self%nstrip), &
+              self%inverse_pivot(self%width, self%nhost, self%nstrip), source=0.0_dp, stat=stat)
+    if (stat /= 0) return
+    allocate (self%spacing(self%width, self%nhost, self%nstrip), source=1.0_dp, stat=stat)
+  end subroutine allocate_spline_weights
 
-  subroutine allow_lines(self, stat)
-    type(level_tables), intent(inout) :: self
+  !> Adds ozone's arrays if they are absent, with values that change no column's ozone.
+  subroutine allocate_linear_weights(self, stat)
+    type(level_weights), intent(inout) :: self
     integer(i4), intent(inout) :: stat
-    integer(i4) :: k, slot
+    integer(i4) :: k, lane, strip
 
     if (stat /= 0 .or. allocated(self%ozone_below)) return
-    allocate (self%ozone_below(self%host_levels, self%width*self%strips), &
-              self%ozone_fraction(self%host_levels, self%width*self%strips), stat=stat)
+    allocate (self%ozone_below(self%nhost, self%width, self%nstrip), &
+              self%ozone_fraction(self%nhost, self%width, self%nstrip), stat=stat)
     if (stat /= 0) return
     self%ozone_fraction = 0.0_sp
-    do slot = 1, self%width*self%strips
-      do k = 1, self%host_levels
-        self%ozone_below(k, slot) = int(min(k, self%ozone_levels), i2)
+    do strip = 1, self%nstrip
+      do lane = 1, self%width
+        do k = 1, self%nhost
+          self%ozone_below(k, lane, strip) = int(min(k, self%nlev), i2)
+        end do
       end do
     end do
-  end subroutine allow_lines
+  end subroutine allocate_linear_weights
 
-  !> For each wanted level, the given level at or below it and the fraction of the way to the next. It is 0 for one
-  !> below them all, and their count plus 1 for one above. Levels within 0.1 m, or about as much in pressure, are the
-  !> same level and get a fraction of exactly 0, so their values do not depend on whether other columns need weights.
+  !> Finds each wanted level among the given ones. One that is the same as a given level gets a fraction of exactly 0,
+  !> so that its value does not depend on whether other columns need interpolation.
   pure subroutine locate(given, wanted, pressure, below, fraction)
-    real(dp), intent(in) :: given(:), wanted(:)
+    real(dp), intent(in) :: given(:), wanted(:)  !< both rise
     logical, intent(in) :: pressure
-    integer(i4), intent(out) :: below(:)
-    real(dp), intent(out) :: fraction(:)
+    integer(i4), intent(out) :: below(:)  !< the given level at or below it; 0 below them all, size(given) + 1 above
+    real(dp), intent(out) :: fraction(:)  !< of the way from there to the next
     integer(i4) :: i, j
     real(dp) :: tolerance
 
-    tolerance = merge(1.0e-5_dp, 0.1_dp, pressure)
+    tolerance = merge(same_log_pressure, same_height, pressure)
     i = 0
     do j = 1, size(wanted, kind=i4)
       do while (i < size(given))
@@ -128,139 +163,149 @@ contains
     end do
   end subroutine locate
 
-  !> Weights for the `used` predictors. `is_read` marks the host's levels that they draw on; if it marks none, the
-  !> host reaches no predictor and nothing has changed.
-  subroutine set_spline(self, slot, host, predictors, used, is_read, stat)
-    type(level_tables), intent(inout) :: self
+  !> Sets the weights that take one slot's temperature to the predictor levels.
+  subroutine set_spline_weights(self, slot, host, predictors, used, is_read, stat)
+    type(level_weights), intent(inout) :: self
     integer(i4), intent(in) :: slot
-    real(dp), intent(in) :: host(:), predictors(:)
-    logical, intent(in) :: used(:)
+    real(dp), intent(in) :: host(:), predictors(:)  !< in the rising coordinate
+    logical, intent(in) :: used(:)                  !< (predictor) whether the regression uses it
+    !> (host level) whether its temperature matters. If none does, the column holds no predictor and nothing is set.
     logical, intent(out) :: is_read(:)
     integer(i4), intent(inout) :: stat
-    integer(i4) :: below(max_levels), n, m, j, lowest, highest, bottom, top
+    integer(i4) :: below(max_levels), j
+    integer(i4) :: lowest, highest  ! predictors
+    integer(i4) :: bottom, top      ! the host's levels at the spline's ends
     real(dp) :: fraction(max_levels)
-    logical :: served(max_levels)
+    logical :: inside(max_levels)
+    type(strip_part) :: at
 
-    n = self%host_levels
-    m = self%predictors
     call locate(host, predictors, self%pressure, below, fraction)
-    served(:m) = used .and. below(:m) >= 1 .and. below(:m) <= n
     is_read = .false.
-    lowest = m + 1_i4
+    lowest = self%npred + 1_i4
     highest = 0
-    do j = 1, m
-      if (.not. served(j)) cycle
+    do j = 1, self%npred
+      inside(j) = used(j) .and. below(j) >= 1 .and. below(j) <= self%nhost
+      if (.not. inside(j)) cycle
       lowest = min(lowest, j)
       highest = j
       is_read(below(j)) = .true.
     end do
     if (highest == 0) return
-    do j = 1, m
-      if (served(j)) cycle
+
+    ! The other predictors' values are never used, but the kernels need a level that is safe to read.
+    do j = 1, self%npred
+      if (inside(j)) cycle
       below(j) = below(lowest)
       fraction(j) = 0.0_dp
     end do
+
     bottom = below(lowest)
     top = bottom
-    if (any(fraction(:m) > 0.0_dp)) then
+    if (any(fraction(:self%npred) > 0.0_dp)) then
       bottom = max(1_i4, below(lowest) - spline_margin)
       top = count(host <= predictors(highest) + kilometres(widest_margin, self%pressure), kind=i4)
-      top = min(n, below(highest) + 1_i4 + spline_margin, max(top, below(highest) + 1_i4))
+      top = max(top, below(highest) + 1_i4)
+      top = min(top, below(highest) + 1_i4 + spline_margin, self%nhost)
       is_read(bottom:top) = .true.
-      call allow_spline(self, stat)
+      call allocate_spline_weights(self, stat)
     end if
-    self%reach(:, slot) = int([lowest, highest], i2)
-    self%below(:, slot) = int(below(:m), i2)
-    if (stat /= 0 .or. .not. allocated(self%fraction)) return
-    self%fraction(:, slot) = fraction(:m)
-    associate (h => self%spacing(lane_of(self, slot), :, (slot - 1)/self%width + 1), &
-               inverse_pivot => self%inverse_pivot(lane_of(self, slot), :, (slot - 1)/self%width + 1))
-      h(:n - 1) = host(2:) - host(:n - 1)
-      inverse_pivot = 0.0_dp
-      do j = bottom + 1_i4, top - 1_i4
-        inverse_pivot(j) = 1.0_dp/(2.0_dp*(h(j - 1) + h(j)) - h(j - 1)*h(j - 1)*inverse_pivot(j - 1))
-      end do
-    end associate
-  end subroutine set_spline
 
-  subroutine set_lines(self, slot, host, ozone_levels, stat)
-    type(level_tables), intent(inout) :: self
+    at = part_from(self, slot, 1_i4)
+    self%covered(1, at%first_lane, at%strip) = int(lowest, i2)
+    self%covered(2, at%first_lane, at%strip) = int(highest, i2)
+    self%below(:, at%first_lane, at%strip) = int(below(:self%npred), i2)
+    if (stat /= 0 .or. .not. allocated(self%fraction)) return
+    self%fraction(:, at%first_lane, at%strip) = fraction(:self%npred)
+    call factorise_spline(host, bottom, top, self%spacing(at%first_lane, :, at%strip), &
+                          self%inverse_pivot(at%first_lane, :, at%strip))
+  end subroutine set_spline_weights
+
+  !> Does the part of `solve_spline` that depends on the levels alone, for a spline from level `bottom` to `top`.
+  pure subroutine factorise_spline(host, bottom, top, h, inverse_pivot)
+    real(dp), intent(in) :: host(:)
+    integer(i4), intent(in) :: bottom, top
+    real(dp), intent(inout) :: h(:)  !< the spacings; the last level has none, and keeps its value
+    real(dp), intent(out) :: inverse_pivot(:)
+    integer(i4) :: k
+
+    do k = 1, size(host, kind=i4) - 1_i4
+      h(k) = host(k + 1) - host(k)
+    end do
+    inverse_pivot = 0.0_dp
+    do k = bottom + 1_i4, top - 1_i4
+      inverse_pivot(k) = 1.0_dp/(2.0_dp*(h(k - 1) + h(k)) - h(k - 1)*h(k - 1)*inverse_pivot(k - 1))
+    end do
+  end subroutine factorise_spline
+
+  !> Sets the weights that take one slot's ozone to the host's levels.
+  subroutine set_linear_weights(self, slot, host, ozone_levels, stat)
+    type(level_weights), intent(inout) :: self
     integer(i4), intent(in) :: slot
-    real(dp), intent(in) :: host(:), ozone_levels(:)
+    real(dp), intent(in) :: host(:), ozone_levels(:)  !< in the rising coordinate
     integer(i4), intent(inout) :: stat
     integer(i4) :: below(max_levels), k
     real(dp) :: fraction(max_levels)
+    logical :: same_levels
+    type(strip_part) :: at
 
     call locate(ozone_levels, host, self%pressure, below, fraction)
-    do k = 1, self%host_levels
-      if (below(k) /= k .or. fraction(k) > 0.0_dp .or. size(host) /= size(ozone_levels)) call allow_lines(self, stat)
+    same_levels = self%nhost == self%nlev
+    do k = 1, self%nhost
+      if (below(k) /= k .or. fraction(k) > 0.0_dp) same_levels = .false.
     end do
+    if (.not. same_levels) call allocate_linear_weights(self, stat)
     if (stat /= 0 .or. .not. allocated(self%ozone_below)) return
-    self%ozone_below(:, slot) = int(below(:size(host)), i2)
-    self%ozone_fraction(:, slot) = real(fraction(:size(host)), sp)
-  end subroutine set_lines
+    at = part_from(self, slot, 1_i4)
+    self%ozone_below(:, at%first_lane, at%strip) = int(below(:self%nhost), i2)
+    self%ozone_fraction(:, at%first_lane, at%strip) = real(fraction(:self%nhost), sp)
+  end subroutine set_linear_weights
 
-  !> For `columns` slots from `slot` on, all in one strip. Predictors beyond a column's reach get finite rubbish.
-  subroutine to_predictors(self, slot, columns, host_values, slope, curvature, values, on_device)
-    type(level_tables), intent(in) :: self
-    integer(i4), intent(in) :: slot, columns
-    real(dp), intent(in) :: host_values(self%width, self%host_levels)
-    real(dp), intent(out) :: slope(self%width, self%host_levels), curvature(self%width, self%host_levels)  !< scratch
-    real(dp), intent(out) :: values(self%predictors, columns)
+  !> Interpolates temperature to the predictor levels. Those outside the host's column get finite but meaningless
+  !> values, which `standardise` does not read.
+  subroutine to_predictors(self, part, temperature, slope, curvature, on_predictors, on_device)
+    type(level_weights), intent(in) :: self
+    type(strip_part), intent(in) :: part
+    real(dp), contiguous, intent(in) :: temperature(:, :)     !< (lane, host level) K
+    real(dp), contiguous, intent(inout) :: slope(:)           !< (lane) scratch
+    real(dp), contiguous, intent(inout) :: curvature(:, :)    !< (lane, host level) scratch
+    real(dp), contiguous, intent(out) :: on_predictors(:, :)  !< (predictor, column of the part) K
     logical, intent(in) :: on_device
-    integer(i4) :: first, last, strip, start
 
-    first = lane_of(self, slot)
-    last = first + columns - 1_i4
-    strip = (slot - 1_i4)/self%width + 1_i4
-    start = slot - first + 1_i4
-    if (.not. allocated(self%fraction)) then
-      call pick_levels(self%width, self%host_levels, self%predictors, first, last, self%below(1, start), host_values, &
-                       values, on_device)
-      return
+    if (allocated(self%fraction)) then
+      call solve_spline(width=self%width, nhost=self%nhost, first=part%first_lane, last=part%last_lane, &
+                        lowest=self%lowest_read, highest=self%highest_read, &
+                        spacing=self%spacing(:, :, part%strip), inverse_pivot=self%inverse_pivot(:, :, part%strip), &
+                        temperature=temperature, slope=slope, curvature=curvature, on_device=on_device)
+      call evaluate_spline(width=self%width, nhost=self%nhost, npred=self%npred, &
+                           first=part%first_lane, last=part%last_lane, highest=self%highest_read, &
+                           below=self%below(:, :, part%strip), fraction=self%fraction(:, :, part%strip), &
+                           spacing=self%spacing(:, :, part%strip), temperature=temperature, curvature=curvature, &
+                           on_predictors=on_predictors, on_device=on_device)
+    else
+      call pick_levels(width=self%width, nhost=self%nhost, npred=self%npred, &
+                       first=part%first_lane, last=part%last_lane, below=self%below(:, :, part%strip), &
+                       temperature=temperature, on_predictors=on_predictors, on_device=on_device)
     end if
-    call solve_spline(self%width, self%host_levels, first, last, self%lowest_read, self%highest_read, &
-                      self%spacing(1, 1, strip), self%inverse_pivot(1, 1, strip), host_values, slope, curvature, &
-                      on_device)
-    call evaluate_spline(self%width, self%host_levels, self%predictors, first, last, self%highest_read, &
-                         self%below(1, start), self%fraction(1, start), self%spacing(1, 1, strip), host_values, &
-                         curvature, values, on_device)
   end subroutine to_predictors
 
-  subroutine to_host_levels(self, slot, columns, profile, ozone, on_device)
-    type(level_tables), intent(in) :: self
-    integer(i4), intent(in) :: slot, columns
-    real(sp), intent(in) :: profile(0:self%ozone_levels + 1, columns)
-    real(sp), intent(inout) :: ozone(self%width, *)
+  !> Interpolates ozone to the host's levels.
+  subroutine to_host_levels(self, part, profile, ozone, on_device)
+    type(level_weights), intent(in) :: self
+    type(strip_part), intent(in) :: part
+    real(sp), contiguous, intent(in) :: profile(0:, :)  !< (0 to ozone level + 1, column of the part) mol/mol
+    real(sp), contiguous, intent(inout) :: ozone(:, :)  !< (lane, host level) mol/mol
     logical, intent(in) :: on_device
-    integer(i4) :: first, last, start
 
-    first = lane_of(self, slot)
-    last = first + columns - 1_i4
-    start = slot - first + 1_i4
     if (allocated(self%ozone_below)) then
-      call interpolate_linearly(self%width, self%ozone_levels, self%host_levels, first, last, &
-                                self%ozone_below(1, start), self%ozone_fraction(1, start), profile, ozone, on_device)
+      call interpolate_linearly(width=self%width, nlev=self%nlev, nhost=self%nhost, &
+                                first=part%first_lane, last=part%last_lane, &
+                                below=self%ozone_below(:, :, part%strip), &
+                                fraction=self%ozone_fraction(:, :, part%strip), &
+                                profile=profile, ozone=ozone, on_device=on_device)
     else
-      call copy_levels(self%width, self%ozone_levels, first, last, profile, ozone, on_device)
+      call copy_levels(width=self%width, nlev=self%nlev, first=part%first_lane, last=part%last_lane, &
+                       profile=profile, ozone=ozone, on_device=on_device)
     end if
   end subroutine to_host_levels
-
-  subroutine move_tables(self, action)
-    type(level_tables), target, intent(in) :: self
-    integer(i4), intent(in) :: action
-
-    call move(action, c_loc(self%reach), size(self%reach, kind=i8), 2_i4)
-    call move(action, c_loc(self%below), size(self%below, kind=i8), 2_i4)
-    if (allocated(self%fraction)) then
-      call move(action, c_loc(self%fraction), size(self%fraction, kind=i8), 8_i4)
-      call move(action, c_loc(self%spacing), size(self%spacing, kind=i8), 8_i4)
-      call move(action, c_loc(self%inverse_pivot), size(self%inverse_pivot, kind=i8), 8_i4)
-    end if
-    if (allocated(self%ozone_below)) then
-      call move(action, c_loc(self%ozone_below), size(self%ozone_below, kind=i8), 2_i4)
-      call move(action, c_loc(self%ozone_fraction), size(self%ozone_fraction, kind=i8), 4_i4)
-    end if
-  end subroutine move_tables
 
 end module mloz_levels

@@ -1,200 +1,225 @@
-!> All that a prediction needs: the set's columns, called sources, and how the host's columns draw on them.
+!> All that a prediction needs: the set's columns in the form that the kernels read, and how the host's draw on them.
+!> A map holds only those of the set's columns that this rank uses, and numbers them in its own order.
 module mloz_map
-  use, intrinsic :: iso_c_binding, only: c_loc
-  use mloz_array_table, only: array_table, predictor, trained, level, harmonic, forcing_term
-  use mloz_base, only: i1, i4, i8, sp, dp, months, max_levels, ozone_floor, mloz_status, bad_argument, fail, failed, &
+  use mloz_base, only: i1, i4, sp, dp, months, max_levels, ozone_floor, mloz_status, bad_argument, fail, failed, &
                        check_memory, text
   use mloz_climate, only: climate_limits
-  use mloz_device, only: move
-  use mloz_levels, only: level_tables, allocate_tables, move_tables, upward
-  use mloz_matrices, only: matrices, allocate_matrices, load_matrix, move_matrices
-  use mloz_profiles, only: mean_ozone, lowest_ozone, highest_ozone
-  use mloz_set, only: mloz_arrays, regression, never_observed
-  use mloz_set_checks, only: check_column
+  use mloz_levels, only: level_weights, allocate_level_weights, upward
+  use mloz_matrices, only: matrices, allocate_matrices, load_matrix
+  use mloz_profiles, only: mean_value, lower_bound, upper_bound
+  use mloz_set, only: mloz_arrays, set_sizes, sizes_of, regression, never_observed
+  use mloz_set_checks, only: check_set_column
   implicit none
   private
-  public :: column_map, allocate_map, load_source, move_map
+  public :: column_map, allocate_map, load_into_map
+
+  real(sp), parameter :: no_upper_bound = 1.0e30_sp  !< mol/mol, for a set that has no bounds
 
   type :: column_map
-    integer(i4) :: predictors = 0, targets = 0, levels = 0, first_target = 0, harmonics = 0, forcing_terms = 0
-    integer(i4) :: sources = 0
-    logical :: on_device = .false.
+    integer(i4) :: nset = 0           !< the set's columns that it holds
+    integer(i4) :: npred = 0          !< predictor levels
+    integer(i4) :: nlev = 0           !< ozone levels
+    integer(i4) :: first_target = 0   !< ozone levels below the targets
+    integer(i4) :: ntarget = 0        !< ozone levels that may have a regression
+    integer(i4) :: nharmonic = 0      !< terms of an annual cycle
+    integer(i4) :: nforcing_term = 0  !< terms of all the forcings together
+    logical :: on_device = .false.    !< whether the arrays have a copy on the GPU, which the kernels then use
 
-    !> The weights are the coefficients times ozone's scale. These arrays all end with the source.
-    type(matrices) :: weights, temperature_harmonics, ozone_harmonics, forcing_effect
-    real(dp), allocatable :: temperature_mean(:, :)
-    real(sp), allocatable :: inverse_scale(:, :)  !< 0 for a level that is no predictor
-    !> (target, 3, source) the mean and the bounds, which are 0 without a regression. They share an array because each
-    !> one that a strip reads costs a wait for the memory.
-    real(sp), allocatable :: typical_ozone(:, :, :)
-    real(sp), allocatable :: climatology(:, :, :)  !< but this is (level, source, month), since a day reads two months
-    real(dp), allocatable :: temperature_levels(:, :), ozone_levels(:, :)  !< freed once they are not needed
-    integer(i4), allocatable :: watched(:, :)  !< (2, source) the lowest and highest predictor that show the climate
-    real(dp), allocatable :: climate_limits(:, :)  !< (2, source) K, for the running mean of their anomaly
+    ! For each of the set's columns.
+    type(matrices) :: weights                !< (target, predictor) mol/mol: the coefficients times ozone's scale
+    type(matrices) :: temperature_harmonics  !< (predictor, harmonic) K
+    type(matrices) :: ozone_harmonics        !< (target, harmonic) mol/mol
+    type(matrices) :: forcing_effect         !< (level, forcing term) mol/mol for each unit of the forcing
+    real(dp), allocatable :: temperature_mean(:, :)  !< (predictor, set column) K
+    real(sp), allocatable :: inverse_scale(:, :)     !< (predictor, set column) 1/K; 0 on a level that is not used
+    !> (target, 3, set column) mol/mol. Both bounds are 0 without a regression. The three share an array because each
+    !> array that a strip reads costs a wait for the memory.
+    real(sp), allocatable :: mean_and_bounds(:, :, :)
+    real(sp), allocatable :: climatology(:, :, :)      !< (level, set column, month) mol/mol; a day reads two months
+    real(dp), allocatable :: temperature_levels(:, :)  !< (predictor, set column) m or Pa; freed if levels are fixed
+    real(dp), allocatable :: ozone_levels(:, :)        !< (level, set column) likewise
+    integer(i4), allocatable :: watched(:, :)          !< (2, set column) the predictors that bound the watched layer
+    real(dp), allocatable :: climate_limits(:, :)      !< (2, set column) K, for the running mean of its anomaly
 
-    type(level_tables) :: tables
-    integer(i4), allocatable :: source(:)  !< (slot) whose weights serve it
-    !> With `regrid`, the means of a slot are a blend of its corners'. Those are places in `listed`, which holds
-    !> sources in the order in which the slots need them, so that neighbouring slots need a short stretch of it.
-    integer(i4), allocatable :: corner(:, :), listed(:)
-    real(sp), allocatable :: share(:, :)
+    ! For each of the host's slots.
+    type(level_weights) :: levels
+    integer(i4), allocatable :: set_column(:)  !< (slot) the one whose weights serve it
+
+    ! Only with `regrid`, where a slot's baseline is a blend of its corners'.
+    !> Set columns in the order in which the slots need them, so that neighbouring slots need a short stretch of the
+    !> list. A column may stand in it more than once.
+    integer(i4), allocatable :: corner_list(:)
+    integer(i4), allocatable :: corner(:, :)  !< (corner, slot) places in `corner_list`
+    real(sp), allocatable :: share(:, :)      !< (corner, slot) weights, which add up to 1
   end type column_map
 
 contains
 
-  !> `set` and `table` give the kind and the sizes only.
-  subroutine allocate_map(map, set, table, sources, slots, host_levels, width, status)
+  !> Allocates a map for `nset` columns of a set, and a host of `nslot` slots and `nhost` levels.
+  subroutine allocate_map(map, set, nset, nslot, nhost, width, status)
     type(column_map), intent(inout) :: map
-    type(mloz_arrays), intent(in) :: set
-    type(array_table), intent(in) :: table
-    integer(i4), intent(in) :: sources, slots, host_levels, width
+    type(mloz_arrays), intent(in) :: set  !< any of its columns, for its kind and its sizes
+    integer(i4), intent(in) :: nset, nslot, nhost
+    integer(i4), intent(in) :: width      !< of a strip
     type(mloz_status), intent(inout) :: status
+    type(set_sizes) :: sizes
     integer(i4) :: stat
-    logical :: stable
+    logical :: sixteen_bits
 
-    if (host_levels > max_levels) then
-      call fail(status, bad_argument, "the host has "//text(host_levels)//" levels; the limit is "//text(max_levels))
+    if (nhost > max_levels) then
+      call fail(status, bad_argument, "the host has "//text(nhost)//" levels; the limit is "//text(max_levels))
     end if
     if (failed(status)) return
-    map%predictors = table%sizes(predictor)
-    map%targets = table%sizes(trained)
-    map%levels = table%sizes(level)
-    map%harmonics = table%sizes(harmonic)
-    map%forcing_terms = table%sizes(forcing_term)
+    sizes = sizes_of(set)
+    map%nset = max(nset, 1_i4)
+    map%npred = sizes%predictors
+    map%nlev = sizes%levels
     map%first_target = set%first_target
-    map%sources = max(sources, 1_i4)
-    stable = associated(set%packed_coefficient)
-    associate (n => map%sources, predictors => map%predictors, targets => map%targets, levels => map%levels)
-      call allocate_tables(map%tables, host_levels, predictors, levels, slots, width, set%vertical == "pressure", stat)
-      call allocate_matrices(map%weights, targets, predictors, n, stable, stat)
-      call allocate_matrices(map%temperature_harmonics, predictors, map%harmonics, n, stable, stat)
-      call allocate_matrices(map%ozone_harmonics, targets, map%harmonics, n, stable, stat)
-      ! The forcings have units of their own, so their effects cannot share a scale.
-      call allocate_matrices(map%forcing_effect, levels, map%forcing_terms, n, .false., stat)
-      if (stat == 0) then
-        allocate (map%temperature_mean(predictors, n), map%inverse_scale(predictors, n), &
-                  map%typical_ozone(targets, 3, n), map%climatology(levels, n, months), &
-                  map%temperature_levels(predictors, n), map%ozone_levels(levels, n), &
-                  map%watched(2, n), map%climate_limits(2, n), stat=stat)
-      end if
-    end associate
+    map%ntarget = sizes%targets
+    map%nharmonic = sizes%harmonics
+    map%nforcing_term = sizes%forcing_terms
+
+    call allocate_level_weights(map%levels, nhost=nhost, npred=map%npred, nlev=map%nlev, nslot=nslot, width=width, &
+                                pressure=set%vertical == "pressure", stat=stat)
+    sixteen_bits = allocated(set%packed_coefficient)
+    call allocate_matrices(map%weights, map%ntarget, map%npred, map%nset, sixteen_bits, stat)
+    call allocate_matrices(map%temperature_harmonics, map%npred, map%nharmonic, map%nset, sixteen_bits, stat)
+    call allocate_matrices(map%ozone_harmonics, map%ntarget, map%nharmonic, map%nset, sixteen_bits, stat)
+    ! The forcings have units of their own, so their effects cannot share a scale.
+    call allocate_matrices(map%forcing_effect, map%nlev, map%nforcing_term, map%nset, sixteen_bits=.false., stat=stat)
+    if (stat == 0) then
+      allocate (map%temperature_mean(map%npred, map%nset), &
+                map%inverse_scale(map%npred, map%nset), &
+                map%mean_and_bounds(map%ntarget, 3, map%nset), &
+                map%climatology(map%nlev, map%nset, months), &
+                map%temperature_levels(map%npred, map%nset), &
+                map%ozone_levels(map%nlev, map%nset), &
+                map%watched(2, map%nset), &
+                map%climate_limits(2, map%nset), stat=stat)
+    end if
     call check_memory(stat, status)
   end subroutine allocate_map
 
-  !> Checks column `place` of `set`, which messages call `name`, and makes it the map's `source`.
-  subroutine load_source(map, source, set, table, place, name, status)
+  !> Checks column `c` of `set`, and makes it the map's set column `s`.
+  subroutine load_into_map(map, s, set, c, label, status)
     type(column_map), intent(inout) :: map
-    integer(i4), intent(in) :: source, place, name
+    integer(i4), intent(in) :: s
     type(mloz_arrays), intent(in) :: set
-    type(array_table), intent(in) :: table
+    integer(i4), intent(in) :: c
+    integer(i4), intent(in) :: label  !< the column's number in messages
     type(mloz_status), intent(inout) :: status
-    real(dp), parameter :: ones(max_levels) = 1.0_dp
-    real(dp) :: factor(map%targets)
-    logical :: fitted(map%targets)
-    integer(i4) :: k
 
-    call check_column(table, place, name, status)
+    call check_set_column(set, c, label, status)
     if (failed(status)) return
-    map%temperature_levels(:, source) = set%temperature_levels(:, place)
-    map%ozone_levels(:, source) = set%ozone_levels(:, place)
-    map%temperature_mean(:, source) = set%temperature_mean(:, place)
-    map%inverse_scale(:, source) = real(real(set%predictor_used(:, place), dp)/set%temperature_scale(:, place), sp)
-    call load_climate(map, source, set, place)
-    fitted = set%status(map%first_target + 1:map%first_target + map%targets, place) == regression
-    associate (typical => map%typical_ozone(:, :, source))
-      typical(:, mean_ozone) = real(set%ozone_mean(:, place), sp)
-      typical(:, lowest_ozone) = ozone_floor
-      typical(:, highest_ozone) = 1.0e30_sp
-      if (associated(set%ozone_lowest)) then
-        typical(:, lowest_ozone) = max(set%ozone_lowest(:, place), ozone_floor)
-        typical(:, highest_ozone) = max(set%ozone_highest(:, place), ozone_floor)
-      end if
-      where (.not. fitted) typical(:, lowest_ozone) = 0.0_sp
-      where (.not. fitted) typical(:, highest_ozone) = 0.0_sp
-    end associate
+    map%temperature_levels(:, s) = set%temperature_levels(:, c)
+    map%ozone_levels(:, s) = set%ozone_levels(:, c)
+    map%temperature_mean(:, s) = set%temperature_mean(:, c)
+    map%inverse_scale(:, s) = real(real(set%predictor_used(:, c), dp)/set%temperature_scale(:, c), sp)
+    if (map%nharmonic > 0) then
+      call load_matrix(map%temperature_harmonics, s, set%temperature_harmonics(:, :, c))
+      call load_matrix(map%ozone_harmonics, s, set%ozone_harmonics(:, :, c))
+    end if
+    call load_regression(map, s, set, c)
+    call load_climatology(map, s, set, c)
+    call load_watched_layer(map, s, set, c)
+  end subroutine load_into_map
 
-    factor = merge(set%ozone_scale(:, place), 0.0_dp, fitted)
-    if (associated(set%packed_coefficient)) then
-      call load_matrix(map%weights, source, real(transpose(set%packed_coefficient(:, :, place)), sp), &
-                       factor*real(set%coefficient_scale(:, place), dp))
+  !> Loads the weights, and ozone's mean and bounds. A target with no regression gets weights and bounds of 0.
+  subroutine load_regression(map, s, set, c)
+    type(column_map), intent(inout) :: map
+    integer(i4), intent(in) :: s, c
+    type(mloz_arrays), intent(in) :: set
+    real(dp) :: ozone_scale(map%ntarget)
+    real(sp) :: lowest(map%ntarget), highest(map%ntarget)
+
+    ozone_scale = set%ozone_scale(:, c)
+    if (allocated(set%ozone_lowest)) then
+      lowest = max(set%ozone_lowest(:, c), ozone_floor)
+      highest = max(set%ozone_highest(:, c), ozone_floor)
     else
-      call load_matrix(map%weights, source, transpose(set%coefficient(:, :, place)), factor)
+      lowest = ozone_floor
+      highest = no_upper_bound
     end if
-    if (map%harmonics > 0) then
-      call load_matrix(map%temperature_harmonics, source, set%temperature_harmonics(:, :, place), ones(:map%predictors))
-      call load_matrix(map%ozone_harmonics, source, set%ozone_harmonics(:, :, place), ones(:map%targets))
+    where (set%status(map%first_target + 1:map%first_target + map%ntarget, c) /= regression)
+      ozone_scale = 0.0_dp
+      lowest = 0.0_sp
+      highest = 0.0_sp
+    end where
+    map%mean_and_bounds(:, mean_value, s) = real(set%ozone_mean(:, c), sp)
+    map%mean_and_bounds(:, lower_bound, s) = lowest
+    map%mean_and_bounds(:, upper_bound, s) = highest
+
+    if (allocated(set%packed_coefficient)) then
+      call load_matrix(map%weights, s, real(transpose(set%packed_coefficient(:, :, c)), sp), &
+                       factor=ozone_scale*real(set%coefficient_scale(:, c), dp))
+    else
+      call load_matrix(map%weights, s, transpose(set%coefficient(:, :, c)), factor=ozone_scale)
     end if
-    associate (observed => [(nearest_observed(set%status(:, place), k), k=1, map%levels)])
-      map%climatology(:, source, :) = set%climatology(observed, :, place)
-      if (map%forcing_terms > 0) then
-        call load_matrix(map%forcing_effect, source, set%forcing_effect(observed, :, place), ones(:map%levels))
-      end if
-    end associate
-  end subroutine load_source
+  end subroutine load_regression
+
+  !> Loads the climatology and the forcings' effect on it. A host needs ozone on every level, so one that was never
+  !> observed takes the nearest that was.
+  subroutine load_climatology(map, s, set, c)
+    type(column_map), intent(inout) :: map
+    integer(i4), intent(in) :: s, c
+    type(mloz_arrays), intent(in) :: set
+    integer(i4) :: observed(map%nlev), k, month
+
+    do k = 1, map%nlev
+      observed(k) = nearest_observed(set%status(:, c), k)
+    end do
+    do month = 1, months
+      map%climatology(:, s, month) = set%climatology(observed, month, c)
+    end do
+    if (map%nforcing_term > 0) call load_matrix(map%forcing_effect, s, set%forcing_effect(observed, :, c))
+  end subroutine load_climatology
+
+  !> Returns the observed level nearest to level `k`, the lower of two that are as near, or `k` if there is none.
+  pure integer(i4) function nearest_observed(level_status, k) result(level)
+    integer(i1), intent(in) :: level_status(:)
+    integer(i4), intent(in) :: k
+    integer(i4) :: distance, side
+
+    do distance = 0, size(level_status, kind=i4)
+      do side = -1, 1, 2
+        level = k + side*distance
+        if (level < 1 .or. level > size(level_status)) cycle
+        if (level_status(level) /= never_observed) return
+      end do
+    end do
+    level = k
+  end function nearest_observed
 
   !> Chooses the watched layer, and the limits of its anomaly. It is the predictors from 32 to 50 km, or else the
   !> nearest below.
-  subroutine load_climate(map, source, set, place)
+  subroutine load_watched_layer(map, s, set, c)
     type(column_map), intent(inout) :: map
-    integer(i4), intent(in) :: source, place
+    integer(i4), intent(in) :: s, c
     type(mloz_arrays), intent(in) :: set
-    real(dp), parameter :: in_metres(3) = [32.0e3_dp, 40.0e3_dp, 50.0e3_dp]
-    real(dp), parameter :: in_pascals(3) = [1000.0_dp, 300.0_dp, 79.0_dp]
-    real(dp) :: height(map%predictors), edges(3), years(2), deviation
-    integer(i4) :: first, last
+    real(dp) :: height(map%npred), at_32_km, at_40_km, at_50_km  ! in the rising coordinate
+    real(dp) :: deviation, coldest_year, warmest_year            ! K
+    integer(i4) :: lowest, highest
 
-    associate (pressure => map%tables%pressure)
+    associate (pressure => map%levels%pressure)
       ! Impossible pressures are refused later, but must not reach the logarithm.
-      height = upward(max(set%temperature_levels(:, place), tiny(0.0_dp)), pressure)
-      edges = upward(merge(in_pascals, in_metres, pressure), pressure)
+      height = upward(max(set%temperature_levels(:, c), tiny(0.0_dp)), pressure)
+      at_32_km = upward(merge(1000.0_dp, 32.0e3_dp, pressure), pressure)
+      at_40_km = upward(merge(300.0_dp, 40.0e3_dp, pressure), pressure)
+      at_50_km = upward(merge(79.0_dp, 50.0e3_dp, pressure), pressure)
     end associate
-    last = max(count(height <= edges(3), kind=i4), 1_i4)
-    first = min(count(height < edges(1), kind=i4) + 1_i4, last)
-    map%watched(:, source) = [first, last]
+    highest = max(count(height <= at_50_km, kind=i4), 1_i4)
+    lowest = min(count(height < at_32_km, kind=i4) + 1_i4, highest)
+    map%watched(:, s) = [lowest, highest]
 
-    years = 0.0_dp
-    if (associated(set%coldest_year)) years = [set%coldest_year(place), set%warmest_year(place)]
-    deviation = sum(set%temperature_scale(first:last, place))/real(last - first + 1, dp)
-    map%climate_limits(:, source) = climate_limits(set%lat(place), height(last) >= edges(2), deviation, years(1), &
-                                                   years(2))
-  end subroutine load_climate
-
-  !> A host needs ozone on every level. Of two that are as near, the lower serves.
-  pure integer(i4) function nearest_observed(point_status, wanted)
-    integer(i1), intent(in) :: point_status(:)
-    integer(i4), intent(in) :: wanted
-    integer(i4) :: distance, side
-
-    do distance = 0, size(point_status, kind=i4)
-      do side = -1, 1, 2
-        nearest_observed = wanted + side*distance
-        if (nearest_observed < 1 .or. nearest_observed > size(point_status)) cycle
-        if (point_status(nearest_observed) /= never_observed) return
-      end do
-    end do
-    nearest_observed = wanted
-  end function nearest_observed
-
-  subroutine move_map(map, action)
-    type(column_map), target, intent(in) :: map
-    integer(i4), intent(in) :: action
-
-    call move_matrices(map%weights, action)
-    call move_matrices(map%temperature_harmonics, action)
-    call move_matrices(map%ozone_harmonics, action)
-    call move_matrices(map%forcing_effect, action)
-    call move_tables(map%tables, action)
-    call move(action, c_loc(map%temperature_mean), size(map%temperature_mean, kind=i8), 8_i4)
-    call move(action, c_loc(map%inverse_scale), size(map%inverse_scale, kind=i8), 4_i4)
-    call move(action, c_loc(map%typical_ozone), size(map%typical_ozone, kind=i8), 4_i4)
-    call move(action, c_loc(map%climatology), size(map%climatology, kind=i8), 4_i4)
-    call move(action, c_loc(map%watched), size(map%watched, kind=i8), 4_i4)
-    call move(action, c_loc(map%climate_limits), size(map%climate_limits, kind=i8), 8_i4)
-    call move(action, c_loc(map%source), size(map%source, kind=i8), 4_i4)
-    if (.not. allocated(map%corner)) return
-    call move(action, c_loc(map%corner), size(map%corner, kind=i8), 4_i4)
-    call move(action, c_loc(map%listed), size(map%listed, kind=i8), 4_i4)
-    call move(action, c_loc(map%share), size(map%share, kind=i8), 4_i4)
-  end subroutine move_map
+    coldest_year = 0.0_dp
+    warmest_year = 0.0_dp
+    if (allocated(set%coldest_year)) then
+      coldest_year = set%coldest_year(c)
+      warmest_year = set%warmest_year(c)
+    end if
+    deviation = sum(set%temperature_scale(lowest:highest, c))/real(highest - lowest + 1, dp)
+    map%climate_limits(:, s) = climate_limits(set%lat(c), height(highest) >= at_40_km, deviation, coldest_year, &
+                                              warmest_year)
+  end subroutine load_watched_layer
 
 end module mloz_map

@@ -1,96 +1,108 @@
-!> A matrix for each column of a set. How they are stored is known only here and in the product's kernel.
+!> A matrix for each column of a set. Only this module and mloz_product know how they are stored.
 module mloz_matrices
-  use, intrinsic :: iso_c_binding, only: c_loc
-  use mloz_base, only: i4, i8, sp, dp
-  use mloz_device, only: move
-  use mloz_product, only: tile_rows, input_multiple, pack_tile, multiply
+  use mloz_base, only: i4, sp, dp, divide_up
+  use mloz_product, only: tile_rows, input_multiple, pack_tile, multiply_packed, multiply_floats
   implicit none
   private
-  public :: matrices, allocate_matrices, load_matrix, apply_matrices, move_matrices
+  public :: matrices, allocate_matrices, load_matrix, apply_matrices
 
+  !> They are stored in 16 bits or in 32. With neither array allocated they have no inputs, and the product is 0.
   type :: matrices
-    integer(i4) :: rows = 0, inputs = 0  !< with their padding: the lengths of the vectors that go out and in
-    integer(i4) :: tiles = 0, sources = 0
-    logical :: sixteen_bits = .false.
-    !> (row of the tile, input or pair of inputs, tile, source). The one that is not in use holds a single matrix.
-    integer(i4), allocatable :: pairs(:, :, :, :)
-    real(sp), allocatable :: floats(:, :, :, :)
+    integer(i4) :: nrow = 0    !< the length of the vectors that go out, padded to whole tiles
+    integer(i4) :: ninput = 0  !< the length of those that come in, padded to a multiple of `input_multiple`
+    integer(i4) :: ntile = 0   !< tiles in each
+    integer(i4) :: nset = 0    !< the set's columns
+    integer(i4), allocatable :: pairs(:, :, :, :)  !< (row of the tile, pair of inputs, tile, set column)
+    real(sp), allocatable :: row_scale(:, :, :)    !< (row of the tile, tile, set column) the unit of `pairs`
+    real(sp), allocatable :: floats(:, :, :, :)    !< (row of the tile, input, tile, set column)
   end type matrices
 
 contains
 
-  !> With no inputs there are no matrices, and the product is 0.
-  subroutine allocate_matrices(self, rows, inputs, sources, sixteen_bits, stat)
+  !> Allocates `nset` matrices of `nrow` by `ninput`, unless `stat` already shows a failure.
+  subroutine allocate_matrices(self, nrow, ninput, nset, sixteen_bits, stat)
     type(matrices), intent(out) :: self
-    integer(i4), intent(in) :: rows, inputs, sources
+    integer(i4), intent(in) :: nrow, ninput, nset
     logical, intent(in) :: sixteen_bits
     integer(i4), intent(inout) :: stat
 
-    self%tiles = (rows + tile_rows - 1_i4)/tile_rows
-    self%rows = tile_rows*self%tiles
-    self%inputs = (inputs + input_multiple - 1_i4)/input_multiple*input_multiple
-    self%sources = sources
-    self%sixteen_bits = sixteen_bits
-    if (stat /= 0 .or. inputs == 0) return
-    allocate (self%pairs(tile_rows, 0:self%inputs/2, self%tiles, merge(sources, 1_i4, sixteen_bits)), &
-              self%floats(tile_rows, self%inputs, self%tiles, merge(1_i4, sources, sixteen_bits)), stat=stat)
+    self%ntile = divide_up(nrow, tile_rows)
+    self%nrow = tile_rows*self%ntile
+    self%ninput = input_multiple*divide_up(ninput, input_multiple)
+    self%nset = nset
+    if (stat /= 0 .or. ninput == 0) return
+    if (sixteen_bits) then
+      allocate (self%pairs(tile_rows, self%ninput/2, self%ntile, nset), &
+                self%row_scale(tile_rows, self%ntile, nset), stat=stat)
+    else
+      allocate (self%floats(tile_rows, self%ninput, self%ntile, nset), stat=stat)
+    end if
   end subroutine allocate_matrices
 
-  !> Row k of the matrix is `values(k, :)` times `factor(k)`.
-  subroutine load_matrix(self, source, values, factor)
+  !> Stores the matrix of set column `s`. Its row k is values(k, :) times factor(k).
+  subroutine load_matrix(self, s, values, factor)
     type(matrices), intent(inout) :: self
-    integer(i4), intent(in) :: source
-    real(sp), contiguous, intent(in) :: values(:, :)
-    real(dp), intent(in) :: factor(:)
-    real(sp) :: tile(tile_rows, self%inputs)
+    integer(i4), intent(in) :: s
+    real(sp), contiguous, intent(in) :: values(:, :)  !< (row, input), without padding
+    real(dp), optional, intent(in) :: factor(:)       !< (row); the default is 1
+    real(sp) :: tile(tile_rows, self%ninput)
     real(dp) :: tile_factor(tile_rows)
-    integer(i4) :: t, before, rows, j
+    integer(i4) :: t, j, first, last, nrow
 
-    do t = 1, self%tiles
-      before = tile_rows*(t - 1_i4)
-      rows = min(tile_rows, size(values, 1, i4) - before)
+    do t = 1, self%ntile
+      first = tile_rows*(t - 1_i4) + 1_i4
+      last = min(tile_rows*t, size(values, 1, i4))
+      nrow = last - first + 1_i4
       tile = 0.0_sp
-      tile_factor = 0.0_dp
-      tile(:rows, :size(values, 2)) = values(before + 1:before + rows, :)
-      tile_factor(:rows) = factor(before + 1:before + rows)
-      if (self%sixteen_bits) then
-        call pack_tile(self%inputs, tile, tile_factor, self%pairs(:, :, t, source))
+      tile(:nrow, :size(values, 2)) = values(first:last, :)
+      tile_factor = 1.0_dp
+      if (present(factor)) tile_factor(:nrow) = factor(first:last)
+
+      if (allocated(self%pairs)) then
+        call pack_tile(self%ninput, tile, tile_factor, self%pairs(:, :, t, s), self%row_scale(:, t, s))
       else
-        do j = 1, self%inputs
-          self%floats(:, j, t, source) = real(real(tile(:, j), dp)*tile_factor, sp)
+        do j = 1, self%ninput
+          self%floats(:, j, t, s) = real(real(tile(:, j), dp)*tile_factor, sp)
         end do
       end if
     end do
   end subroutine load_matrix
 
-  !> y(:, item) is the matrix of `source_of(item)` times x(:, item), or times x(:, 1) if there is only one vector.
-  subroutine apply_matrices(self, items, vectors, source_of, x, y, on_device)
+  !> Multiplies: y(:, c) is the matrix of set_column(c) times x(:, c).
+  subroutine apply_matrices(self, set_column, x, y, on_device)
     type(matrices), intent(in) :: self
-    integer(i4), intent(in) :: items, vectors, source_of(items)
-    real(sp), intent(in) :: x(self%inputs, vectors)
-    real(sp), intent(out) :: y(self%rows*items)
+    integer(i4), contiguous, intent(in) :: set_column(:)  !< (column)
+    real(sp), contiguous, intent(in) :: x(:, :)   !< (input, column); or a single vector, which all columns share
+    real(sp), contiguous, intent(out) :: y(:, :)  !< (row, column)
     logical, intent(in) :: on_device
-    integer(i4) :: i, count
+    integer(i4) :: ncol, nvector
 
-    if (self%inputs > 0) then
-      call multiply(self%tiles, self%inputs, self%sources, items, vectors, source_of, self%sixteen_bits, &
-                    self%pairs, self%floats, x, y, on_device)
-      return
+    ncol = size(set_column, kind=i4)
+    nvector = size(x, 2, i4)
+    if (allocated(self%pairs)) then
+      call multiply_packed(ntile=self%ntile, ninput=self%ninput, nset=self%nset, ncol=ncol, nvector=nvector, &
+                           set_column=set_column, pairs=self%pairs, row_scale=self%row_scale, x=x, y=y, &
+                           on_device=on_device)
+    else if (allocated(self%floats)) then
+      call multiply_floats(ntile=self%ntile, ninput=self%ninput, nset=self%nset, ncol=ncol, nvector=nvector, &
+                           set_column=set_column, weights=self%floats, x=x, y=y, on_device=on_device)
+    else
+      call set_to_zero(self%nrow, ncol, y, on_device)
     end if
-    count = self%rows*items
-    !$acc parallel loop gang worker vector default(present) if(on_device)
-    do i = 1, count
-      y(i) = 0.0_sp
-    end do
   end subroutine apply_matrices
 
-  subroutine move_matrices(self, action)
-    type(matrices), target, intent(in) :: self
-    integer(i4), intent(in) :: action
+  subroutine set_to_zero(nrow, ncol, y, on_device)
+    integer(i4), intent(in) :: nrow, ncol
+    real(sp), intent(out) :: y(nrow, ncol)
+    logical, intent(in) :: on_device
+    integer(i4) :: c, k
 
-    if (self%inputs == 0) return
-    call move(action, c_loc(self%pairs), size(self%pairs, kind=i8), 4_i4)
-    call move(action, c_loc(self%floats), size(self%floats, kind=i8), 4_i4)
-  end subroutine move_matrices
+    !$acc parallel loop gang worker vector collapse(2) default(present) if(on_device)
+    do c = 1, ncol
+      do k = 1, nrow
+        y(k, c) = 0.0_sp
+      end do
+    end do
+  end subroutine set_to_zero
 
 end module mloz_matrices

@@ -1,151 +1,207 @@
-!> The stateless map from temperature to ozone, as a chain of kernels over some columns of one strip.
+!> From a day's temperature to the next day's ozone, as a chain of kernels over some columns of one strip.
+!> It keeps nothing from one call to the next.
 module mloz_prediction
-  use mloz_base, only: i4, sp, dp, max_levels, max_harmonics, max_forcing_terms
+  use mloz_base, only: i2, i4, sp, dp, max_harmonics, max_forcing_terms
   use mloz_blending, only: blend_temperature, blend_ozone
   use mloz_climate, only: layer_anomaly
-  use mloz_levels, only: lane_of, to_predictors, to_host_levels
+  use mloz_levels, only: strip_part, part_from, to_predictors, to_host_levels
   use mloz_map, only: column_map
-  use mloz_matrices, only: apply_matrices
-  use mloz_product, only: tile_rows
-  use mloz_profiles, only: usual_temperature, usual_ozone, standardise, add_response
+  use mloz_matrices, only: matrices, apply_matrices
+  use mloz_profiles, only: baseline_temperature, climatological_ozone, baseline_ozone, standardise, add_response
+  use mloz_work_arrays, only: work_arrays
   implicit none
   private
-  public :: date_terms, strip_width, work_length, stack_length, double_fields, single_fields, given_field, ozone_field
-  public :: anomaly_field, widest_strip, columns_at_once, predict_columns
-
-  !> Work space is some fields of one length, on the stack or on the device. These are their uses.
-  integer(i4), parameter :: given_field = 1, first_scratch = 2, second_scratch = 3, splined = 4, usual_kelvin = 5
-  integer(i4), parameter :: anomaly_field = first_scratch  !< once the spline is done with it
-  integer(i4), parameter :: double_fields = 5
-  integer(i4), parameter :: ozone_field = 1, first_product = 2, second_product = 3, profile = 4, bounds = 5, &
-                            set_profile = 7, set_bounds = 8  ! bounds take two fields
-  integer(i4), parameter :: single_fields = 9
-  integer(i4), parameter :: widest_strip = 32  !< on a CPU
-  integer(i4), parameter :: stack_length = widest_strip/2*(max_levels + tile_rows)  !< 330 kB in all
+  public :: date_terms, next_part, predict_ozone, find_climatology
 
   !> Everything in a prediction that depends on the date alone. The terms are padded with zeros.
   type :: date_terms
-    integer(i4) :: month  !< whose middle came last
-    real(dp) :: weight  !< of the following month
-    real(sp) :: temperature(max_harmonics) = 0.0_sp, ozone(max_harmonics) = 0.0_sp
-    real(sp) :: forcing(max_forcing_terms) = 0.0_sp
+    integer(i4) :: month  !< the month whose middle came last
+    real(dp) :: weight    !< of the following month
+    real(sp) :: temperature(max_harmonics)  !< cosines and sines, for temperature's annual cycle
+    real(sp) :: ozone(max_harmonics)        !< the same for ozone's
+    real(sp) :: forcing(max_forcing_terms)  !< each forcing's departure, alone and times cosines and sines
   end type date_terms
 
 contains
 
-  !> On a CPU, a strip's work stays in the cache. On a GPU it must fill the device.
-  pure integer(i4) function strip_width(most_levels, slots, on_device)
-    integer(i4), intent(in) :: most_levels, slots
-    logical, intent(in) :: on_device
-
-    strip_width = merge(widest_strip, widest_strip/2_i4, work_length(widest_strip, most_levels) <= stack_length)
-    if (on_device) strip_width = min(max(slots, strip_width), 65536_i4)
-  end function strip_width
-
-  pure integer(i4) function work_length(width, most_levels)
-    integer(i4), intent(in) :: width, most_levels
-    work_length = width*(most_levels + tile_rows)
-  end function work_length
-
-  !> How many of the `wanted` slots from `slot` on one call can take: they must lie in one strip, and their corners in
-  !> a stretch of the list that is no longer than a strip.
-  pure integer(i4) function columns_at_once(map, slot, wanted) result(columns)
+  !> Returns as many of the `wanted` slots from `slot` on as one call can take. They lie in one strip, and with
+  !> `regrid` their corners lie in a stretch of the list that is no longer than a strip.
+  pure type(strip_part) function next_part(map, slot, wanted) result(part)
     type(column_map), intent(in) :: map
     integer(i4), intent(in) :: slot, wanted
+    integer(i4) :: first, last
 
-    columns = min(wanted, map%tables%width - lane_of(map%tables, slot) + 1_i4)
+    part = part_from(map%levels, slot, wanted)
     if (.not. allocated(map%corner)) return
-    do while (maxval(map%corner(:, slot:slot + columns - 1)) - minval(map%corner(:, slot:slot + columns - 1)) &
-              >= map%tables%width)
-      columns = (columns + 1_i4)/2_i4
+    do
+      call find_stretch(map, part, first, last)
+      if (last - first < map%levels%width) exit
+      part = part_from(map%levels, slot, (part%ncol + 1_i4)/2_i4)
     end do
-  end function columns_at_once
+  end function next_part
 
-  !> From the `given_field`, in K, to the `ozone_field`, in mol/mol. Both are (lane, host level), bottom first.
-  !> The `anomaly_field` gets each column's anomaly in the watched layer, in K, from its first element on.
-  !> Without `regression` it gives the climatology, and needs no temperature.
-  subroutine predict_columns(map, slot, columns, terms, regression, length, doubles, singles, counts)
+  !> Finds the stretch of `corner_list` that holds the corners of a part's columns.
+  pure subroutine find_stretch(map, part, first, last)
     type(column_map), intent(in) :: map
-    integer(i4), intent(in) :: slot, columns, length
+    type(strip_part), intent(in) :: part
+    integer(i4), intent(out) :: first, last
+    integer(i4) :: slot, i
+
+    first = huge(0_i4)
+    last = 0
+    do slot = part%first_slot, part%last_slot
+      do i = 1, size(map%corner, 1, i4)
+        first = min(first, map%corner(i, slot))
+        last = max(last, map%corner(i, slot))
+      end do
+    end do
+  end subroutine find_stretch
+
+  !> Predicts `work%ozone` from `work%temperature`. It also fills `work%anomaly`, `n_clipped` and `n_outliers`.
+  subroutine predict_ozone(map, part, terms, work)
+    type(column_map), intent(in) :: map
+    type(strip_part), intent(in) :: part
     type(date_terms), intent(in) :: terms
-    logical, intent(in) :: regression
-    real(dp), intent(inout) :: doubles(length, double_fields)
-    real(sp), intent(inout) :: singles(length, single_fields)
-    integer(i4), intent(inout) :: counts(map%tables%width, 2)  !< of each lane's bounded values and outliers
-    integer(i4) :: lane
+    type(work_arrays), intent(inout) :: work
 
     if (allocated(map%corner)) then
-      call blend_usual_state(map, slot, columns, terms, regression, length, doubles, singles)
+      call blend_baselines(map, part, terms, work)
     else
-      call usual_state(map, columns, map%source(slot), terms, regression, singles(1, first_product), &
-                       singles(1, second_product), doubles(1, usual_kelvin), singles(1, profile), singles(1, bounds))
+      call find_baselines(map, map%set_column(part%first_slot:part%last_slot), terms, work, &
+                          temperature=work%baseline, profile=work%profile, lowest=work%lowest, highest=work%highest)
     end if
-    if (regression) then
-      lane = lane_of(map%tables, slot)
-      call to_predictors(map%tables, slot, columns, doubles(1, given_field), doubles(1, first_scratch), &
-                         doubles(1, second_scratch), doubles(1, splined), map%on_device)
-      call standardise(map%predictors, map%weights%inputs, map%sources, columns, map%source(slot), &
-                       map%tables%reach(1, slot), map%inverse_scale, doubles(1, splined), doubles(1, usual_kelvin), &
-                       singles(1, first_product), counts(lane, 2), map%on_device)
-      call layer_anomaly(map%predictors, map%sources, columns, map%source(slot), map%tables%reach(1, slot), &
-                         map%watched, map%inverse_scale, doubles(1, splined), doubles(1, usual_kelvin), &
-                         doubles(1, anomaly_field), map%on_device)
-      call apply_matrices(map%weights, columns, columns, map%source(slot), singles(1, first_product), &
-                          singles(1, second_product), map%on_device)
-      call add_response(map%levels, map%first_target, map%targets, map%weights%rows, columns, &
-                        singles(1, second_product), singles(1, bounds), singles(1, profile), counts(lane, 1), &
-                        map%on_device)
-    end if
-    call to_host_levels(map%tables, slot, columns, singles(1, profile), singles(1, ozone_field), map%on_device)
-  end subroutine predict_columns
+    call to_predictors(map%levels, part, work%temperature, work%slope, work%curvature, work%on_predictors, &
+                       map%on_device)
+    call regress(map, part%ncol, map%set_column(part%first_slot:part%last_slot), &
+                 map%levels%covered(:, part%first_lane:part%last_lane, part%strip), work)
+    call to_host_levels(map%levels, part, work%profile, work%ozone, map%on_device)
+  end subroutine predict_ozone
 
-  !> What is usual for this date in some of the set's columns: temperature, ozone, and ozone's bounds.
-  subroutine usual_state(map, items, source_of, terms, regression, annual_cycle, forced, kelvin, ozone, ozone_bounds)
+  !> Adds the response to `work%on_predictors` to the baseline ozone in `work%profile`.
+  subroutine regress(map, ncol, set_column, covered, work)
     type(column_map), intent(in) :: map
-    integer(i4), intent(in) :: items, source_of(items)
-    type(date_terms), intent(in) :: terms
-    logical, intent(in) :: regression
-    real(sp), intent(out) :: annual_cycle(*), forced(*)  !< scratch
-    real(dp), intent(out) :: kelvin(*)
-    real(sp), intent(out) :: ozone(*), ozone_bounds(*)
+    integer(i4), intent(in) :: ncol
+    integer(i4), intent(in) :: set_column(ncol)  !< whose weights serve each column
+    integer(i2), intent(in) :: covered(2, ncol)  !< the lowest and highest predictor inside the host's column
+    type(work_arrays), intent(inout) :: work
 
-    if (regression) then
-      call apply_matrices(map%temperature_harmonics, items, 1_i4, source_of, terms%temperature, annual_cycle, &
-                          map%on_device)
-      call usual_temperature(map%predictors, map%temperature_harmonics%rows, map%sources, items, source_of, &
-                             map%temperature_mean, annual_cycle, kelvin, map%on_device)
-      call apply_matrices(map%ozone_harmonics, items, 1_i4, source_of, terms%ozone, annual_cycle, map%on_device)
-    end if
-    call apply_matrices(map%forcing_effect, items, 1_i4, source_of, terms%forcing, forced, map%on_device)
-    call usual_ozone(map%levels, map%first_target, map%targets, map%ozone_harmonics%rows, map%forcing_effect%rows, &
-                     map%sources, items, source_of, terms%month, terms%weight, regression, map%climatology, &
-                     map%typical_ozone, annual_cycle, forced, ozone, ozone_bounds, map%on_device)
-  end subroutine usual_state
+    call standardise(npred=map%npred, ninput=map%weights%ninput, nset=map%nset, ncol=ncol, set_column=set_column, &
+                     covered=covered, inverse_scale=map%inverse_scale, temperature=work%on_predictors, &
+                     baseline=work%baseline, x=work%x, n_outliers=work%n_outliers, on_device=map%on_device)
+    call layer_anomaly(npred=map%npred, nset=map%nset, ncol=ncol, set_column=set_column, covered=covered, &
+                       watched=map%watched, inverse_scale=map%inverse_scale, temperature=work%on_predictors, &
+                       baseline=work%baseline, anomaly=work%anomaly, on_device=map%on_device)
+    call apply_matrices(map%weights, set_column, work%x(:, :ncol), work%response, map%on_device)
+    call add_response(nlev=map%nlev, first_target=map%first_target, ntarget=map%ntarget, nrow=map%weights%nrow, &
+                      ncol=ncol, response=work%response, lowest=work%lowest, highest=work%highest, &
+                      profile=work%profile, n_clipped=work%n_clipped, on_device=map%on_device)
+  end subroutine regress
 
-  !> With `regrid`: the usual state of all the columns' corners, and then of the columns.
-  subroutine blend_usual_state(map, slot, columns, terms, regression, length, doubles, singles)
+  !> Puts today's climatology into `work%ozone`. It needs no temperature.
+  subroutine find_climatology(map, part, terms, work)
     type(column_map), intent(in) :: map
-    integer(i4), intent(in) :: slot, columns, length
+    type(strip_part), intent(in) :: part
     type(date_terms), intent(in) :: terms
-    logical, intent(in) :: regression
-    real(dp), intent(inout) :: doubles(length, double_fields)
-    real(sp), intent(inout) :: singles(length, single_fields)
-    integer(i4) :: corners, first, items
+    type(work_arrays), intent(inout) :: work
+    integer(i4) :: first, last
 
-    corners = size(map%corner, 1, i4)
-    first = minval(map%corner(:, slot:slot + columns - 1))
-    items = maxval(map%corner(:, slot:slot + columns - 1)) - first + 1_i4
-    call usual_state(map, items, map%listed(first), terms, regression, singles(1, first_product), &
-                     singles(1, second_product), doubles(1, first_scratch), singles(1, set_profile), &
-                     singles(1, set_bounds))
-    call blend_ozone(map%levels + 2_i4, corners, items, columns, first, map%corner(1, slot), map%share(1, slot), &
-                     singles(1, set_profile), singles(1, profile), map%on_device)
-    if (.not. regression) return
-    call blend_ozone(2_i4*map%targets, corners, items, columns, first, map%corner(1, slot), map%share(1, slot), &
-                     singles(1, set_bounds), singles(1, bounds), map%on_device)
-    call blend_temperature(map%predictors, corners, map%sources, items, columns, first, map%listed(first), &
-                           map%corner(1, slot), map%share(1, slot), map%inverse_scale, doubles(1, first_scratch), &
-                           doubles(1, second_scratch), doubles(1, usual_kelvin), map%on_device)
-  end subroutine blend_usual_state
+    if (allocated(map%corner)) then
+      call find_stretch(map, part, first, last)
+      call climatology_of(map, map%corner_list(first:last), terms, work%forced, work%corner_profile)
+      call blend_profiles(map, part, first, last, work%corner_profile, work%profile)
+    else
+      call climatology_of(map, map%set_column(part%first_slot:part%last_slot), terms, work%forced, work%profile)
+    end if
+    call to_host_levels(map%levels, part, work%profile, work%ozone, map%on_device)
+  end subroutine find_climatology
+
+  !> Finds today's climatology in some of the set's columns.
+  subroutine climatology_of(map, set_column, terms, forced, profile)
+    type(column_map), intent(in) :: map
+    integer(i4), contiguous, intent(in) :: set_column(:)
+    type(date_terms), intent(in) :: terms
+    real(sp), contiguous, intent(out) :: forced(:, :)    !< (row, column) mol/mol, the forcings' part of it
+    real(sp), contiguous, intent(out) :: profile(0:, :)  !< (0 to ozone level + 1, column) mol/mol
+
+    call apply_to_terms(map%forcing_effect, set_column, terms%forcing, forced, map%on_device)
+    call climatological_ozone(nlev=map%nlev, nrow=map%forcing_effect%nrow, nset=map%nset, &
+                              ncol=size(set_column, kind=i4), set_column=set_column, month=terms%month, &
+                              weight=terms%weight, climatology=map%climatology, forced=forced, profile=profile, &
+                              on_device=map%on_device)
+  end subroutine climatology_of
+
+  !> Finds what some of the set's columns expect today: temperature, the ozone that goes with it, and ozone's bounds.
+  subroutine find_baselines(map, set_column, terms, work, temperature, profile, lowest, highest)
+    type(column_map), intent(in) :: map
+    integer(i4), contiguous, intent(in) :: set_column(:)
+    type(date_terms), intent(in) :: terms
+    type(work_arrays), intent(in) :: work                    !< only for the annual cycles and the forcings' effect
+    real(dp), contiguous, intent(out) :: temperature(:, :)   !< (predictor, column) K
+    real(sp), contiguous, intent(out) :: profile(0:, :)      !< (0 to ozone level + 1, column) mol/mol
+    real(sp), contiguous, intent(out) :: lowest(:, :), highest(:, :)  !< (target, column) mol/mol
+    integer(i4) :: ncol
+
+    ncol = size(set_column, kind=i4)
+    call apply_to_terms(map%temperature_harmonics, set_column, terms%temperature, work%temperature_cycle, map%on_device)
+    call baseline_temperature(npred=map%npred, nrow=map%temperature_harmonics%nrow, nset=map%nset, ncol=ncol, &
+                              set_column=set_column, mean=map%temperature_mean, annual_cycle=work%temperature_cycle, &
+                              baseline=temperature, on_device=map%on_device)
+
+    call apply_to_terms(map%ozone_harmonics, set_column, terms%ozone, work%ozone_cycle, map%on_device)
+    call climatology_of(map, set_column, terms, work%forced, profile)
+    call baseline_ozone(nlev=map%nlev, first_target=map%first_target, ntarget=map%ntarget, &
+                        ncycle=map%ozone_harmonics%nrow, nforced=map%forcing_effect%nrow, nset=map%nset, ncol=ncol, &
+                        set_column=set_column, mean_and_bounds=map%mean_and_bounds, annual_cycle=work%ozone_cycle, &
+                        forced=work%forced, profile=profile, lowest=lowest, highest=highest, on_device=map%on_device)
+  end subroutine find_baselines
+
+  !> With `regrid`: finds the baselines of the columns' corners, and blends them into those of the columns.
+  subroutine blend_baselines(map, part, terms, work)
+    type(column_map), intent(in) :: map
+    type(strip_part), intent(in) :: part
+    type(date_terms), intent(in) :: terms
+    type(work_arrays), intent(inout) :: work
+    integer(i4) :: first, last
+
+    call find_stretch(map, part, first, last)
+    call find_baselines(map, map%corner_list(first:last), terms, work, temperature=work%corner_baseline, &
+                        profile=work%corner_profile, lowest=work%corner_lowest, highest=work%corner_highest)
+    call blend_profiles(map, part, first, last, work%corner_profile, work%profile)
+    call blend_profiles(map, part, first, last, work%corner_lowest, work%lowest)
+    call blend_profiles(map, part, first, last, work%corner_highest, work%highest)
+    call blend_temperature(npred=map%npred, ncorner=size(map%corner, 1, i4), nset=map%nset, ncol=part%ncol, &
+                           first=first, last=last, set_column=map%corner_list(first:last), &
+                           corner=map%corner(:, part%first_slot:part%last_slot), &
+                           share=map%share(:, part%first_slot:part%last_slot), inverse_scale=map%inverse_scale, &
+                           at_corners=work%corner_baseline, total_share=work%total_share, blended=work%baseline, &
+                           on_device=map%on_device)
+  end subroutine blend_baselines
+
+  !> Blends profiles of ozone from the stretch of corners `first` to `last` to a part's columns.
+  subroutine blend_profiles(map, part, first, last, at_corners, blended)
+    type(column_map), intent(in) :: map
+    type(strip_part), intent(in) :: part
+    integer(i4), intent(in) :: first, last
+    real(sp), contiguous, intent(in) :: at_corners(:, :)
+    real(sp), contiguous, intent(out) :: blended(:, :)
+
+    call blend_ozone(nlev=size(blended, 1, i4), ncorner=size(map%corner, 1, i4), ncol=part%ncol, first=first, &
+                     last=last, corner=map%corner(:, part%first_slot:part%last_slot), &
+                     share=map%share(:, part%first_slot:part%last_slot), at_corners=at_corners, blended=blended, &
+                     on_device=map%on_device)
+  end subroutine blend_profiles
+
+  !> Multiplies each column's matrix by the same vector of the date's terms.
+  subroutine apply_to_terms(effects, set_column, terms, y, on_device)
+    type(matrices), intent(in) :: effects
+    integer(i4), contiguous, intent(in) :: set_column(:)
+    real(sp), contiguous, target, intent(in) :: terms(:)
+    real(sp), contiguous, intent(out) :: y(:, :)
+    logical, intent(in) :: on_device
+    real(sp), pointer, contiguous :: one_vector(:, :)
+
+    one_vector(1:effects%ninput, 1:1) => terms
+    call apply_matrices(effects, set_column, one_vector, y, on_device)
+  end subroutine apply_to_terms
 
 end module mloz_prediction

@@ -1,55 +1,68 @@
-!> What a host writes in its log each month: how far its climate is from the set's, and how often the bounds act.
+!> What a host writes in its log: how far its climate is from the set's, and how often the bounds act.
 module mloz_reporting
-  use mloz_base, only: i4, dp, message_length, decimal
-  use mloz_climate, only: tropics_edge, month_days, month_anomaly, month_clipped
-  use mloz_device, only: to_host
-  use mloz_domain, only: mloz_state, slot_of, move_columns
+  use mloz_base, only: i4, i8, dp, message_length, decimal
+  use mloz_climate, only: tropics_edge
+  use mloz_device, only: fetch_columns
+  use mloz_domain, only: domain_state, set_column_of
   implicit none
   private
-  public :: mloz_report, mloz_get_report, mloz_report_line, mloz_needs_attention
+  public :: mloz_report, get_report, get_counters, mloz_report_line, mloz_needs_attention
 
-  real(dp), parameter :: little_room = 1.0_dp  !< K
+  real(dp), parameter :: little_room = 1.0_dp    !< K
   real(dp), parameter :: many_clipped = 0.01_dp  !< a share of the predicted values
 
   !> The calendar month so far, or since this job began. Over ranks, take the least `room` and add up the others.
   type, bind(c) :: mloz_report
-    real(dp) :: predicted = 0.0_dp  !< ozone values
-    real(dp) :: clipped = 0.0_dp  !< those that were held at a bound
-    real(dp) :: tropical_days = 0.0_dp  !< days, summed over the columns within 30 degrees of the equator
+    real(dp) :: predicted = 0.0_dp         !< ozone values
+    real(dp) :: clipped = 0.0_dp           !< those that were clipped to a bound
+    real(dp) :: tropical_days = 0.0_dp     !< days, summed over the columns within 30 degrees of the equator
     real(dp) :: tropical_anomaly = 0.0_dp  !< K, the upper stratosphere's anomaly summed over those
-    real(dp) :: room = huge(0.0_dp)  !< K, from the nearest column's running mean to its limit; negative beyond it
+    real(dp) :: room = huge(0.0_dp)        !< K, from the nearest column's running mean to its limit; negative beyond it
   end type mloz_report
 
 contains
 
-  !> Sums this rank's columns. Call it outside any parallel region.
-  subroutine mloz_get_report(self, report)
-    type(mloz_state), intent(in) :: self
+  !> Sums the month's figures over this rank's columns.
+  subroutine get_report(self, report)
+    type(domain_state), intent(in) :: self
     type(mloz_report), intent(out) :: report
-    integer(i4) :: c, b, source
+    integer(i4) :: c, b, s
 
     if (.not. self%ready) return
-    call move_columns(self, to_host)
-    do b = 1, self%blocks
+    call fetch_columns(self)
+    do b = 1, self%nblock
       do c = 1, self%block_length
         if (self%global_index(c, b) <= 0) cycle
-        source = self%map%source(slot_of(self, c, b))
-        associate (month => self%month(:, c, b), running => self%running_anomaly(c, b), &
-                   limits => self%map%climate_limits(:, source))
-          report%predicted = report%predicted + month(month_days)*real(self%map%targets, dp)
-          report%clipped = report%clipped + month(month_clipped)
-          report%room = min(report%room, running - limits(1), limits(2) - running)
-          if (abs(self%source_lat(source)) > tropics_edge) cycle
-          report%tropical_days = report%tropical_days + month(month_days)
-          report%tropical_anomaly = report%tropical_anomaly + month(month_anomaly)
-        end associate
+        s = set_column_of(self, c, b)
+        report%predicted = report%predicted + real(self%month_days(c, b)*self%map%ntarget, dp)
+        report%clipped = report%clipped + real(self%month_clipped(c, b), dp)
+        report%room = min(report%room, self%running_anomaly(c, b) - self%map%climate_limits(1, s), &
+                          self%map%climate_limits(2, s) - self%running_anomaly(c, b))
+        if (abs(self%set_lat(s)) <= tropics_edge) then
+          report%tropical_days = report%tropical_days + real(self%month_days(c, b), dp)
+          report%tropical_anomaly = report%tropical_anomaly + self%month_anomaly(c, b)
+        end if
       end do
     end do
-  end subroutine mloz_get_report
+  end subroutine get_report
 
-  !> Whether the run is near a stop, or the bounds shape its ozone.
+  !> Sums the run's counters over this rank's columns.
+  subroutine get_counters(self, n_clipped, n_outliers)
+    type(domain_state), intent(in) :: self
+    integer(i8), intent(out) :: n_clipped, n_outliers
+
+    n_clipped = 0
+    n_outliers = 0
+    if (.not. self%ready) return
+    call fetch_columns(self)
+    n_clipped = sum(self%n_clipped)
+    n_outliers = sum(self%n_outliers)
+  end subroutine get_counters
+
+  !> Returns whether the run is near a stop, or the bounds shape its ozone.
   pure logical function mloz_needs_attention(report)
     type(mloz_report), intent(in) :: report
+
     mloz_needs_attention = report%room < little_room .or. report%clipped > many_clipped*report%predicted
   end function mloz_needs_attention
 

@@ -1,189 +1,256 @@
-!> Whether a set's arrays are whole and sound, and the fingerprint that tells one set from another.
+!> Checks that a set's arrays belong together, and that their values are possible.
 module mloz_set_checks
-  use, intrinsic :: iso_c_binding, only: c_f_pointer
-  use mloz_array_table, only: array_table, table_entry, values_in, predictor, trained, level, month, harmonic, &
-                              forcing_term, forcing, column
-  use mloz_base, only: i1, i2, i4, i8, sp, dp, months, max_levels, max_harmonics, max_forcing_terms, mloz_status, &
+  use mloz_base, only: i1, i2, i4, sp, dp, months, max_levels, max_harmonics, max_forcing_terms, mloz_status, &
                        bad_argument, bad_file, fail, failed, text, lies_within
-  use mloz_set, only: mloz_arrays
+  use mloz_set, only: mloz_arrays, set_sizes, sizes_of, never_observed
   implicit none
   private
-  public :: check_sizes, check_arrays, check_column, fingerprint, same_set
+  public :: check_set, check_set_column, max_longitude, max_latitude, min_level, max_level
 
-  !> Format 1's restarts hold only the part of a fingerprint that lies below this.
-  real(dp), parameter :: short_fingerprints = 2.0_dp**24
+  !> The limits are generous, so a value beyond them is damage.
+  real(dp), parameter :: max_longitude = 720.0_dp, max_latitude = 91.0_dp  !< degrees, of either sign
+  real(dp), parameter :: min_level = -1.0e4_dp, max_level = 1.0e6_dp       !< m or Pa
+  real(dp), parameter :: max_kelvin = 1.0e3_dp
+  real(dp), parameter :: min_temperature_scale = 1.0e-9_dp  !< K; the library divides by it
+  real(dp), parameter :: max_ozone = 1.0e-3_dp              !< mol/mol
+  real(dp), parameter :: max_coefficient = 1.0e9_dp
+  real(dp), parameter :: max_number = 1.0e30_dp             !< for what has no natural limit; below netCDF's fill value
+  integer(i2), parameter :: max_packed = 32766              !< netCDF's fill value is -32767
+
+  !> Returns whether all values are from -limit to limit, and none is NaN.
+  interface all_below
+    module procedure all_below_1d, all_below_2d, all_below_packed
+  end interface all_below
 
 contains
 
-  !> Needs only the attributes of `set`, and the table's sizes.
-  subroutine check_sizes(set, table, status)
+  !> Checks all of a set but the values in its columns, of which it may have any number.
+  subroutine check_set(set, absence_code, status)
     type(mloz_arrays), intent(in) :: set
-    type(array_table), intent(in) :: table
+    integer(i4), intent(in) :: absence_code  !< the error for a missing array
     type(mloz_status), intent(inout) :: status
 
-    associate (n => table%sizes)
-      if (minval(n([predictor, trained, level])) < 1 .or. maxval(n([predictor, trained, level])) > max_levels) then
-        call fail(status, bad_file, "the set has "//text(n(predictor))//" predictors and "//text(n(level)) &
-                  //" ozone levels, and mo_mloz takes 1 to "//text(max_levels))
-      else if (n(month) /= months) then
-        call fail(status, bad_file, "the climatology has "//text(n(month))//" months")
-      else if (n(harmonic) > max_harmonics .or. mod(n(harmonic), 2_i4) /= 0) then
-        call fail(status, bad_file, "the set has "//text(n(harmonic))//" harmonic terms, and mo_mloz takes an even " &
-                  //"number up to "//text(max_harmonics))
-      else if (n(forcing_term) > min(max_forcing_terms, (max_harmonics + 1_i4)*min(n(forcing), max_forcing_terms)) &
-               .or. mod(n(forcing_term), 2_i4*max(1_i4, min(n(forcing), max_forcing_terms))) /= n(forcing)) then
-        call fail(status, bad_file, "the set has "//text(n(forcing_term))//" terms for "//text(n(forcing)) &
-                  //" forcings; each needs the same odd number, up to "//text(max_forcing_terms)//" in all")
-      else if (set%first_target < 0 .or. set%first_target > n(level) - n(trained)) then
-        call fail(status, bad_file, "first_target "//text(set%first_target)//" does not fit "//text(n(level)) &
-                  //" levels")
-      else if (set%vertical /= "height" .and. set%vertical /= "pressure") then
-        call fail(status, bad_file, "the set's vertical is '"//trim(set%vertical)//"', not height or pressure")
+    call check_presence(set, absence_code, status)
+    if (failed(status)) return
+    call check_sizes(set, sizes_of(set), status)
+    call check_shapes(set, sizes_of(set), status)
+    if (allocated(set%forcing_reference)) then
+      if (.not. all(lies_within(set%forcing_reference, -max_number, max_number))) then
+        call fail(status, bad_file, "forcing_reference has a missing or impossible value")
       end if
-    end associate
-  end subroutine check_sizes
+    end if
+    if (allocated(set%scenario)) then
+      if (.not. all(lies_within(set%scenario, -max_number, max_number))) then
+        call fail(status, bad_file, "scenario has a missing or impossible value")
+      end if
+    end if
+  end subroutine check_set
 
-  !> That the arrays belong together. `code` is the error for one that is absent.
-  subroutine check_arrays(set, table, code, status)
+  !> Checks that the set has the arrays that every set needs, and both or neither of each pair.
+  subroutine check_presence(set, code, status)
     type(mloz_arrays), intent(in) :: set
-    type(array_table), intent(in) :: table
     integer(i4), intent(in) :: code
     type(mloz_status), intent(inout) :: status
-    integer(i4) :: i
 
-    do i = 1, table%count
-      call need(table%entries(i)%name, table%entries(i)%exists .or. .not. table%entries(i)%required)
-    end do
-    call need("coefficient", associated(set%coefficient) .or. associated(set%packed_coefficient))
-    call need("coefficient_scale", associated(set%coefficient_scale) .or. .not. associated(set%packed_coefficient))
-    call need("pair of harmonics", associated(set%temperature_harmonics) .eqv. associated(set%ozone_harmonics))
-    call need("pair of bounds", associated(set%ozone_lowest) .eqv. associated(set%ozone_highest))
-    call need("pair of extreme years", associated(set%coldest_year) .eqv. associated(set%warmest_year))
-    call need("forcing_reference", associated(set%forcing_effect) .eqv. associated(set%forcing_reference))
-    if (table%misshapen /= "") then
-      call fail(status, bad_argument, trim(table%misshapen)//" does not have the shape of the other arrays")
-    end if
-    call check_sizes(set, table, status)
-    do i = 1, table%count
-      associate (entry => table%entries(i))
-        if (failed(status) .or. .not. entry%exists .or. entry%dimensions(entry%rank) == column) cycle
-        if (is_sound(entry, values_in(table, entry, entry%rank), 1_i4)) cycle
-        call fail(status, bad_file, trim(entry%name)//" has a missing or impossible value")
-      end associate
-    end do
-  contains
-    subroutine need(name, there)
-      character(len=*), intent(in) :: name
-      logical, intent(in) :: there
-      if (.not. there) call fail(status, code, "the set has no "//trim(name))
-    end subroutine need
-  end subroutine check_arrays
-
-  !> Keeps damaged numbers from overflowing or reaching the ozone.
-  subroutine check_column(table, place, name, status)
-    type(array_table), intent(in) :: table
-    integer(i4), intent(in) :: place, name  !< the column's, in the arrays and in messages
-    type(mloz_status), intent(inout) :: status
-    integer(i4) :: i
-
-    do i = 1, table%count
-      associate (entry => table%entries(i))
-        if (.not. entry%exists .or. entry%dimensions(entry%rank) /= column) cycle
-        if (is_sound(entry, values_in(table, entry, entry%rank - 1_i4), place)) cycle
-        call fail(status, bad_file, trim(entry%name)//" of column "//text(name)//" is missing or impossible")
-      end associate
-    end do
-  end subroutine check_column
-
-  !> Whether the `place`-th run of `length` values lies within the entry's limits.
-  logical function is_sound(entry, length, place)
-    type(table_entry), intent(in) :: entry
-    integer(i8), intent(in) :: length
-    integer(i4), intent(in) :: place
-    real(dp), pointer, contiguous :: doubles(:, :)
-    integer(i4), allocatable :: words(:)
-
-    if (entry%bytes == 8) then
-      call c_f_pointer(entry%address, doubles, [length, int(place, i8)])
-      is_sound = all(lies_within(doubles(:, place), entry%lowest, entry%highest))
-      return
-    end if
-    call read_words(entry, length, place, words)
-    if (entry%bytes == 4) then
-      ! The bits of magnitudes are ordered as they are, with NaN on top.
-      is_sound = maxval(iand(words, huge(0_i4))) <= transfer(real(entry%highest, sp), 0_i4)
+    call need("lon", allocated(set%lon))
+    call need("lat", allocated(set%lat))
+    call need("temperature_levels", allocated(set%temperature_levels))
+    call need("ozone_levels", allocated(set%ozone_levels))
+    call need("predictor_used", allocated(set%predictor_used))
+    call need("status", allocated(set%status))
+    call need("temperature_mean", allocated(set%temperature_mean))
+    call need("temperature_scale", allocated(set%temperature_scale))
+    call need("ozone_mean", allocated(set%ozone_mean))
+    call need("ozone_scale", allocated(set%ozone_scale))
+    call need("climatology", allocated(set%climatology))
+    if (allocated(set%packed_coefficient)) then
+      call need("coefficient_scale", allocated(set%coefficient_scale))
     else
-      is_sound = real(minval(words), dp) >= entry%lowest .and. real(maxval(words), dp) <= entry%highest
+      call need("coefficient", allocated(set%coefficient))
     end if
-  end function is_sound
+    call need("pair of harmonics", allocated(set%temperature_harmonics) .eqv. allocated(set%ozone_harmonics))
+    call need("pair of bounds", allocated(set%ozone_lowest) .eqv. allocated(set%ozone_highest))
+    call need("pair of extreme years", allocated(set%coldest_year) .eqv. allocated(set%warmest_year))
+    call need("forcing_reference", allocated(set%forcing_effect) .eqv. allocated(set%forcing_reference))
+  contains
+    subroutine need(name, is_there)
+      character(len=*), intent(in) :: name
+      logical, intent(in) :: is_there
 
-  !> The `place`-th run of `length` values, taken as integers of at most four bytes.
-  subroutine read_words(entry, length, place, words)
-    type(table_entry), intent(in) :: entry
-    integer(i8), intent(in) :: length
-    integer(i4), intent(in) :: place
-    integer(i4), allocatable, intent(out) :: words(:)
-    integer(i1), pointer, contiguous :: bytes(:, :)
-    integer(i2), pointer, contiguous :: shorts(:, :)
-    integer(i4), pointer, contiguous :: longs(:, :)
+      if (.not. is_there) call fail(status, code, "the set has no "//name)
+    end subroutine need
+  end subroutine check_presence
 
-    select case (entry%bytes)
-    case (1)
-      call c_f_pointer(entry%address, bytes, [length, int(place, i8)])
-      words = int(bytes(:, place), i4)
-    case (2)
-      call c_f_pointer(entry%address, shorts, [length, int(place, i8)])
-      words = int(shorts(:, place), i4)
-    case default
-      call c_f_pointer(entry%address, longs, [length*entry%bytes/4, int(place, i8)])
-      words = longs(:, place)
-    end select
-  end subroutine read_words
-
-  !> A whole number below 2**53 that depends on each of the column's arrays.
-  real(dp) function fingerprint(set, table, place)
+  !> Checks that the sizes are ones that the library can take, and that the attributes agree with them.
+  subroutine check_sizes(set, n, status)
     type(mloz_arrays), intent(in) :: set
-    type(array_table), intent(in) :: table
-    integer(i4), intent(in) :: place
-    integer(i8), parameter :: short_prime = 16777213_i8, long_prime = 268435399_i8
-    integer(i8) :: short, long, weighted
-    integer(i4), allocatable :: words(:)
-    integer(i4) :: i, k
+    type(set_sizes), intent(in) :: n
+    type(mloz_status), intent(inout) :: status
 
-    long = 0
-    do i = 1, table%count
-      associate (entry => table%entries(i))
-        if (.not. entry%exists .or. entry%dimensions(entry%rank) /= column) cycle
-        call read_words(entry, values_in(table, entry, entry%rank - 1_i4), place, words)
-        weighted = 0
-        do k = 1, size(words, kind=i4)
-          weighted = weighted + int(k, i8)*int(words(k), i8)
-        end do
-        long = modulo(long + modulo(weighted, long_prime), long_prime)
-      end associate
-    end do
-    short = bit_sum(real(set%ozone_mean(:, place), sp)) + bit_sum(real(set%temperature_mean(:, place), sp)) &
-            + bit_sum(real(set%temperature_scale(:, place), sp))
-    do i = 1, merge(table%sizes(trained), 0_i4, associated(set%coefficient))
-      short = short + bit_sum(set%coefficient(:, i, place))
-    end do
-    fingerprint = real(modulo(short, short_prime), dp) + short_fingerprints*real(long + 1, dp)
-  end function fingerprint
+    if (min(n%predictors, n%targets, n%levels) < 1 .or. max(n%predictors, n%targets, n%levels) > max_levels) then
+      call fail(status, bad_file, "the set has "//text(n%predictors)//" predictors and "//text(n%levels) &
+                //" ozone levels, and mo_mloz takes 1 to "//text(max_levels))
+    else if (size(set%climatology, 2) /= months) then
+      call fail(status, bad_file, "the climatology has "//text(size(set%climatology, 2, i4))//" months")
+    else if (n%harmonics > max_harmonics .or. mod(n%harmonics, 2_i4) /= 0) then
+      call fail(status, bad_file, "the set has "//text(n%harmonics)//" harmonic terms, and mo_mloz takes an even " &
+                //"number up to "//text(max_harmonics))
+    else if (.not. terms_fit_forcings(n%forcing_terms, n%forcings)) then
+      call fail(status, bad_file, "the set has "//text(n%forcing_terms)//" terms for "//text(n%forcings) &
+                //" forcings; each needs the same odd number, up to "//text(max_forcing_terms)//" in all")
+    else if (set%first_target < 0 .or. set%first_target > n%levels - n%targets) then
+      call fail(status, bad_file, "first_target "//text(set%first_target)//" does not fit "//text(n%levels)//" levels")
+    else if (set%vertical /= "height" .and. set%vertical /= "pressure") then
+      call fail(status, bad_file, "the set's vertical is '"//trim(set%vertical)//"', not height or pressure")
+    end if
+  end subroutine check_sizes
 
-  pure integer(i8) function bit_sum(values)
-    real(sp), intent(in) :: values(:)
-    integer(i4) :: i
+  !> Returns whether each forcing has a constant term and the same number of pairs of harmonics.
+  pure logical function terms_fit_forcings(terms, forcings) result(fit)
+    integer(i4), intent(in) :: terms, forcings
+    integer(i4) :: each
 
-    bit_sum = 0
+    if (forcings == 0) then
+      fit = terms == 0
+    else
+      each = terms/forcings
+      fit = terms == each*forcings .and. mod(each, 2_i4) == 1
+      fit = fit .and. each <= max_harmonics + 1 .and. terms <= max_forcing_terms
+    end if
+  end function terms_fit_forcings
+
+  !> Checks that every array has the shape that the sizes `n` give it.
+  subroutine check_shapes(set, n, status)
+    type(mloz_arrays), intent(in) :: set
+    type(set_sizes), intent(in) :: n
+    type(mloz_status), intent(inout) :: status
+
+    call check("lat", shape(set%lat, i4), [n%columns])
+    call check("temperature_levels", shape(set%temperature_levels, i4), [n%predictors, n%columns])
+    call check("ozone_levels", shape(set%ozone_levels, i4), [n%levels, n%columns])
+    call check("predictor_used", shape(set%predictor_used, i4), [n%predictors, n%columns])
+    call check("status", shape(set%status, i4), [n%levels, n%columns])
+    call check("temperature_mean", shape(set%temperature_mean, i4), [n%predictors, n%columns])
+    call check("temperature_scale", shape(set%temperature_scale, i4), [n%predictors, n%columns])
+    call check("ozone_mean", shape(set%ozone_mean, i4), [n%targets, n%columns])
+    call check("ozone_scale", shape(set%ozone_scale, i4), [n%targets, n%columns])
+    call check("climatology", shape(set%climatology, i4), [n%levels, months, n%columns])
+    if (allocated(set%coefficient)) then
+      call check("coefficient", shape(set%coefficient, i4), [n%predictors, n%targets, n%columns])
+    end if
+    if (allocated(set%packed_coefficient)) then
+      call check("packed_coefficient", shape(set%packed_coefficient, i4), [n%predictors, n%targets, n%columns])
+    end if
+    if (allocated(set%coefficient_scale)) then
+      call check("coefficient_scale", shape(set%coefficient_scale, i4), [n%targets, n%columns])
+    end if
+    if (allocated(set%temperature_harmonics)) then
+      call check("temperature_harmonics", shape(set%temperature_harmonics, i4), [n%predictors, n%harmonics, n%columns])
+      call check("ozone_harmonics", shape(set%ozone_harmonics, i4), [n%targets, n%harmonics, n%columns])
+    end if
+    if (allocated(set%ozone_lowest)) then
+      call check("ozone_lowest", shape(set%ozone_lowest, i4), [n%targets, n%columns])
+      call check("ozone_highest", shape(set%ozone_highest, i4), [n%targets, n%columns])
+    end if
+    if (allocated(set%forcing_effect)) then
+      call check("forcing_effect", shape(set%forcing_effect, i4), [n%levels, n%forcing_terms, n%columns])
+      if (allocated(set%scenario)) call check("scenario", [size(set%scenario, 1, i4)], [n%forcings])
+    end if
+    if (allocated(set%coldest_year)) then
+      call check("coldest_year", shape(set%coldest_year, i4), [n%columns])
+      call check("warmest_year", shape(set%warmest_year, i4), [n%columns])
+    end if
+    if (allocated(set%gain_over_limit)) call check("gain_over_limit", shape(set%gain_over_limit, i4), [n%columns])
+  contains
+    subroutine check(name, actual, expected)
+      character(len=*), intent(in) :: name
+      integer(i4), intent(in) :: actual(:), expected(:)
+
+      if (any(actual /= expected)) call fail(status, bad_argument, name//" does not have the shape of the other arrays")
+    end subroutine check
+  end subroutine check_shapes
+
+  !> Checks the values of one column, so that damaged numbers neither overflow nor reach the ozone.
+  subroutine check_set_column(set, c, label, status)
+    type(mloz_arrays), intent(in) :: set
+    integer(i4), intent(in) :: c      !< the column's place in `set`
+    integer(i4), intent(in) :: label  !< its number in messages
+    type(mloz_status), intent(inout) :: status
+
+    call check("lon", lies_within(set%lon(c), -max_longitude, max_longitude))
+    call check("lat", lies_within(set%lat(c), -max_latitude, max_latitude))
+    call check("temperature_levels", all(lies_within(set%temperature_levels(:, c), min_level, max_level)))
+    call check("ozone_levels", all(lies_within(set%ozone_levels(:, c), min_level, max_level)))
+    if (allocated(set%coefficient)) call check("coefficient", all_below(set%coefficient(:, :, c), max_coefficient))
+    call check("predictor_used", all(set%predictor_used(:, c) == 0_i1 .or. set%predictor_used(:, c) == 1_i1))
+    call check("status", all(set%status(:, c) >= 0_i1 .and. set%status(:, c) <= never_observed))
+    call check("temperature_mean", all(lies_within(set%temperature_mean(:, c), 0.0_dp, max_kelvin)))
+    call check("temperature_scale", all(lies_within(set%temperature_scale(:, c), min_temperature_scale, max_kelvin)))
+    call check("ozone_mean", all(lies_within(set%ozone_mean(:, c), -max_ozone, max_ozone)))
+    call check("ozone_scale", all(lies_within(set%ozone_scale(:, c), 0.0_dp, max_ozone)))
+    call check("climatology", all_below(set%climatology(:, :, c), max_ozone))
+    if (allocated(set%temperature_harmonics)) then
+      call check("temperature_harmonics", all_below(set%temperature_harmonics(:, :, c), max_kelvin))
+      call check("ozone_harmonics", all_below(set%ozone_harmonics(:, :, c), max_ozone))
+    end if
+    if (allocated(set%packed_coefficient)) then
+      call check("packed_coefficient", all_below(set%packed_coefficient(:, :, c), max_packed))
+      call check("coefficient_scale", all_below(set%coefficient_scale(:, c), max_coefficient))
+    end if
+    if (allocated(set%ozone_lowest)) then
+      call check("ozone_lowest", all_below(set%ozone_lowest(:, c), max_ozone))
+      call check("ozone_highest", all_below(set%ozone_highest(:, c), max_ozone))
+    end if
+    if (allocated(set%forcing_effect)) then
+      call check("forcing_effect", all_below(set%forcing_effect(:, :, c), max_coefficient))
+    end if
+    if (allocated(set%coldest_year)) then
+      call check("coldest_year", lies_within(set%coldest_year(c), -max_kelvin, max_kelvin))
+      call check("warmest_year", lies_within(set%warmest_year(c), -max_kelvin, max_kelvin))
+    end if
+    if (allocated(set%gain_over_limit)) then
+      call check("gain_over_limit", lies_within(set%gain_over_limit(c), 0.0_dp, max_number))
+    end if
+  contains
+    subroutine check(name, valid)
+      character(len=*), intent(in) :: name
+      logical, intent(in) :: valid
+
+      if (.not. valid) call fail(status, bad_file, name//" of column "//text(label)//" is missing or impossible")
+    end subroutine check
+  end subroutine check_set_column
+
+  !> These arrays are most of a set, so the loop must vectorise. Its /= springs no floating-point trap on a NaN.
+  pure logical function all_below_1d(values, limit)
+    real(sp), contiguous, intent(in) :: values(:)
+    real(dp), intent(in) :: limit
+    real(sp) :: margin
+    integer(i4) :: i, found
+
+    found = 0
     do i = 1, size(values, kind=i4)
-      bit_sum = bit_sum + transfer(values(i), 0_i4)
+      margin = real(limit, sp) - abs(values(i))
+      if (abs(margin) /= margin) found = 1  ! negative or NaN
     end do
-  end function bit_sum
+    all_below_1d = found == 0
+  end function all_below_1d
 
-  !> Whether a restart's fingerprint, of either length, is this column's.
-  elemental logical function same_set(stored, own)
-    real(dp), intent(in) :: stored, own
-    same_set = abs(stored - merge(modulo(own, short_fingerprints), own, stored < short_fingerprints)) < 0.5_dp
-  end function same_set
+  pure logical function all_below_2d(values, limit)
+    real(sp), contiguous, intent(in) :: values(:, :)
+    real(dp), intent(in) :: limit
+    integer(i4) :: j
+
+    all_below_2d = .true.
+    do j = 1, size(values, 2, i4)
+      if (.not. all_below_1d(values(:, j), limit)) all_below_2d = .false.
+    end do
+  end function all_below_2d
+
+  pure logical function all_below_packed(values, limit)
+    integer(i2), contiguous, intent(in) :: values(:, :)
+    integer(i2), intent(in) :: limit
+
+    all_below_packed = maxval(abs(int(values, i4))) <= limit
+  end function all_below_packed
 
 end module mloz_set_checks

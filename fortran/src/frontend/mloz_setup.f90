@@ -1,284 +1,339 @@
-!> Setting a domain up: begin, load each of the set's columns that is `wanted`, in any order, and finish.
+!> Sets a domain up. It takes three stages, so that a reader never has to hold more than a few of the set's columns:
+!>   1. `begin_setup` decides which of the set's columns the domain needs, and lists them in `file_column`.
+!>   2. `load_column` takes each of them, in any order.
+!>   3. `finish_setup` fits the host's columns to them.
 module mloz_setup
-  use, intrinsic :: iso_c_binding, only: c_loc
-  use mloz_array_table, only: array_table, predictor, level, column
   use mloz_base, only: i1, i4, i8, sp, dp, mloz_status, bad_argument, mismatch, fail, failed, check_memory, text, &
                        lies_within
   use mloz_calendar, only: calendar_named
-  use mloz_climate, only: month_fields
-  use mloz_device, only: move, create_on_device, delete_on_device
-  use mloz_domain, only: mloz_options, mloz_state, slot_of, host_level, no_clock, move_fields
-  use mloz_holding, only: no_ozone
-  use mloz_levels, only: allow_spline, allow_lines
-  use mloz_map, only: allocate_map, load_source, move_map
-  use mloz_options_check, only: check_options
-  use mloz_placing, only: place_column
-  use mloz_position_checks, only: check_degrees, check_position
-  use mloz_prediction, only: strip_width, work_length, double_fields, single_fields
+  use mloz_daily_kernels, only: no_ozone
+  use mloz_device, only: enter_device, exit_device
+  use mloz_domain, only: mloz_options, domain_state, slot_of, host_level
+  use mloz_fingerprint, only: fingerprint
+  use mloz_host_checks, only: check_options, check_degrees, check_position
+  use mloz_levels, only: allocate_spline_weights, allocate_linear_weights
+  use mloz_map, only: allocate_map, load_into_map
   use mloz_regridding, only: choose_corners
-  use mloz_set, only: mloz_arrays, never_observed, table_of
-  use mloz_set_checks, only: check_arrays, fingerprint
+  use mloz_set, only: mloz_arrays, never_observed
+  use mloz_set_checks, only: check_set
+  use mloz_summing, only: no_clock
+  use mloz_vertical_weights, only: fit_column, levels_move
+  use mloz_work_arrays, only: strip_width, allocate_device_space
   implicit none
   private
-  public :: begin_setup, load_column, finish_setup, init_from_arrays, mloz_release
+  public :: setup_from_arrays, check_column_count, place_in_arrays, begin_setup, load_column, finish_setup, release
 
   real(dp), parameter :: ozone_to_air_molar_mass = 47.9982_dp/28.970_dp
 
 contains
 
-  !> For hosts that read and scatter the file by themselves. `set` holds the used slots' columns, in their order;
-  !> with `regrid`, it is the whole set.
-  subroutine init_from_arrays(self, set, options, global_index, lon, lat, levels, status)
-    type(mloz_state), intent(inout) :: self
-    type(mloz_arrays), intent(in) :: set
+  !> Makes all three stages, for a host that reads and scatters the file by itself.
+  subroutine setup_from_arrays(self, set, options, global_index, lon, lat, levels, status)
+    type(domain_state), intent(inout) :: self
+    type(mloz_arrays), intent(in) :: set  !< the used slots' columns, in their order; with `regrid`, the whole set
     type(mloz_options), intent(in) :: options
-    integer(i4), intent(in) :: global_index(:, :)  !< (column, block) from 1; 0 in a slot that holds no column
-    real(dp), intent(in) :: lon(:, :), lat(:, :)  !< (column, block) degrees
-    real(dp), intent(in) :: levels(:, :, :)  !< (column, level, block) m or Pa, in either order
-    type(mloz_status), intent(out) :: status
-    type(array_table) :: table
-    integer(i4) :: source
+    integer(i4), intent(in) :: global_index(:, :)  !< (column, block) from 1; 0 in an empty slot
+    real(dp), intent(in) :: lon(:, :), lat(:, :)   !< (column, block) degrees
+    real(dp), intent(in) :: levels(:, :, :)        !< (column, level, block) m or Pa, in either order
+    type(mloz_status), intent(inout) :: status
+    integer(i4) :: s
 
-    table = table_of(set)
-    call check_arrays(set, table, bad_argument, status)
-    if (table%sizes(column) /= count(global_index > 0) .and. .not. options%regrid) then
-      call fail(status, bad_argument, "the arrays hold "//text(table%sizes(column)) &
-                //" columns, but global_index names "//text(count(global_index > 0, kind=i4)))
+    call check_set(set, bad_argument, status)
+    if (.not. failed(status)) call check_column_count(size(set%lon, kind=i4), options, global_index, status)
+    if (.not. failed(status)) then
+      call begin_setup(self, set, set%lon, set%lat, options, global_index, lon, lat, levels, status)
     end if
     if (.not. failed(status)) then
-      call begin_setup(self, set, table, set%lon, set%lat, options, global_index, lon, lat, levels, status)
-    end if
-    if (.not. failed(status)) then
-      do source = 1, size(self%wanted, kind=i4)
-        call load_column(self, source, set, table, merge(self%wanted(source), source, options%regrid), status)
+      do s = 1, size(self%file_column, kind=i4)
+        call load_column(self, s, set, place_in_arrays(self, s), status)
         if (failed(status)) exit
       end do
     end if
     call finish_setup(self, lon, lat, levels, status)
-  end subroutine init_from_arrays
+  end subroutine setup_from_arrays
 
-  !> Of `set`, which has been checked, it uses only what holds for all columns.
-  subroutine begin_setup(self, set, table, set_lon, set_lat, options, global_index, lon, lat, levels, status)
-    type(mloz_state), intent(inout) :: self
-    type(mloz_arrays), intent(in) :: set
-    type(array_table), intent(in) :: table
-    real(dp), intent(in) :: set_lon(:), set_lat(:)  !< of the whole set; only `regrid` uses them
+  !> Checks that a host's own arrays hold one column for each used slot, unless it regrids.
+  subroutine check_column_count(ncol, options, global_index, status)
+    integer(i4), intent(in) :: ncol  !< in the arrays
+    type(mloz_options), intent(in) :: options
+    integer(i4), intent(in) :: global_index(:, :)
+    type(mloz_status), intent(inout) :: status
+
+    if (options%regrid .or. ncol == count(global_index > 0)) return
+    call fail(status, bad_argument, "the arrays hold "//text(ncol)//" columns, but global_index names " &
+              //text(count(global_index > 0, kind=i4)))
+  end subroutine check_column_count
+
+  !> Returns where a host's own arrays hold the map's set column `s`.
+  pure integer(i4) function place_in_arrays(self, s)
+    type(domain_state), intent(in) :: self
+    integer(i4), intent(in) :: s
+
+    place_in_arrays = merge(self%file_column(s), s, self%options%regrid)
+  end function place_in_arrays
+
+  !> Checks the host's description, and chooses the set's columns. The last five arguments are as above.
+  subroutine begin_setup(self, set, file_lon, file_lat, options, global_index, lon, lat, levels, status)
+    type(domain_state), intent(inout) :: self
+    type(mloz_arrays), intent(in) :: set              !< any of its columns, or none; `check_set` has passed it
+    real(dp), intent(in) :: file_lon(:), file_lat(:)  !< degrees, of the whole set; only `regrid` uses them
     type(mloz_options), intent(in) :: options
     integer(i4), intent(in) :: global_index(:, :)
     real(dp), intent(in) :: lon(:, :), lat(:, :), levels(:, :, :)
     type(mloz_status), intent(inout) :: status
-    integer(i4) :: n, b, slots, width, sources, stat
+    integer(i4) :: slots(2), nslot, nlevel, width, nset, stat
 
-    call mloz_release(self)
-    n = size(levels, 1, i4)
-    b = size(levels, 3, i4)
-    call check_options(options, size(levels, 2, i4), set, table, status)
-    if (any(shape(global_index, i4) /= [n, b] .or. shape(lon, i4) /= [n, b] .or. shape(lat, i4) /= [n, b])) then
-      call fail(status, bad_argument, "global_index, lon and lat must be "//text(n)//" columns by "//text(b) &
-                //" blocks, as levels is")
+    call release(self)
+    self%block_length = size(levels, 1, i4)
+    self%nlev = size(levels, 2, i4)
+    self%nblock = size(levels, 3, i4)
+    call check_options(options, self%nlev, set, status)
+    slots = [self%block_length, self%nblock]
+    if (any(shape(global_index, i4) /= slots .or. shape(lon, i4) /= slots .or. shape(lat, i4) /= slots)) then
+      call fail(status, bad_argument, "global_index, lon and lat must be "//text(self%block_length)//" columns by " &
+                //text(self%nblock)//" blocks, as levels is")
     end if
     if (failed(status)) return
+
     self%options = options
     self%calendar = calendar_named(options%calendar)
     self%ozone_factor = merge(ozone_to_air_molar_mass, 1.0_dp, options%ozone_units == "kg/kg")
+    self%global_index = global_index
+    self%top_first = is_top_first(global_index, levels, options%vertical == "pressure")
     self%lag = set%lag
     self%transferred = set%transferred
-    self%block_length = n
-    self%levels = size(levels, 2, i4)
-    self%blocks = b
-    self%global_index = global_index
-    if (associated(set%scenario) .and. associated(set%forcing_reference)) then
+    if (allocated(set%forcing_effect)) then
       self%forcing = set%scenario - spread(set%forcing_reference, 2, size(set%scenario, 2))
       self%first_forced_month = set%scenario_start
     end if
+    call find_runs(self)
+    call number_used_slots(self, nslot)
 
-    call survey_slots(self, levels, slots)
-    width = strip_width(max(self%levels, maxval(table%sizes([predictor, level]))), slots, logical(options%on_device))
+    nlevel = max(self%nlev, size(set%temperature_levels, 1, i4), size(set%ozone_levels, 1, i4))
+    width = strip_width(nlevel, nslot, logical(options%on_device))
     if (options%regrid) then
       if (.not. options%in_degrees) call check_degrees(global_index, lon, lat, status)
-      call choose_corners(self, set_lon, set_lat, lon, lat, width, status)
+      call choose_corners(self, file_lon, file_lat, lon, lat, width, status)
     else
-      self%wanted = pack(global_index, global_index > 0)
+      self%file_column = pack(global_index, global_index > 0)
     end if
     if (failed(status)) return
-    sources = size(self%wanted, kind=i4)
-    call allocate_map(self%map, set, table, sources, slots, self%levels, width, status)
-    allocate (self%source_lon(sources), self%source_lat(sources), self%fingerprint(sources), &
-              self%observed(2, sources), stat=stat)
+
+    nset = size(self%file_column, kind=i4)
+    call allocate_map(self%map, set, nset=nset, nslot=nslot, nhost=self%nlev, width=width, status=status)
+    allocate (self%set_lon(nset), self%set_lat(nset), self%fingerprint(nset), self%lowest_observed(nset), &
+              self%highest_observed(nset), stat=stat)
     call check_memory(stat, status)
   end subroutine begin_setup
 
-  !> Finds the runs of used slots, the last of them, and the order of the levels. Each gets a source of its own.
-  subroutine survey_slots(self, levels, slots)
-    type(mloz_state), intent(inout) :: self
+  !> Returns whether the host's levels run from the top down. Any column can tell, since `fit_column` refuses one that
+  !> is in the other order or has impossible levels.
+  pure logical function is_top_first(global_index, levels, pressure)
+    integer(i4), intent(in) :: global_index(:, :)
     real(dp), intent(in) :: levels(:, :, :)
-    integer(i4), intent(out) :: slots
-    integer(i4) :: c, b, sources
+    logical, intent(in) :: pressure
+    real(dp) :: first, last
+    integer(i4) :: c, b
 
-    associate (n => self%block_length, used => self%global_index > 0)
-      allocate (self%run_end(n, self%blocks), source=n)
-      allocate (self%map%source(max(1_i4, n*self%blocks)), source=1_i4)
-      slots = 0
-      sources = 0
-      do b = 1, self%blocks
-        do c = n - 1_i4, 1, -1
-          self%run_end(c, b) = merge(self%run_end(c + 1, b), c, used(c, b) .eqv. used(c + 1, b))
-        end do
-        do c = 1, n
-          if (.not. used(c, b)) cycle
-          slots = slot_of(self, c, b)
-          sources = sources + 1_i4
-          self%map%source(slots) = sources
-          ! Any column will do: one in the other order, or with impossible levels, is refused when it is placed.
-          if (.not. all(lies_within(levels(c, [1_i4, self%levels], b), -huge(0.0_dp), huge(0.0_dp)))) cycle
-          self%top_first = levels(c, 1, b) > levels(c, self%levels, b) .neqv. self%options%vertical == "pressure"
-        end do
+    is_top_first = .false.
+    do b = 1, size(levels, 3, i4)
+      do c = 1, size(levels, 1, i4)
+        if (global_index(c, b) <= 0) cycle
+        first = levels(c, 1, b)
+        last = levels(c, size(levels, 2), b)
+        if (.not. all(lies_within([first, last], -huge(0.0_dp), huge(0.0_dp)))) cycle
+        is_top_first = first > last .neqv. pressure
+        return
       end do
-    end associate
-  end subroutine survey_slots
+    end do
+  end function is_top_first
 
-  !> Column `place` of `set` is the one that `source` wants.
-  subroutine load_column(self, source, set, table, place, status)
-    type(mloz_state), intent(inout) :: self
-    integer(i4), intent(in) :: source, place
+  !> Divides each block into runs of slots that are all used, or all empty. The kernels work on one run at a time.
+  subroutine find_runs(self)
+    type(domain_state), intent(inout) :: self
+    integer(i4) :: c, b
+
+    allocate (self%run_end(self%block_length, self%nblock), source=self%block_length)
+    do b = 1, self%nblock
+      do c = self%block_length - 1_i4, 1, -1
+        if (self%global_index(c, b) > 0 .eqv. self%global_index(c + 1, b) > 0) then
+          self%run_end(c, b) = self%run_end(c + 1, b)
+        else
+          self%run_end(c, b) = c
+        end if
+      end do
+    end do
+  end subroutine find_runs
+
+  !> Gives each used slot a set column of its own, in their order. `regrid` then replaces them.
+  subroutine number_used_slots(self, last_slot)
+    type(domain_state), intent(inout) :: self
+    integer(i4), intent(out) :: last_slot  !< that is used
+    integer(i4) :: c, b, nused
+
+    allocate (self%map%set_column(max(1_i4, self%block_length*self%nblock)), source=1_i4)
+    last_slot = 0
+    nused = 0
+    do b = 1, self%nblock
+      do c = 1, self%block_length
+        if (self%global_index(c, b) <= 0) cycle
+        last_slot = slot_of(self, c, b)
+        nused = nused + 1_i4
+        self%map%set_column(last_slot) = nused
+      end do
+    end do
+  end subroutine number_used_slots
+
+  !> Takes column `c` of `set`, which must be the file's column `file_column(s)`.
+  subroutine load_column(self, s, set, c, status)
+    type(domain_state), intent(inout) :: self
+    integer(i4), intent(in) :: s
     type(mloz_arrays), intent(in) :: set
-    type(array_table), intent(in) :: table
+    integer(i4), intent(in) :: c
     type(mloz_status), intent(inout) :: status
     integer(i4) :: k
 
-    call load_source(self%map, source, set, table, place, self%wanted(source), status)
+    call load_into_map(self%map, s, set, c, self%file_column(s), status)
     if (failed(status)) return
-    self%source_lon(source) = set%lon(place)
-    self%source_lat(source) = set%lat(place)
-    self%fingerprint(source) = fingerprint(set, table, place)
-    if (associated(set%gain_over_limit) .and. self%options%mode == "coupled" .and. .not. self%options%allow_unsafe) then
-      if (set%gain_over_limit(place) >= 1.0_dp) then
-        call fail(status, mismatch, "the set is not safe to couple: in its column "//text(self%wanted(source)) &
+    self%set_lon(s) = set%lon(c)
+    self%set_lat(s) = set%lat(c)
+    self%fingerprint(s) = fingerprint(set, c)
+
+    if (allocated(set%gain_over_limit) .and. self%options%mode == "coupled" .and. .not. self%options%allow_unsafe) then
+      if (set%gain_over_limit(c) >= 1.0_dp) then
+        call fail(status, mismatch, "the set is not safe to couple: in its column "//text(self%file_column(s)) &
                   //", ozone's feedback may run away. `mloz check` says why. Train with the default scheme; " &
                   //"allow_unsafe=.true. couples it all the same")
       end if
     end if
-    associate (observed => pack([(k, k=1, self%map%levels)], set%status(:, place) /= never_observed))
-      if (size(observed) > 0) then
-        self%observed(:, source) = observed([1, size(observed)])
-      else
-        call fail(status, mismatch, "column "//text(self%wanted(source))//" has no ozone to give: it was " &
-                  //"never observed")
-      end if
-    end associate
+
+    self%lowest_observed(s) = 0
+    do k = 1, self%map%nlev
+      if (set%status(k, c) == never_observed) cycle
+      if (self%lowest_observed(s) == 0) self%lowest_observed(s) = k
+      self%highest_observed(s) = k
+    end do
+    if (self%lowest_observed(s) == 0) then
+      call fail(status, mismatch, "column "//text(self%file_column(s))//" has no ozone to give: it was never observed")
+    end if
   end subroutine load_column
 
-  !> After a failure it releases everything.
+  !> Fits the host's columns, and makes the domain ready. After a failure in any stage, it releases everything.
   subroutine finish_setup(self, lon, lat, levels, status)
-    type(mloz_state), intent(inout) :: self
-    real(dp), intent(in) :: lon(:, :), lat(:, :), levels(:, :, :)
+    type(domain_state), intent(inout) :: self
+    real(dp), intent(in) :: lon(:, :), lat(:, :), levels(:, :, :)  !< as `begin_setup` had them
     type(mloz_status), intent(inout) :: status
 
-    if (.not. failed(status)) call place_columns(self, lon, lat, levels, status)
+    if (.not. failed(status)) call fit_columns(self, lon, lat, levels, status)
+    if (.not. failed(status)) call find_summed_levels(self)
     if (.not. failed(status)) call allocate_state(self, status)
     if (failed(status)) then
-      call mloz_release(self)
+      call release(self)
       return
     end if
+    if (.not. self%options%moving_levels) deallocate (self%map%temperature_levels, self%map%ozone_levels)
     self%ready = .true.
-    self%map%on_device = self%options%on_device .and. size(self%wanted) > 0
-    call move_everything(self, create_on_device)
+    self%map%on_device = self%options%on_device .and. size(self%file_column) > 0
+    call enter_device(self)
   end subroutine finish_setup
 
-  subroutine place_columns(self, lon, lat, levels, status)
-    type(mloz_state), intent(inout) :: self
+  !> Checks each column's position, and computes its vertical weights.
+  subroutine fit_columns(self, lon, lat, levels, status)
+    type(domain_state), intent(inout) :: self
     real(dp), intent(in) :: lon(:, :), lat(:, :), levels(:, :, :)
     type(mloz_status), intent(inout) :: status
-    integer(i4) :: c, b, k, stat
+    integer(i4) :: c, b, stat
 
-    allocate (self%owned(self%block_length, 2, self%blocks), &
-              self%is_read(self%levels, self%block_length, self%blocks), stat=stat)
-    if (self%options%moving_levels .and. .not. self%options%native_levels) then
+    allocate (self%first_owned(self%block_length, self%nblock), self%last_owned(self%block_length, self%nblock), &
+              self%is_read(self%nlev, self%block_length, self%nblock), stat=stat)
+    if (levels_move(self)) then
       ! Now, because threads will later move levels side by side.
-      call allow_spline(self%map%tables, stat)
-      call allow_lines(self%map%tables, stat)
+      call allocate_spline_weights(self%map%levels, stat)
+      call allocate_linear_weights(self%map%levels, stat)
     end if
     call check_memory(stat, status)
     if (failed(status)) return
-    self%owned(:, 1, :) = 1
-    self%owned(:, 2, :) = 0
+    self%first_owned = 1
+    self%last_owned = 0
     self%is_read = 0_i1
-    do b = 1, self%blocks
+    do b = 1, self%nblock
       do c = 1, self%block_length
         if (self%global_index(c, b) <= 0) cycle
         call check_position(self, c, b, lon(c, b), lat(c, b), status)
-        if (.not. failed(status)) call place_column(self, c, b, levels(c, :, b), status)
+        if (.not. failed(status)) call fit_column(self, c, b, levels(c, :, b), status)
         if (failed(status)) return
       end do
     end do
-    if (.not. self%options%moving_levels) deallocate (self%map%temperature_levels, self%map%ozone_levels)
+  end subroutine fit_columns
 
-    self%first_summed = self%levels
+  !> Finds the range of levels that any column reads. Only those are summed.
+  subroutine find_summed_levels(self)
+    type(domain_state), intent(inout) :: self
+    integer(i4) :: k
+
+    self%first_summed = self%nlev
     self%last_summed = 1
-    do k = 1, self%levels
+    do k = 1, self%nlev
       if (all(self%is_read(k, :, :) == 0)) cycle
       self%first_summed = min(self%first_summed, k)
       self%last_summed = k
     end do
-    self%map%tables%lowest_read = host_level(self, merge(self%last_summed, self%first_summed, self%top_first))
-    self%map%tables%highest_read = host_level(self, merge(self%first_summed, self%last_summed, self%top_first))
-  end subroutine place_columns
+    if (self%top_first) then
+      self%map%levels%lowest_read = host_level(self, self%last_summed)
+      self%map%levels%highest_read = host_level(self, self%first_summed)
+    else
+      self%map%levels%lowest_read = self%first_summed
+      self%map%levels%highest_read = self%last_summed
+    end if
+  end subroutine find_summed_levels
 
+  !> Allocates what changes as the model runs, as it is before the first step.
   subroutine allocate_state(self, status)
-    type(mloz_state), intent(inout) :: self
+    type(domain_state), intent(inout) :: self
     type(mloz_status), intent(inout) :: status
-    integer(i4) :: length, stat
+    integer(i4) :: stat
 
-    associate (n => self%block_length, b => self%blocks, map => self%map)
-      allocate (self%temperature_sum(n, self%first_summed:self%last_summed, b), self%summed_seconds(n, b), &
-                self%clock(n, b), self%ozone(n, self%levels, b), self%ozone_source(n, b), self%renewal(n, b), &
-                self%announced(n, b), self%bounded(n, b), self%outliers(n, b), self%running_anomaly(n, b), &
-                self%month(month_fields, n, b), self%days_on_levels(n, b), stat=stat)
-      if (stat == 0 .and. self%options%on_device) then
-        length = work_length(map%tables%width, max(self%levels, map%predictors, map%levels))
-        allocate (self%doubles(length, double_fields), self%singles(length, single_fields), &
-                  self%counts(map%tables%width, 2), stat=stat)
-      end if
+    associate (ncol => self%block_length, nblock => self%nblock)
+      allocate (self%temperature_sum(ncol, self%first_summed:self%last_summed, nblock), &
+                self%summed_seconds(ncol, nblock), self%clock(ncol, nblock), self%days_on_levels(ncol, nblock), &
+                self%ozone(ncol, self%nlev, nblock), &
+                self%ozone_origin(ncol, nblock), self%update(ncol, nblock), self%host_notified(ncol, nblock), &
+                self%n_clipped(ncol, nblock), self%n_outliers(ncol, nblock), self%running_anomaly(ncol, nblock), &
+                self%month_days(ncol, nblock), self%month_anomaly(ncol, nblock), self%month_clipped(ncol, nblock), &
+                stat=stat)
     end associate
+    if (stat == 0 .and. self%options%on_device) call allocate_device_space(self%work_space, self%map, stat)
     call check_memory(stat, status)
     if (failed(status)) return
     self%temperature_sum = 0.0_dp
     self%summed_seconds = 0.0_dp
     self%clock = no_clock
-    self%ozone = 0.0_sp
-    self%ozone_source = no_ozone
-    self%renewal = no_ozone
-    self%announced = 0
-    self%bounded = 0_i8
-    self%outliers = 0_i8
-    self%running_anomaly = 0.0_dp
-    self%month = 0.0_dp
     self%days_on_levels = 0
+    self%ozone = 0.0_sp
+    self%ozone_origin = no_ozone
+    self%update = no_ozone
+    self%host_notified = 0
+    self%n_clipped = 0_i8
+    self%n_outliers = 0_i8
+    self%running_anomaly = 0.0_dp
+    self%month_days = 0
+    self%month_anomaly = 0.0_dp
+    self%month_clipped = 0
   end subroutine allocate_state
 
-  subroutine move_everything(self, action)
-    type(mloz_state), target, intent(in) :: self
-    integer(i4), intent(in) :: action
+  !> Frees all memory, on the GPU too. The domain can then be set up again.
+  subroutine release(self)
+    type(domain_state), intent(inout) :: self
 
-    if (.not. self%map%on_device) return
-    call move_map(self%map, action)
-    call move_fields(self, action)
-    call move(action, c_loc(self%doubles), size(self%doubles, kind=i8), 8_i4)
-    call move(action, c_loc(self%singles), size(self%singles, kind=i8), 4_i4)
-    call move(action, c_loc(self%counts), size(self%counts, kind=i8), 4_i4)
-  end subroutine move_everything
-
-  !> Frees all memory, on the device too. The state can then be set up again.
-  subroutine mloz_release(self)
-    type(mloz_state), intent(inout) :: self
-
-    call move_everything(self, delete_on_device)
+    call exit_device(self)
     call clear(self)
-  contains
-    subroutine clear(state)
-      type(mloz_state), intent(out) :: state
-      state%ready = .false.
-    end subroutine clear
-  end subroutine mloz_release
+  end subroutine release
+
+  !> intent(out) frees every array, and gives every other component its default.
+  subroutine clear(self)
+    type(domain_state), intent(out) :: self
+
+    self%ready = .false.
+  end subroutine clear
 
 end module mloz_setup

@@ -1,75 +1,67 @@
 !> Set-up from a coefficient file. A rank reads only the columns that it needs, a few at a time.
 module mloz_file
-  use, intrinsic :: iso_c_binding, only: c_int, c_loc
-  use mloz_array_table, only: most_arrays, dimension_names, column
-  use mloz_base, only: i4, dp, mloz_status, bad_file, mismatch, fail, failed, check_memory, text, sort_order
-  use mloz_domain, only: mloz_options, mloz_state
-  use mloz_netcdf, only: open_file, close_file, text_attribute, integer_attribute, dimension_length, has_variable, &
-                         has_attribute, variable, find_variable, read_rows
-  use mloz_set, only: mloz_arrays, slab, table_of, attach, make_room
-  use mloz_set_checks, only: check_sizes, check_arrays
+  use, intrinsic :: iso_c_binding, only: c_int
+  use mloz_base, only: i4, dp, mloz_status, bad_file, mismatch, fail, failed, text, sort_order
+  use mloz_domain, only: mloz_options, domain_state
+  use mloz_netcdf, only: file_part, open_file, close_file, read_variable, text_attribute, integer_attribute, &
+                         has_attribute, dimension_length
+  use mloz_set, only: mloz_arrays
+  use mloz_set_checks, only: check_set
   use mloz_setup, only: begin_setup, load_column, finish_setup
   implicit none
   private
-  public :: init_from_file
+  public :: setup_from_file
 
-  integer(i4), parameter :: newest_version = 3, slab_columns = 64
+  integer(i4), parameter :: newest_version = 3
+  integer(i4), parameter :: max_columns_read = 64  !< at once
 
 contains
 
-  !> The arguments are those of `init_from_arrays`. Call it from one thread: netCDF is not thread-safe.
-  subroutine init_from_file(self, path, options, global_index, lon, lat, levels, status)
+  !> Sets a domain up. `mloz_init` in mo_mloz describes the arguments. netCDF is not thread-safe, so neither is this.
+  subroutine setup_from_file(self, path, options, global_index, lon, lat, levels, status)
     use, intrinsic :: ieee_exceptions, only: ieee_status_type, ieee_get_status, ieee_set_status, ieee_all, &
                                              ieee_support_halting, ieee_set_halting_mode
-    type(mloz_state), intent(inout) :: self
+    type(domain_state), intent(inout) :: self
     character(len=*), intent(in) :: path
     type(mloz_options), intent(in) :: options
     integer(i4), intent(in) :: global_index(:, :)
     real(dp), intent(in) :: lon(:, :), lat(:, :), levels(:, :, :)
-    type(mloz_status), intent(out) :: status
+    type(mloz_status), intent(inout) :: status
     type(ieee_status_type) :: host_traps
-    type(slab), target :: part
-    type(variable) :: variables(most_arrays)
-    real(dp), allocatable, target :: set_lon(:), set_lat(:)
+    type(mloz_arrays) :: set
+    real(dp), allocatable :: file_lon(:), file_lat(:)
     integer(c_int) :: file
-    integer(i4) :: k, columns, stat
+    integer(i4) :: i
 
-    ! HDF5 1.14.3 raises a floating-point exception when it opens a file.
+    ! HDF5 1.14.3 raises a floating-point exception when it opens a file, so the host's traps are off meanwhile.
     call ieee_get_status(host_traps)
-    do k = 1, size(ieee_all, kind=i4)
-      if (.not. ieee_support_halting(ieee_all(k))) cycle
+    do i = 1, size(ieee_all, kind=i4)
+      if (.not. ieee_support_halting(ieee_all(i))) cycle
       ! A literal .false. would have the wrong kind under -fdefault-integer-8.
-      call ieee_set_halting_mode(ieee_all(k), .not. ieee_support_halting(ieee_all(k)))
+      call ieee_set_halting_mode(ieee_all(i), .not. ieee_support_halting(ieee_all(i)))
     end do
+
     call open_file(path, file, status)
     if (.not. failed(status)) then
-      call read_attributes(file, path, part%set, status)
-      if (.not. failed(status)) call prepare_slab(file, part, variables, status)
-      columns = dimension_length(file, "column")
-      allocate (set_lon(merge(columns, 0_i4, options%regrid)), set_lat(merge(columns, 0_i4, options%regrid)), stat=stat)
-      call check_memory(stat, status)
-      if (options%regrid .and. columns > 0 .and. .not. failed(status)) then
-        call read_rows(variables(1), 1_i4, columns, c_loc(set_lon), status)
-        call read_rows(variables(2), 1_i4, columns, c_loc(set_lat), status)
-      else if (any(global_index > columns)) then
-        call fail(status, mismatch, "the host has column "//text(maxval(global_index))//", but the set has only " &
-                  //text(columns)//"; another grid needs `mloz transfer` or regrid")
-      end if
+      call read_header(file, path, set, status)
+      call read_grid(file, options, global_index, file_lon, file_lat, status)
       if (.not. failed(status)) then
-        call begin_setup(self, part%set, part%table, set_lon, set_lat, options, global_index, lon, lat, levels, status)
+        call begin_setup(self, set, file_lon, file_lat, options, global_index, lon, lat, levels, status)
       end if
-      if (.not. failed(status)) call read_wanted(self, part, variables, status)
+      if (.not. failed(status)) call load_needed_columns(self, file, set, status)
       call close_file(file, status)
     end if
     call finish_setup(self, lon, lat, levels, status)
     call ieee_set_status(host_traps)
-  end subroutine init_from_file
+  end subroutine setup_from_file
 
-  subroutine read_attributes(file, path, set, status)
+  !> Reads and checks all that holds for every column. The other arrays get their shapes, with no columns.
+  subroutine read_header(file, path, set, status)
     integer(c_int), intent(in) :: file
-    character(len=*), intent(in) :: path
+    character(len=*), intent(in) :: path  !< for messages
     type(mloz_arrays), intent(inout) :: set
     type(mloz_status), intent(inout) :: status
+    type(file_part) :: no_columns
     integer(i4) :: version
 
     version = integer_attribute(file, "format_version")
@@ -86,69 +78,93 @@ contains
     set%first_target = integer_attribute(file, "first_target")
     set%scenario_start = integer_attribute(file, "scenario_start")
     set%transferred = has_attribute(file, "transferred_from")
-  end subroutine read_attributes
 
-  !> Finds each array that the file has, makes room for it, and reads those that hold for all columns.
-  subroutine prepare_slab(file, part, variables, status)
+    no_columns = file_part(file, first_column=1_i4, ncol=0_i4)
+    call read_columns(no_columns, set, status)
+    call read_variable(no_columns, "forcing_reference", "forcing", set%forcing_reference, status)
+    call read_variable(no_columns, "scenario", "forcing scenario_month", set%scenario, status)
+    if (.not. failed(status)) call check_set(set, bad_file, status)
+  end subroutine read_header
+
+  !> Reads a range of columns of every array that the file has.
+  subroutine read_columns(part, set, status)
+    type(file_part), intent(in) :: part
+    type(mloz_arrays), intent(inout) :: set
+    type(mloz_status), intent(inout) :: status
+
+    call read_variable(part, "lon", "column", set%lon, status)
+    call read_variable(part, "lat", "column", set%lat, status)
+    call read_variable(part, "temperature_levels", "predictor column", set%temperature_levels, status)
+    call read_variable(part, "ozone_levels", "level column", set%ozone_levels, status)
+    call read_variable(part, "coefficient", "predictor target column", set%coefficient, status)
+    call read_variable(part, "predictor_used", "predictor column", set%predictor_used, status)
+    call read_variable(part, "status", "level column", set%status, status)
+    call read_variable(part, "temperature_mean", "predictor column", set%temperature_mean, status)
+    call read_variable(part, "temperature_scale", "predictor column", set%temperature_scale, status)
+    call read_variable(part, "ozone_mean", "target column", set%ozone_mean, status)
+    call read_variable(part, "ozone_scale", "target column", set%ozone_scale, status)
+    call read_variable(part, "climatology", "level month column", set%climatology, status)
+    call read_variable(part, "temperature_harmonics", "predictor harmonic column", set%temperature_harmonics, status)
+    call read_variable(part, "ozone_harmonics", "target harmonic column", set%ozone_harmonics, status)
+    call read_variable(part, "packed_coefficient", "predictor target column", set%packed_coefficient, status)
+    call read_variable(part, "coefficient_scale", "target column", set%coefficient_scale, status)
+    call read_variable(part, "ozone_lowest", "target column", set%ozone_lowest, status)
+    call read_variable(part, "ozone_highest", "target column", set%ozone_highest, status)
+    call read_variable(part, "forcing_effect", "level forcing_term column", set%forcing_effect, status)
+    call read_variable(part, "coldest_year", "column", set%coldest_year, status)
+    call read_variable(part, "warmest_year", "column", set%warmest_year, status)
+    call read_variable(part, "gain_over_limit", "column", set%gain_over_limit, status)
+  end subroutine read_columns
+
+  !> With `regrid`, reads the positions of all the file's columns. Without, checks that it has those of the host.
+  subroutine read_grid(file, options, global_index, file_lon, file_lat, status)
     integer(c_int), intent(in) :: file
-    type(slab), target, intent(inout) :: part
-    type(variable), intent(out) :: variables(most_arrays)
+    type(mloz_options), intent(in) :: options
+    integer(i4), intent(in) :: global_index(:, :)
+    real(dp), allocatable, intent(out) :: file_lon(:), file_lat(:)  !< degrees; empty without `regrid`
     type(mloz_status), intent(inout) :: status
-    integer(i4) :: i, stat
+    integer(i4) :: ncol
 
-    part%table = table_of(part%set)
-    do i = 1, size(dimension_names, kind=i4)
-      part%table%sizes(i) = dimension_length(file, trim(dimension_names(i)))
-    end do
-    part%table%sizes(column) = slab_columns
-    call check_sizes(part%set, part%table, status)
-    do i = 1, part%table%count
-      associate (entry => part%table%entries(i), last => part%table%entries(i)%dimensions(part%table%entries(i)%rank))
-        if (failed(status)) return
-        if (.not. has_variable(file, trim(entry%name))) cycle
-        call find_variable(file, trim(entry%name), entry%bytes, dimension_names(entry%dimensions(entry%rank:1:-1)), &
-                           variables(i), status)
-        call make_room(part, i, stat)
-        call check_memory(stat, status)
-        if (last /= column) call read_rows(variables(i), 1_i4, part%table%sizes(last), entry%address, status)
-      end associate
-    end do
-    if (failed(status)) return
-    call attach(part%table, part%set)
-    call check_arrays(part%set, part%table, bad_file, status)
-  end subroutine prepare_slab
+    ncol = dimension_length(file, "column")
+    if (options%regrid) then
+      call read_variable(file_part(file, 1_i4, ncol), "lon", "column", file_lon, status)
+      call read_variable(file_part(file, 1_i4, ncol), "lat", "column", file_lat, status)
+    else
+      allocate (file_lon(0), file_lat(0))
+      if (any(global_index > ncol)) then
+        call fail(status, mismatch, "the host has column "//text(maxval(global_index))//", but the set has only " &
+                  //text(ncol)//"; another grid needs `mloz transfer` or regrid")
+      end if
+    end if
+  end subroutine read_grid
 
-  !> In the file's order, so that neighbouring columns are read together.
-  subroutine read_wanted(self, part, variables, status)
-    type(mloz_state), intent(inout) :: self
-    type(slab), target, intent(inout) :: part
-    type(variable), intent(in) :: variables(most_arrays)
+  !> Loads the columns that the domain needs. It goes in the file's order, so that neighbours are read together.
+  subroutine load_needed_columns(self, file, set, status)
+    type(domain_state), intent(inout) :: self
+    integer(c_int), intent(in) :: file
+    type(mloz_arrays), intent(inout) :: set
     type(mloz_status), intent(inout) :: status
-    integer(i4), allocatable :: order(:), names(:)
+    integer(i4), allocatable :: order(:)   ! the map's set columns, in the file's order
+    integer(i4), allocatable :: needed(:)  ! their numbers in the file, which rise
     integer(i4) :: first, last, i
 
-    allocate (order(size(self%wanted)))
-    call sort_order(real(self%wanted, dp), order)
-    names = self%wanted(order)
+    allocate (order(size(self%file_column)))
+    call sort_order(real(self%file_column, dp), order)
+    needed = self%file_column(order)
     first = 1
-    do while (first <= size(names) .and. .not. failed(status))
+    do while (first <= size(needed))
       last = first
-      do while (last < size(names))
-        if (names(last + 1) > min(names(last) + 1, names(first) + slab_columns - 1)) exit
+      do while (last < size(needed))
+        if (needed(last + 1) > needed(last) + 1 .or. needed(last + 1) >= needed(first) + max_columns_read) exit
         last = last + 1_i4
       end do
-      do i = 1, part%table%count
-        associate (entry => part%table%entries(i))
-          if (.not. entry%exists .or. entry%dimensions(entry%rank) /= column) cycle
-          call read_rows(variables(i), names(first), names(last) - names(first) + 1_i4, entry%address, status)
-        end associate
-      end do
+      call read_columns(file_part(file, needed(first), needed(last) - needed(first) + 1_i4), set, status)
       do i = first, last
-        if (failed(status)) exit
-        call load_column(self, order(i), part%set, part%table, names(i) - names(first) + 1_i4, status)
+        if (failed(status)) return
+        call load_column(self, order(i), set, needed(i) - needed(first) + 1_i4, status)
       end do
       first = last + 1_i4
     end do
-  end subroutine read_wanted
+  end subroutine load_needed_columns
 
 end module mloz_file

@@ -1,139 +1,55 @@
-!> The few calls into netCDF-C that the reader needs. They spare a host the netcdf.mod of its own compiler.
+!> Reads attributes and variables from a netCDF file, with failures recorded in an `mloz_status`.
 module mloz_netcdf
   use, intrinsic :: iso_c_binding, only: c_int, c_size_t, c_char, c_ptr, c_float, c_null_char, c_null_ptr, &
                                          c_associated, c_f_pointer
-  use mloz_base, only: i4, mloz_status, bad_file, fail, failed, text
+  use mloz_base, only: i1, i2, i4, sp, dp, mloz_status, bad_file, fail, failed, check_memory, text
+  use mloz_netcdf_c, only: nc_noerr, nc_ehdferr, nc_global, nc_nowrite, nc_max_var_dims, nc_byte, nc_char, nc_short, &
+                           nc_float, nc_double, nc_string, nc_open, nc_close, nc_strerror, nc_inq_dimid, &
+                           nc_inq_dimlen, nc_inq_att, nc_get_att_text, nc_get_att_string, nc_free_string, &
+                           nc_get_att_int, nc_inq_varid, nc_inq_vartype, nc_inq_vardimid, nc_set_var_chunk_cache, &
+                           nc_get_vara_schar, nc_get_vara_short, nc_get_vara_float, nc_get_vara_double
   implicit none
   private
-  public :: open_file, close_file, text_attribute, integer_attribute, dimension_length, has_variable
-  public :: has_attribute, variable, find_variable, read_rows, copy_string
+  public :: file_part, open_file, close_file, read_variable
+  public :: text_attribute, integer_attribute, has_attribute, dimension_length, copy_string
 
-  integer(c_int), parameter :: nc_global = -1, nc_char = 2, nc_string = 12, hdf_error = -101
-  !> netCDF's types byte, short, float and double, by their bytes.
-  integer(c_int), parameter :: stored_types(8) = int([1, 3, 0, 5, 0, 0, 0, 6], c_int)
-  integer(i4), parameter :: most_dimensions = 3
+  integer(i4), parameter :: max_rank = 3, name_length = 32
 
-  type :: variable
-    character(len=24) :: name = ""
-    integer(c_int) :: file = -1, id = -1
-    integer(c_size_t) :: extent(most_dimensions) = 1  !< in C order: the column comes first
-  end type variable
+  !> An open file, and a range along its dimension "column".
+  type :: file_part
+    integer(c_int) :: file
+    integer(i4) :: first_column  !< from 1
+    integer(i4) :: ncol          !< may be 0, to learn only the other dimensions
+  end type file_part
 
-  interface
-    integer(c_int) function nc_open(path, mode, file) bind(c)
-      import :: c_int, c_char
-      implicit none
-      character(kind=c_char), intent(in) :: path(*)
-      integer(c_int), value :: mode
-      integer(c_int), intent(out) :: file
-    end function nc_open
-    integer(c_int) function nc_close(file) bind(c)
-      import :: c_int
-      implicit none
-      integer(c_int), value :: file
-    end function nc_close
-    type(c_ptr) function nc_strerror(code) bind(c)
-      import :: c_int, c_ptr
-      implicit none
-      integer(c_int), value :: code
-    end function nc_strerror
-    integer(c_int) function nc_inq_att(file, id, name, stored_type, length) bind(c)
-      import :: c_int, c_char, c_size_t
-      implicit none
-      integer(c_int), value :: file, id
-      character(kind=c_char), intent(in) :: name(*)
-      integer(c_int), intent(out) :: stored_type
-      integer(c_size_t), intent(out) :: length
-    end function nc_inq_att
-    integer(c_int) function nc_get_att_text(file, id, name, value) bind(c)
-      import :: c_int, c_char
-      implicit none
-      integer(c_int), value :: file, id
-      character(kind=c_char), intent(in) :: name(*)
-      character(kind=c_char), intent(inout) :: value(*)
-    end function nc_get_att_text
-    integer(c_int) function nc_get_att_string(file, id, name, value) bind(c)
-      import :: c_int, c_char, c_ptr
-      implicit none
-      integer(c_int), value :: file, id
-      character(kind=c_char), intent(in) :: name(*)
-      type(c_ptr), intent(inout) :: value
-    end function nc_get_att_string
-    integer(c_int) function nc_free_string(count, value) bind(c)
-      import :: c_int, c_size_t, c_ptr
-      implicit none
-      integer(c_size_t), value :: count
-      type(c_ptr), intent(inout) :: value
-    end function nc_free_string
-    integer(c_int) function nc_get_att_int(file, id, name, value) bind(c)
-      import :: c_int, c_char
-      implicit none
-      integer(c_int), value :: file, id
-      character(kind=c_char), intent(in) :: name(*)
-      integer(c_int), intent(inout) :: value
-    end function nc_get_att_int
-    integer(c_int) function nc_inq_dimid(file, name, id) bind(c)
-      import :: c_int, c_char
-      implicit none
-      integer(c_int), value :: file
-      character(kind=c_char), intent(in) :: name(*)
-      integer(c_int), intent(out) :: id
-    end function nc_inq_dimid
-    integer(c_int) function nc_inq_dimlen(file, id, length) bind(c)
-      import :: c_int, c_size_t
-      implicit none
-      integer(c_int), value :: file, id
-      integer(c_size_t), intent(out) :: length
-    end function nc_inq_dimlen
-    integer(c_int) function nc_inq_varid(file, name, id) bind(c)
-      import :: c_int, c_char
-      implicit none
-      integer(c_int), value :: file
-      character(kind=c_char), intent(in) :: name(*)
-      integer(c_int), intent(out) :: id
-    end function nc_inq_varid
-    integer(c_int) function nc_inq_vartype(file, id, stored_type) bind(c)
-      import :: c_int
-      implicit none
-      integer(c_int), value :: file, id
-      integer(c_int), intent(out) :: stored_type
-    end function nc_inq_vartype
-    integer(c_int) function nc_inq_vardimid(file, id, dimensions) bind(c)
-      import :: c_int
-      implicit none
-      integer(c_int), value :: file, id
-      integer(c_int), intent(inout) :: dimensions(*)
-    end function nc_inq_vardimid
-    integer(c_int) function nc_set_var_chunk_cache(file, id, bytes, slots, preemption) bind(c)
-      import :: c_int, c_size_t, c_float
-      implicit none
-      integer(c_int), value :: file, id
-      integer(c_size_t), value :: bytes, slots
-      real(c_float), value :: preemption
-    end function nc_set_var_chunk_cache
-    integer(c_int) function nc_get_vara(file, id, start, extent, values) bind(c)
-      import :: c_int, c_size_t, c_ptr
-      implicit none
-      integer(c_int), value :: file, id
-      integer(c_size_t), intent(in) :: start(*), extent(*)
-      type(c_ptr), value :: values
-    end function nc_get_vara
-  end interface
+  !> The part of one variable that is to be read. Its dimensions are in C's order.
+  type :: selection
+    integer(c_int) :: id
+    integer(c_size_t) :: start(max_rank), count(max_rank)
+  end type selection
+
+  !> call read_variable(from, name, dimensions, values, status)
+  !> Allocates `values` and reads a variable into it, or does nothing if the file has no such variable.
+  !> `dimensions` names them in Fortran's order, as in "level column". They and the type must be the variable's own.
+  interface read_variable
+    module procedure read_doubles_1d, read_doubles_2d, read_singles_2d, read_singles_3d, read_bytes_2d, read_shorts_3d
+  end interface read_variable
 
 contains
 
+  !> Records a failure if netCDF returned an error while trying to do `action`.
   subroutine check(code, action, status)
     integer(c_int), intent(in) :: code
     character(len=*), intent(in) :: action
     type(mloz_status), intent(inout) :: status
     character(len=80) :: reason
 
-    if (code == 0) return
+    if (code == nc_noerr) return
     call copy_string(nc_strerror(code), reason)
     call fail(status, bad_file, trim(reason)//": cannot "//action)
   end subroutine check
 
-  !> From C to Fortran. NULL gives blanks.
+  !> Copies a C string to Fortran. NULL gives blanks.
   subroutine copy_string(address, string)
     type(c_ptr), intent(in) :: address
     character(len=*), intent(out) :: string
@@ -155,21 +71,25 @@ contains
     type(mloz_status), intent(inout) :: status
     integer(c_int) :: code
 
-    code = nc_open(trim(path)//c_null_char, 0_c_int, file)
-    ! HDF5 says no more than this where a file system cannot lock files.
-    if (code == hdf_error) call check(code, "open the coefficient file (if it is whole, set " &
-                                      //"HDF5_USE_FILE_LOCKING=FALSE) "//trim(path), status)
-    call check(code, "open the coefficient file "//trim(path), status)
+    code = nc_open(trim(path)//c_null_char, nc_nowrite, file)
+    if (code == nc_ehdferr) then
+      ! HDF5 says no more than this where a file system cannot lock files.
+      call check(code, "open the coefficient file (if it is whole, set HDF5_USE_FILE_LOCKING=FALSE) "//trim(path), &
+                 status)
+    else
+      call check(code, "open the coefficient file "//trim(path), status)
+    end if
   end subroutine open_file
 
   subroutine close_file(file, status)
     integer(c_int), intent(in) :: file
     type(mloz_status), intent(inout) :: status
+
     call check(nc_close(file), "close the coefficient file", status)
   end subroutine close_file
 
-  !> Blank where it is absent, too long or not text. Some writers store characters, and others one string.
-  character(len=32) function text_attribute(file, name) result(value)
+  !> Returns a global attribute's text, or blanks if it is absent, too long or not text.
+  character(len=name_length) function text_attribute(file, name) result(value)
     integer(c_int), intent(in) :: file
     character(len=*), intent(in) :: name
     integer(c_int) :: stored_type
@@ -177,18 +97,19 @@ contains
     type(c_ptr) :: string
 
     value = ""
-    if (nc_inq_att(file, nc_global, name//c_null_char, stored_type, length) /= 0) return
+    if (nc_inq_att(file, nc_global, name//c_null_char, stored_type, length) /= nc_noerr) return
+    ! Some writers store characters, and others one string.
     if (stored_type == nc_char .and. length <= len(value)) then
-      if (nc_get_att_text(file, nc_global, name//c_null_char, value) /= 0) value = ""
+      if (nc_get_att_text(file, nc_global, name//c_null_char, value) /= nc_noerr) value = ""
     else if (stored_type == nc_string .and. length == 1) then
       string = c_null_ptr
-      if (nc_get_att_string(file, nc_global, name//c_null_char, string) /= 0) return
+      if (nc_get_att_string(file, nc_global, name//c_null_char, string) /= nc_noerr) return
       call copy_string(string, value)
-      if (nc_free_string(1_c_size_t, string) /= 0) value = ""
+      if (nc_free_string(1_c_size_t, string) /= nc_noerr) value = ""
     end if
   end function text_attribute
 
-  !> -1 where it is absent or not one number.
+  !> Returns a global attribute's value, or -1 if it is absent or not one number.
   integer(i4) function integer_attribute(file, name) result(value)
     integer(c_int), intent(in) :: file
     character(len=*), intent(in) :: name
@@ -196,9 +117,9 @@ contains
     integer(c_size_t) :: length
 
     value = -1
-    if (nc_inq_att(file, nc_global, name//c_null_char, stored_type, length) /= 0) return
+    if (nc_inq_att(file, nc_global, name//c_null_char, stored_type, length) /= nc_noerr) return
     if (length /= 1) return
-    if (nc_get_att_int(file, nc_global, name//c_null_char, value) /= 0) value = -1
+    if (nc_get_att_int(file, nc_global, name//c_null_char, value) /= nc_noerr) value = -1
   end function integer_attribute
 
   logical function has_attribute(file, name)
@@ -206,70 +127,199 @@ contains
     character(len=*), intent(in) :: name
     integer(c_int) :: stored_type
     integer(c_size_t) :: length
-    has_attribute = nc_inq_att(file, nc_global, name//c_null_char, stored_type, length) == 0
+
+    has_attribute = nc_inq_att(file, nc_global, name//c_null_char, stored_type, length) == nc_noerr
   end function has_attribute
 
-  !> 0 where it is absent.
+  !> Returns a dimension's length, or 0 if it is absent.
   integer(i4) function dimension_length(file, name)
     integer(c_int), intent(in) :: file
     character(len=*), intent(in) :: name
     integer(c_int) :: id
-    integer(c_size_t) :: found
+    integer(c_size_t) :: length
 
     dimension_length = 0
-    if (nc_inq_dimid(file, name//c_null_char, id) /= 0) return
-    if (nc_inq_dimlen(file, id, found) == 0) dimension_length = int(min(found, int(huge(0_i4), c_size_t)), i4)
+    if (nc_inq_dimid(file, name//c_null_char, id) /= nc_noerr) return
+    if (nc_inq_dimlen(file, id, length) /= nc_noerr) return
+    dimension_length = int(min(length, int(huge(0_i4), c_size_t)), i4)
   end function dimension_length
 
-  logical function has_variable(file, name)
-    integer(c_int), intent(in) :: file
-    character(len=*), intent(in) :: name
-    integer(c_int) :: id
-    has_variable = nc_inq_varid(file, name//c_null_char, id) == 0
-  end function has_variable
-
-  !> Its type and dimensions must be the documented ones, since it is read into memory as stored.
-  subroutine find_variable(file, name, bytes, dimensions, found, status)
-    integer(c_int), intent(in) :: file
-    character(len=*), intent(in) :: name, dimensions(:)  !< in C order
-    integer(i4), intent(in) :: bytes  !< in a value
-    type(variable), intent(out) :: found
+  !> Finds the part of a variable that is to be read. Returns false if there is no such variable, or after a failure.
+  logical function is_selected(from, name, dimensions, expected_type, first_time, wanted, status)
+    type(file_part), intent(in) :: from
+    character(len=*), intent(in) :: name, dimensions
+    integer(c_int), intent(in) :: expected_type
+    logical, intent(in) :: first_time  !< whether the variable has yet to be checked
+    type(selection), intent(out) :: wanted
     type(mloz_status), intent(inout) :: status
-    integer(c_int) :: stored_type, stored(1024), wanted(most_dimensions + 1), ignored  ! netCDF allows 1,024
-    integer(i4) :: k
+    character(len=name_length) :: names(max_rank)
+    integer(i4) :: rank, i
 
-    found%file = file
-    found%name = name
-    call check(nc_inq_varid(file, name//c_null_char, found%id), "find the variable "//name, status)
+    is_selected = .false.
     if (failed(status)) return
-    stored = -1
-    wanted = -1
-    call check(nc_inq_vartype(file, found%id, stored_type), "inspect "//name, status)
-    call check(nc_inq_vardimid(file, found%id, stored), "inspect "//name, status)
-    do k = 1, size(dimensions, kind=i4)
-      call check(nc_inq_dimid(file, trim(dimensions(k))//c_null_char, wanted(k)), "find "//dimensions(k), status)
-      if (.not. failed(status)) call check(nc_inq_dimlen(file, wanted(k), found%extent(k)), "inspect "//name, status)
+    if (nc_inq_varid(from%file, name//c_null_char, wanted%id) /= nc_noerr) return
+    call split_in_reverse(dimensions, names, rank)
+    if (first_time) call prepare_variable(from%file, wanted%id, name, names(:rank), expected_type, status)
+
+    wanted%start = 0
+    wanted%count = 1
+    do i = 1, rank
+      if (names(i) == "column") then
+        wanted%start(i) = from%first_column - 1
+        wanted%count(i) = from%ncol
+      else
+        wanted%count(i) = dimension_length(from%file, trim(names(i)))
+      end if
+    end do
+    is_selected = .not. failed(status)
+  end function is_selected
+
+  !> Splits text at its blanks. The last word comes first, as dimensions do in C.
+  pure subroutine split_in_reverse(string, words, nword)
+    character(len=*), intent(in) :: string
+    character(len=name_length), intent(out) :: words(max_rank)
+    integer(i4), intent(out) :: nword
+    integer(i4) :: blank, last
+
+    nword = 0
+    last = len(string, i4)
+    do while (last > 0)
+      blank = index(string(:last), " ", back=.true., kind=i4)
+      nword = nword + 1_i4
+      words(nword) = string(blank + 1:last)
+      last = blank - 1_i4
+    end do
+  end subroutine split_in_reverse
+
+  !> Checks that a variable has the documented type and dimensions, and turns its cache off.
+  subroutine prepare_variable(file, id, name, dimensions, expected_type, status)
+    integer(c_int), intent(in) :: file, id
+    character(len=*), intent(in) :: name, dimensions(:)  !< in C's order
+    integer(c_int), intent(in) :: expected_type
+    type(mloz_status), intent(inout) :: status
+    integer(c_int) :: stored_type, stored_ids(nc_max_var_dims), expected_ids(max_rank + 1), ignored
+    integer(i4) :: i
+
+    stored_ids = -1
+    expected_ids = -1
+    call check(nc_inq_vartype(file, id, stored_type), "inspect "//name, status)
+    call check(nc_inq_vardimid(file, id, stored_ids), "inspect "//name, status)
+    do i = 1, size(dimensions, kind=i4)
+      call check(nc_inq_dimid(file, trim(dimensions(i))//c_null_char, expected_ids(i)), "find "//dimensions(i), status)
     end do
     if (failed(status)) return
-    if (stored_type /= stored_types(bytes) .or. any(stored(:size(wanted)) /= wanted)) then
+    if (stored_type /= expected_type .or. any(stored_ids(:size(expected_ids)) /= expected_ids)) then
       call fail(status, bad_file, name//" does not have the type and dimensions of an mloz coefficient file")
     end if
     ! No chunk is wanted twice, so a cache would only take memory. A classic file has none, and refuses harmlessly.
-    ignored = nc_set_var_chunk_cache(file, found%id, 0_c_size_t, 1_c_size_t, 0.0_c_float)
-  end subroutine find_variable
+    ignored = nc_set_var_chunk_cache(file, id, 0_c_size_t, 1_c_size_t, 0.0_c_float)
+  end subroutine prepare_variable
 
-  !> Along the first dimension in C order. A chunk whose checksum is wrong gives an error.
-  subroutine read_rows(source, first, count, destination, status)
-    type(variable), intent(in) :: source
-    integer(i4), intent(in) :: first, count
-    type(c_ptr), intent(in) :: destination
+  !> Records a failure to read, such as that of a chunk whose checksum is wrong.
+  subroutine check_read(code, name, from, status)
+    integer(c_int), intent(in) :: code
+    character(len=*), intent(in) :: name
+    type(file_part), intent(in) :: from
     type(mloz_status), intent(inout) :: status
-    integer(c_int) :: code
 
-    if (failed(status)) return
-    code = nc_get_vara(source%file, source%id, int([first - 1_i4, 0_i4, 0_i4], c_size_t), &
-                       [int(count, c_size_t), source%extent(2:)], destination)
-    if (code /= 0) call check(code, "read "//source%name//" from row "//text(first)//"; the file is damaged", status)
-  end subroutine read_rows
+    if (code == nc_noerr) return
+    call check(code, "read "//name//" from row "//text(from%first_column)//"; the file is damaged", status)
+  end subroutine check_read
+
+  subroutine read_doubles_1d(from, name, dimensions, values, status)
+    type(file_part), intent(in) :: from
+    character(len=*), intent(in) :: name, dimensions
+    real(dp), allocatable, intent(inout) :: values(:)
+    type(mloz_status), intent(inout) :: status
+    type(selection) :: wanted
+    integer(i4) :: stat
+
+    if (.not. is_selected(from, name, dimensions, nc_double, .not. allocated(values), wanted, status)) return
+    if (allocated(values)) deallocate (values)
+    allocate (values(wanted%count(1)), stat=stat)
+    call check_memory(stat, status)
+    if (failed(status) .or. any(wanted%count == 0)) return
+    call check_read(nc_get_vara_double(from%file, wanted%id, wanted%start, wanted%count, values), name, from, status)
+  end subroutine read_doubles_1d
+
+  subroutine read_doubles_2d(from, name, dimensions, values, status)
+    type(file_part), intent(in) :: from
+    character(len=*), intent(in) :: name, dimensions
+    real(dp), allocatable, intent(inout) :: values(:, :)
+    type(mloz_status), intent(inout) :: status
+    type(selection) :: wanted
+    integer(i4) :: stat
+
+    if (.not. is_selected(from, name, dimensions, nc_double, .not. allocated(values), wanted, status)) return
+    if (allocated(values)) deallocate (values)
+    allocate (values(wanted%count(2), wanted%count(1)), stat=stat)
+    call check_memory(stat, status)
+    if (failed(status) .or. any(wanted%count == 0)) return
+    call check_read(nc_get_vara_double(from%file, wanted%id, wanted%start, wanted%count, values), name, from, status)
+  end subroutine read_doubles_2d
+
+  subroutine read_singles_2d(from, name, dimensions, values, status)
+    type(file_part), intent(in) :: from
+    character(len=*), intent(in) :: name, dimensions
+    real(sp), allocatable, intent(inout) :: values(:, :)
+    type(mloz_status), intent(inout) :: status
+    type(selection) :: wanted
+    integer(i4) :: stat
+
+    if (.not. is_selected(from, name, dimensions, nc_float, .not. allocated(values), wanted, status)) return
+    if (allocated(values)) deallocate (values)
+    allocate (values(wanted%count(2), wanted%count(1)), stat=stat)
+    call check_memory(stat, status)
+    if (failed(status) .or. any(wanted%count == 0)) return
+    call check_read(nc_get_vara_float(from%file, wanted%id, wanted%start, wanted%count, values), name, from, status)
+  end subroutine read_singles_2d
+
+  subroutine read_singles_3d(from, name, dimensions, values, status)
+    type(file_part), intent(in) :: from
+    character(len=*), intent(in) :: name, dimensions
+    real(sp), allocatable, intent(inout) :: values(:, :, :)
+    type(mloz_status), intent(inout) :: status
+    type(selection) :: wanted
+    integer(i4) :: stat
+
+    if (.not. is_selected(from, name, dimensions, nc_float, .not. allocated(values), wanted, status)) return
+    if (allocated(values)) deallocate (values)
+    allocate (values(wanted%count(3), wanted%count(2), wanted%count(1)), stat=stat)
+    call check_memory(stat, status)
+    if (failed(status) .or. any(wanted%count == 0)) return
+    call check_read(nc_get_vara_float(from%file, wanted%id, wanted%start, wanted%count, values), name, from, status)
+  end subroutine read_singles_3d
+
+  subroutine read_bytes_2d(from, name, dimensions, values, status)
+    type(file_part), intent(in) :: from
+    character(len=*), intent(in) :: name, dimensions
+    integer(i1), allocatable, intent(inout) :: values(:, :)
+    type(mloz_status), intent(inout) :: status
+    type(selection) :: wanted
+    integer(i4) :: stat
+
+    if (.not. is_selected(from, name, dimensions, nc_byte, .not. allocated(values), wanted, status)) return
+    if (allocated(values)) deallocate (values)
+    allocate (values(wanted%count(2), wanted%count(1)), stat=stat)
+    call check_memory(stat, status)
+    if (failed(status) .or. any(wanted%count == 0)) return
+    call check_read(nc_get_vara_schar(from%file, wanted%id, wanted%start, wanted%count, values), name, from, status)
+  end subroutine read_bytes_2d
+
+  subroutine read_shorts_3d(from, name, dimensions, values, status)
+    type(file_part), intent(in) :: from
+    character(len=*), intent(in) :: name, dimensions
+    integer(i2), allocatable, intent(inout) :: values(:, :, :)
+    type(mloz_status), intent(inout) :: status
+    type(selection) :: wanted
+    integer(i4) :: stat
+
+    if (.not. is_selected(from, name, dimensions, nc_short, .not. allocated(values), wanted, status)) return
+    if (allocated(values)) deallocate (values)
+    allocate (values(wanted%count(3), wanted%count(2), wanted%count(1)), stat=stat)
+    call check_memory(stat, status)
+    if (failed(status) .or. any(wanted%count == 0)) return
+    call check_read(nc_get_vara_short(from%file, wanted%id, wanted%start, wanted%count, values), name, from, status)
+  end subroutine read_shorts_3d
 
 end module mloz_netcdf

@@ -1,82 +1,98 @@
-!> With `regrid`: from the set's columns, called items here, to the host's. Each is a weighted mean of its corners.
+!> Horizontal interpolation, for the option `regrid`. A host's column is a weighted mean of the set's columns around
+!> it, which are called its corners. The corners of neighbouring columns stand close together in one list, and the
+!> kernels get the stretch of it from `first` to `last`.
 module mloz_blending
   use mloz_base, only: i4, sp, dp
   implicit none
   private
   public :: corner_multiple, blend_temperature, blend_ozone
 
-  !> A lattice's cell has so many corners, which are added in one pass. Zonal means give two no share.
+  !> Corners are added so many at a time, which is all of them on a rectilinear grid. Spare ones have no share.
   integer(i4), parameter :: corner_multiple = 4
 
 contains
 
-  !> A corner where a level is no predictor gives its share to the others.
-  subroutine blend_temperature(predictors, corners, sources, items, columns, first_item, source_of, corner, share, &
-                               inverse_scale, of_items, total_share, of_columns, on_device)
-    integer(i4), intent(in) :: predictors, corners, sources, items, columns, first_item
-    integer(i4), intent(in) :: source_of(first_item:first_item + items - 1)
-    integer(i4), intent(in) :: corner(corners, columns)  !< items
-    real(sp), intent(in) :: share(corners, columns), inverse_scale(predictors, sources)
-    real(dp), intent(in) :: of_items(predictors, first_item:first_item + items - 1)
-    real(dp), intent(out) :: total_share(predictors, columns), of_columns(predictors, columns)
-    logical, intent(in) :: on_device
-    integer(i4) :: c, before, i, j, item
-    real(dp) :: taken, shares, total
+  !> Blends the baseline temperature. On each level, only the corners whose regression uses that level count:
+  !>     blended = sum(share at_corners)/sum(share)
+  subroutine blend_temperature(npred, ncorner, nset, ncol, first, last, set_column, corner, share, inverse_scale, &
+                               at_corners, total_share, blended, on_device)
+    integer(i4), intent(in) :: npred        !< predictor levels
+    integer(i4), intent(in) :: ncorner      !< corners of a column; a multiple of `corner_multiple`
+    integer(i4), intent(in) :: nset         !< the set's columns
+    integer(i4), intent(in) :: ncol         !< columns to do
+    integer(i4), intent(in) :: first, last  !< the stretch of the list that holds their corners
+    integer(i4), intent(in) :: set_column(first:last)      !< the set's column at each place in the list
+    integer(i4), intent(in) :: corner(ncorner, ncol)       !< places in the list
+    real(sp), intent(in) :: share(ncorner, ncol)           !< the corners' weights, which add up to 1
+    real(sp), intent(in) :: inverse_scale(npred, nset)     !< 1/K; 0 on a level that the regression does not use
+    real(dp), intent(in) :: at_corners(npred, first:last)  !< K
+    real(dp), intent(out) :: total_share(npred, ncol)      !< scratch, for the denominator
+    real(dp), intent(out) :: blended(npred, ncol)          !< K
+    logical, intent(in) :: on_device                       !< whether to run on the GPU
+    integer(i4) :: c, done, i, j, place
+    real(sp) :: weight
+    real(dp) :: numerator, denominator
 
     !$acc parallel loop gang worker default(present) if(on_device)
-    do c = 1, columns
+    do c = 1, ncol
       !$acc loop vector
-      do j = 1, predictors
-        of_columns(j, c) = 0.0_dp
-        total_share(j, c) = tiny(0.0_sp)
+      do j = 1, npred
+        blended(j, c) = 0.0_dp
+        total_share(j, c) = tiny(0.0_sp)  ! not 0, since no corner may use the level
       end do
       !$acc loop seq
-      do before = 0, corners - 1_i4, corner_multiple
-        !$acc loop vector private(item, taken, shares, total)
-        do j = 1, predictors
-          total = of_columns(j, c)
-          shares = total_share(j, c)
+      do done = 0, ncorner - 1_i4, corner_multiple
+        !$acc loop vector private(place, weight, numerator, denominator)
+        do j = 1, npred
+          numerator = blended(j, c)
+          denominator = total_share(j, c)
           !$acc loop seq
           do i = 1, corner_multiple
-            item = corner(before + i, c)
-            ! The scale's bits are 0 only for a level that is no predictor.
-            taken = share(before + i, c)*real(min(transfer(inverse_scale(j, source_of(item)), 0_i4), 1_i4), sp)
-            total = total + taken*of_items(j, item)
-            shares = shares + taken
+            place = corner(done + i, c)
+            ! The share, times 1 if the level is used and 0 if not. gfortran would not vectorise an `if` here.
+            weight = share(done + i, c)*(0.5_sp + sign(0.5_sp, inverse_scale(j, set_column(place)) - tiny(0.0_sp)))
+            numerator = numerator + real(weight, dp)*at_corners(j, place)
+            denominator = denominator + real(weight, dp)
           end do
-          of_columns(j, c) = total
-          total_share(j, c) = shares
+          blended(j, c) = numerator
+          total_share(j, c) = denominator
         end do
       end do
       !$acc loop vector
-      do j = 1, predictors
-        of_columns(j, c) = of_columns(j, c)/total_share(j, c)
+      do j = 1, npred
+        blended(j, c) = blended(j, c)/total_share(j, c)
       end do
     end do
   end subroutine blend_temperature
 
-  !> For ozone or its bounds.
-  subroutine blend_ozone(values, corners, items, columns, first_item, corner, share, of_items, of_columns, on_device)
-    integer(i4), intent(in) :: values, corners, items, columns, first_item, corner(corners, columns)
-    real(sp), intent(in) :: share(corners, columns), of_items(values, first_item:first_item + items - 1)
-    real(sp), intent(out) :: of_columns(values, columns)
-    logical, intent(in) :: on_device
-    integer(i4) :: c, before, i, k
+  !> Blends a profile of ozone, or of one of its bounds:
+  !>     blended = sum(share at_corners)
+  subroutine blend_ozone(nlev, ncorner, ncol, first, last, corner, share, at_corners, blended, on_device)
+    integer(i4), intent(in) :: nlev         !< values in a profile
+    integer(i4), intent(in) :: ncorner      !< corners of a column; a multiple of `corner_multiple`
+    integer(i4), intent(in) :: ncol         !< columns to do
+    integer(i4), intent(in) :: first, last  !< the stretch of the list that holds their corners
+    integer(i4), intent(in) :: corner(ncorner, ncol)      !< places in the list
+    real(sp), intent(in) :: share(ncorner, ncol)          !< the corners' weights, which add up to 1
+    real(sp), intent(in) :: at_corners(nlev, first:last)  !< mol/mol
+    real(sp), intent(out) :: blended(nlev, ncol)          !< mol/mol
+    logical, intent(in) :: on_device                      !< whether to run on the GPU
+    integer(i4) :: c, done, i, k
     real(sp) :: total
 
     !$acc parallel loop gang worker default(present) if(on_device)
-    do c = 1, columns
+    do c = 1, ncol
       !$acc loop seq
-      do before = 0, corners - 1_i4, corner_multiple
+      do done = 0, ncorner - 1_i4, corner_multiple
         !$acc loop vector private(total)
-        do k = 1, values
+        do k = 1, nlev
           total = 0.0_sp
-          if (before > 0) total = of_columns(k, c)
+          if (done > 0) total = blended(k, c)
           !$acc loop seq
           do i = 1, corner_multiple
-            total = total + share(before + i, c)*of_items(k, corner(before + i, c))
+            total = total + share(done + i, c)*at_corners(k, corner(done + i, c))
           end do
-          of_columns(k, c) = total
+          blended(k, c) = total
         end do
       end do
     end do

@@ -1,91 +1,138 @@
-!> The matrix-vector product: most of a prediction's cost, and bound by the memory's bandwidth.
-!> A matrix is stored as tiles of 16 rows. A tile's totals stay in registers while its weights are read in one unbroken
-!> stream, which is the only order that processors fetch at full speed.
+!> The matrix-vector product y = W x, for a list of columns that each choose one of the set's matrices.
+!>
+!> It is most of a prediction's cost, and is bound by the memory's bandwidth. So a matrix is stored as tiles of 16 rows.
+!> A tile's totals stay in registers while its weights are read in one unbroken stream, which is the only order that
+!> processors fetch at full speed. Time any change to that order on a full grid.
+!>
+!> The brackets in the sums fix the order of the additions, and so the bits, on any processor.
 module mloz_product
-  use mloz_base, only: i4, sp, dp
+  use mloz_base, only: i2, i4, sp, dp
   implicit none
   private
-  public :: tile_rows, input_multiple, pack_tile, multiply
+  public :: tile_rows, input_multiple, pack_tile, multiply_packed, multiply_floats
 
-  !> Matrices are padded with zeros to these, so that every row takes the same path through whole vectors.
+  !> Matrices are padded with zeros to multiples of these, so that every row takes the same path through whole vectors.
   integer(i4), parameter :: tile_rows = 16, input_multiple = 4
-  integer(i4), parameter :: upper_half = -65536
+
+  !> Two weights of 16 bits share a 32-bit word. Each is read out as the upper half of a word, which is 2**16 times its
+  !> value. That takes one instruction, and makes gfortran's product twice as quick as with an array of 16-bit integers
+  !> wherever the weights are in the cache.
+  integer(i4), parameter :: upper_half = -65536  !< the mask FFFF0000
+  real(sp), parameter :: packed_unit = 65536.0_sp
 
 contains
 
-  !> Weights of 16 bits, for a tile whose row k is `values(k, :)` times `factor(k)`. Each row is scaled by a power of
-  !> two, which loses nothing of values that were rounded in the same way when the set was stored.
-  !> A word holds two weights, the first in its lower half. The product reads each as 2^16 times its value.
-  pure subroutine pack_tile(inputs, values, factor, pairs)
-    integer(i4), intent(in) :: inputs
-    real(sp), intent(in) :: values(tile_rows, inputs)
-    real(dp), intent(in) :: factor(tile_rows)
-    integer(i4), intent(out) :: pairs(tile_rows, 0:inputs/2)
+  !> Rounds a tile to 16 bits. Each row is scaled by a power of two, which loses nothing of values that were rounded
+  !> in the same way when the set was stored.
+  pure subroutine pack_tile(ninput, values, factor, pairs, row_scale)
+    integer(i4), intent(in) :: ninput
+    real(sp), intent(in) :: values(tile_rows, ninput)
+    real(dp), intent(in) :: factor(tile_rows)  !< by which each row is to be multiplied
+    integer(i4), intent(out) :: pairs(tile_rows, ninput/2)
+    real(sp), intent(out) :: row_scale(tile_rows)
     real(sp) :: largest(tile_rows), inverse_step(tile_rows)
     integer(i4) :: j
 
-    largest = 2.0_sp**(-90)
-    do j = 1, inputs
+    largest = 2.0_sp**(-90)  ! keeps the inverse step of a row of zeros finite
+    do j = 1, ninput
       largest = max(largest, abs(values(:, j)))
     end do
-    inverse_step = scale(1.0_sp, 15 - exponent(largest))
-    pairs(:, 0) = transfer(real(factor/real(inverse_step, dp)/65536.0_dp, sp), [0_i4])
-    do j = 1, inputs/2_i4
-      pairs(:, j) = ior(iand(rounded(values(:, 2*j - 1)*inverse_step), not(upper_half)), &
-                        shiftl(rounded(values(:, 2*j)*inverse_step), 16))
+    inverse_step = scale(1.0_sp, digits(0_i2) - exponent(largest))
+    row_scale = real(factor/real(inverse_step, dp)/real(packed_unit, dp), sp)
+    do j = 1, ninput/2_i4
+      pairs(:, j) = pair_of(rounded(values(:, 2*j - 1)*inverse_step), rounded(values(:, 2*j)*inverse_step))
     end do
   end subroutine pack_tile
 
+  !> Returns the nearest integer of 16 bits. `nint` would be a library call for each value.
   elemental integer(i4) function rounded(value)
     real(sp), intent(in) :: value
-    rounded = int(sign(min(abs(value) + 0.5_sp, 32767.0_sp), value), i4)
+
+    rounded = int(sign(min(abs(value) + 0.5_sp, real(huge(0_i2), sp)), value), i4)
   end function rounded
 
-  !> y(k, item) = sum over j of w(k, j, s) x(j, item), where s is the item's source.
-  !> The brackets fix the order of the additions on any processor.
-  subroutine multiply(tiles, inputs, sources, items, vectors, source_of, sixteen_bits, pairs, floats, x, y, on_device)
-    integer(i4), intent(in) :: tiles, inputs, sources, items
-    integer(i4), intent(in) :: vectors  !< in x: one for each item, or one for all
-    integer(i4), intent(in) :: source_of(items)
-    logical, intent(in) :: sixteen_bits  !< w is `pairs`, or else `floats`
-    !> Word 0 of each row holds the bits of a float, by which its weights are scaled.
-    integer(i4), intent(in) :: pairs(tile_rows, 0:inputs/2, tiles, merge(sources, 1_i4, sixteen_bits))
-    real(sp), intent(in) :: floats(tile_rows, inputs, tiles, merge(1_i4, sources, sixteen_bits))
-    real(sp), intent(in) :: x(inputs, vectors)
-    real(sp), intent(out) :: y(tile_rows, tiles, items)
-    logical, intent(in) :: on_device
-    integer(i4) :: item, t, s, v, p, j, k
+  !> Returns the word that holds two weights, each from -32767 to 32767.
+  elemental integer(i4) function pair_of(first, second)
+    integer(i4), intent(in) :: first, second
+
+    pair_of = ior(iand(first, not(upper_half)), shiftl(second, 16))
+  end function pair_of
+
+  !> Multiplies by weights of 16 bits. With s = set_column(c),
+  !>     y(k, c) = row_scale(k, s) * (the sum over j of packed_unit weight(k, j, s) x(j, c))
+  subroutine multiply_packed(ntile, ninput, nset, ncol, nvector, set_column, pairs, row_scale, x, y, on_device)
+    integer(i4), intent(in) :: ntile    !< tiles in a matrix
+    integer(i4), intent(in) :: ninput   !< length of x; a multiple of `input_multiple`
+    integer(i4), intent(in) :: nset     !< matrices
+    integer(i4), intent(in) :: ncol     !< columns to do
+    integer(i4), intent(in) :: nvector  !< `ncol`, or 1 if all columns share one x
+    integer(i4), intent(in) :: set_column(ncol)                         !< the matrix that each column uses
+    integer(i4), intent(in) :: pairs(tile_rows, ninput/2, ntile, nset)  !< the weights of inputs 2p - 1 and 2p
+    real(sp), intent(in) :: row_scale(tile_rows, ntile, nset)           !< in the unit of y, over `packed_unit`
+    real(sp), intent(in) :: x(ninput, nvector)                          !< dimensionless
+    real(sp), intent(out) :: y(tile_rows*ntile, ncol)                   !< K or mol/mol
+    logical, intent(in) :: on_device                                    !< whether to run on the GPU
+    integer(i4) :: c, t, s, v, p, j, k
     real(sp) :: total(tile_rows)
 
     !$acc parallel loop gang worker vector collapse(2) default(present) copyin(x) private(s, v, j, total) if(on_device)
-    do item = 1, items
-      do t = 1, tiles
-        s = source_of(item)
-        v = min(item, vectors)
+    do c = 1, ncol
+      do t = 1, ntile
+        s = set_column(c)
+        v = min(c, nvector)
         total = 0.0_sp
-        if (sixteen_bits) then
-          !$acc loop seq
-          do p = 1, inputs/2_i4, 2
-            j = 2_i4*p - 1_i4
-            total = total + ((real(shiftl(pairs(:, p, t, s), 16), sp)*x(j, v) &
-                              + real(iand(pairs(:, p, t, s), upper_half), sp)*x(j + 1, v)) &
-                             + (real(shiftl(pairs(:, p + 1, t, s), 16), sp)*x(j + 2, v) &
-                                + real(iand(pairs(:, p + 1, t, s), upper_half), sp)*x(j + 3, v)))
-          end do
-          !$acc loop seq
-          do k = 1, tile_rows
-            y(k, t, item) = total(k)*transfer(pairs(k, 0, t, s), 0.0_sp)
-          end do
-        else
-          !$acc loop seq
-          do j = 1, inputs, input_multiple
-            total = (((total + floats(:, j, t, s)*x(j, v)) + floats(:, j + 1, t, s)*x(j + 1, v)) &
-                     + floats(:, j + 2, t, s)*x(j + 2, v)) + floats(:, j + 3, t, s)*x(j + 3, v)
-          end do
-          y(:, t, item) = total
-        end if
+        !$acc loop seq
+        do p = 1, ninput/2_i4, 2
+          j = 2_i4*p - 1_i4
+          total = total + ((real(shiftl(pairs(:, p, t, s), 16), sp)*x(j, v) &
+                            + real(iand(pairs(:, p, t, s), upper_half), sp)*x(j + 1, v)) &
+                           + (real(shiftl(pairs(:, p + 1, t, s), 16), sp)*x(j + 2, v) &
+                              + real(iand(pairs(:, p + 1, t, s), upper_half), sp)*x(j + 3, v)))
+        end do
+        ! As an array assignment, this would make gfortran keep `total` in memory.
+        !$acc loop seq
+        do k = 1, tile_rows
+          y((t - 1)*tile_rows + k, c) = total(k)*row_scale(k, t, s)
+        end do
       end do
     end do
-  end subroutine multiply
+  end subroutine multiply_packed
+
+  !> Multiplies by weights of 32 bits. With s = set_column(c),
+  !>     y(k, c) = the sum over j of weights(k, j, s) x(j, c)
+  subroutine multiply_floats(ntile, ninput, nset, ncol, nvector, set_column, weights, x, y, on_device)
+    integer(i4), intent(in) :: ntile    !< tiles in a matrix
+    integer(i4), intent(in) :: ninput   !< length of x; a multiple of `input_multiple`
+    integer(i4), intent(in) :: nset     !< matrices
+    integer(i4), intent(in) :: ncol     !< columns to do
+    integer(i4), intent(in) :: nvector  !< `ncol`, or 1 if all columns share one x
+    integer(i4), intent(in) :: set_column(ncol)                      !< the matrix that each column uses
+    real(sp), intent(in) :: weights(tile_rows, ninput, ntile, nset)  !< in the unit of y over that of x
+    real(sp), intent(in) :: x(ninput, nvector)                       !< dimensionless, or in a forcing's unit
+    real(sp), intent(out) :: y(tile_rows*ntile, ncol)                !< K or mol/mol
+    logical, intent(in) :: on_device                                 !< whether to run on the GPU
+    integer(i4) :: c, t, s, v, j, k
+    real(sp) :: total(tile_rows)
+
+    !$acc parallel loop gang worker vector collapse(2) default(present) copyin(x) private(s, v, j, total) if(on_device)
+    do c = 1, ncol
+      do t = 1, ntile
+        s = set_column(c)
+        v = min(c, nvector)
+        total = 0.0_sp
+        !$acc loop seq
+        do j = 1, ninput, input_multiple
+          total = (((total + weights(:, j, t, s)*x(j, v)) &
+                    + weights(:, j + 1, t, s)*x(j + 1, v)) &
+                   + weights(:, j + 2, t, s)*x(j + 2, v)) &
+                  + weights(:, j + 3, t, s)*x(j + 3, v)
+        end do
+        !$acc loop seq
+        do k = 1, tile_rows
+          y((t - 1)*tile_rows + k, c) = total(k)
+        end do
+      end do
+    end do
+  end subroutine multiply_floats
 
 end module mloz_product

@@ -1,139 +1,198 @@
-!> The parts of the formula in docs/file-formats.md that surround the product, for a list of items.
-!> An item is a host's column or, before blending, a column of the set. Levels run from the bottom up.
-!> Choices are made by factors of 0 and 1, which are exact, because compilers do not vectorise a branch that might trap.
+!> The parts of a prediction that surround the matrix product. docs/file-formats.md gives the whole formula:
+!>     x     = (temperature - baseline temperature)/scale
+!>     ozone = baseline ozone + W x, clipped to its bounds
+!> A baseline is what the set expects on this date. Levels run from the bottom up. The targets are those ozone levels
+!> that may have a regression: levels first_target + 1 to first_target + ntarget.
 module mloz_profiles
   use mloz_base, only: i2, i4, sp, dp, months, ozone_floor
   implicit none
   private
-  public :: mean_ozone, lowest_ozone, highest_ozone, usual_temperature, usual_ozone, standardise, add_response
+  public :: mean_value, lower_bound, upper_bound
+  public :: baseline_temperature, climatological_ozone, baseline_ozone, standardise, add_response
 
-  integer(i4), parameter :: mean_ozone = 1, lowest_ozone = 2, highest_ozone = 3  !< the parts of `typical`
-  real(sp), parameter :: outlier_anomaly = 5.0_sp  !< standard deviations
+  !> The second index of `mean_and_bounds`.
+  integer(i4), parameter :: mean_value = 1, lower_bound = 2, upper_bound = 3
+  real(sp), parameter :: outlier_threshold = 5.0_sp  !< standard deviations
 
 contains
 
-  !> The mean plus today's annual cycle, in K.
-  subroutine usual_temperature(predictors, rows, sources, items, source_of, mean, annual_cycle, usual, on_device)
-    integer(i4), intent(in) :: predictors, rows, sources, items, source_of(items)
-    real(dp), intent(in) :: mean(predictors, sources)
-    real(sp), intent(in) :: annual_cycle(rows, items)
-    real(dp), intent(out) :: usual(predictors, items)
-    logical, intent(in) :: on_device
-    integer(i4) :: item, j
+  !> Finds the temperature that the set expects today:
+  !>     baseline = mean + annual cycle
+  subroutine baseline_temperature(npred, nrow, nset, ncol, set_column, mean, annual_cycle, baseline, on_device)
+    integer(i4), intent(in) :: npred  !< predictor levels
+    integer(i4), intent(in) :: nrow   !< npred, padded to whole tiles
+    integer(i4), intent(in) :: nset   !< the set's columns
+    integer(i4), intent(in) :: ncol   !< columns to do
+    integer(i4), intent(in) :: set_column(ncol)       !< each column's column of the set
+    real(dp), intent(in) :: mean(npred, nset)         !< K
+    real(sp), intent(in) :: annual_cycle(nrow, ncol)  !< K, today's departure from the mean
+    real(dp), intent(out) :: baseline(npred, ncol)    !< K
+    logical, intent(in) :: on_device                  !< whether to run on the GPU
+    integer(i4) :: c, j
 
     !$acc parallel loop gang worker default(present) if(on_device)
-    do item = 1, items
+    do c = 1, ncol
       !$acc loop vector
-      do j = 1, predictors
-        usual(j, item) = mean(j, source_of(item)) + real(annual_cycle(j, item), dp)
+      do j = 1, npred
+        baseline(j, c) = mean(j, set_column(c)) + real(annual_cycle(j, c), dp)
       end do
     end do
-  end subroutine usual_temperature
+  end subroutine baseline_temperature
 
-  !> Today's ozone at the usual temperature, and its bounds, in mol/mol. A point with no regression has the
-  !> climatology, as have the two extra levels of `usual`, which repeat that of the end levels.
-  subroutine usual_ozone(levels, first_target, targets, cycle_rows, forced_rows, sources, items, source_of, month, &
-                         weight, regression, climatology, typical, annual_cycle, forced, usual, todays_bounds, &
-                         on_device)
-    integer(i4), intent(in) :: levels, first_target, targets, cycle_rows, forced_rows, sources, items, source_of(items)
-    integer(i4), intent(in) :: month  !< whose middle came last
-    real(dp), intent(in) :: weight  !< of the following month
-    logical, intent(in) :: regression  !< else every point has the climatology, and there are no bounds
-    real(sp), intent(in) :: climatology(levels, sources, months)
-    real(sp), intent(in) :: typical(targets, 3, sources)  !< its bounds are 0 for a point with no regression
-    real(sp), intent(in) :: annual_cycle(cycle_rows, items), forced(forced_rows, items)
-    real(sp), intent(out) :: usual(0:levels + 1, items), todays_bounds(targets, 2, items)
-    logical, intent(in) :: on_device
-    integer(i4) :: item, s, k, next_month
-    real(sp) :: earlier, later, chosen, fallback
+  !> Finds today's climatology on every level. It is linear in time between the months' middles:
+  !>     profile = max(floor, (1 - weight) climatology(month) + weight climatology(month + 1) + forced)
+  subroutine climatological_ozone(nlev, nrow, nset, ncol, set_column, month, weight, climatology, forced, profile, &
+                                  on_device)
+    integer(i4), intent(in) :: nlev  !< ozone levels
+    integer(i4), intent(in) :: nrow  !< nlev, padded to whole tiles
+    integer(i4), intent(in) :: nset  !< the set's columns
+    integer(i4), intent(in) :: ncol  !< columns to do
+    integer(i4), intent(in) :: set_column(ncol)              !< each column's column of the set
+    integer(i4), intent(in) :: month                         !< the month whose middle came last, from 1 to 12
+    real(dp), intent(in) :: weight                           !< of the following month, from 0 to 1
+    real(sp), intent(in) :: climatology(nlev, nset, months)  !< mol/mol
+    real(sp), intent(in) :: forced(nrow, ncol)               !< mol/mol, today's effect of the forcings
+    real(sp), intent(out) :: profile(0:nlev + 1, ncol)       !< mol/mol; the two extra levels repeat the end levels
+    logical, intent(in) :: on_device                         !< whether to run on the GPU
+    integer(i4) :: c, s, k, next_month
+    real(sp) :: earlier, later
 
     next_month = mod(month, months) + 1_i4
     earlier = real(1.0_dp - weight, sp)
     later = real(weight, sp)
     !$acc parallel loop gang worker default(present) private(s) if(on_device)
-    do item = 1, items
-      s = source_of(item)
+    do c = 1, ncol
+      s = set_column(c)
       !$acc loop vector
-      do k = 1, levels
-        usual(k, item) = max(ozone_floor, earlier*climatology(k, s, month) + later*climatology(k, s, next_month) &
-                             + forced(k, item))
+      do k = 1, nlev
+        profile(k, c) = max(ozone_floor, &
+                            earlier*climatology(k, s, month) + later*climatology(k, s, next_month) + forced(k, c))
       end do
-      usual(0, item) = usual(1, item)
-      usual(levels + 1, item) = usual(levels, item)
-      if (regression) then
-        !$acc loop vector private(chosen, fallback)
-        do k = 1, targets
-          chosen = 0.5_sp + sign(0.5_sp, typical(k, lowest_ozone, s) - 0.5_sp*ozone_floor)  ! 1 with a regression
-          fallback = (1.0_sp - chosen)*usual(first_target + k, item)
-          usual(first_target + k, item) = chosen*(typical(k, mean_ozone, s) + annual_cycle(k, item) &
-                                                  + forced(first_target + k, item)) + fallback
-          todays_bounds(k, 1, item) = typical(k, lowest_ozone, s) + fallback
-          todays_bounds(k, 2, item) = typical(k, highest_ozone, s) + fallback
-        end do
-      end if
+      profile(0, c) = profile(1, c)
+      profile(nlev + 1, c) = profile(nlev, c)
     end do
-  end subroutine usual_ozone
+  end subroutine climatological_ozone
 
-  !> x = (temperature - usual) / scale. The difference is taken in double precision: a mean that was folded into the
-  !> coefficients cost up to 3e-3 standard deviations. Predictors beyond the host's reach repeat the nearest within it.
-  subroutine standardise(predictors, inputs, sources, columns, source_of, reach, inverse_scale, temperature, usual, x, &
-                         outliers, on_device)
-    integer(i4), intent(in) :: predictors, inputs, sources, columns, source_of(columns)
-    integer(i2), intent(in) :: reach(2, columns)  !< the lowest and highest predictor within it
-    real(sp), intent(in) :: inverse_scale(predictors, sources)  !< 0 for a level that is no predictor
-    real(dp), intent(in) :: temperature(predictors, columns), usual(predictors, columns)
-    real(sp), intent(out) :: x(inputs, columns)
-    integer(i4), intent(out) :: outliers(columns)
-    logical, intent(in) :: on_device
-    integer(i4) :: c, j, s, lowest, highest, far
+  !> Replaces the climatology, on each target that has a regression, by the ozone at the baseline temperature:
+  !>     profile = mean + annual cycle + forced
+  !> Any other target keeps the climatology, which becomes both of its bounds too.
+  subroutine baseline_ozone(nlev, first_target, ntarget, ncycle, nforced, nset, ncol, set_column, mean_and_bounds, &
+                            annual_cycle, forced, profile, lowest, highest, on_device)
+    integer(i4), intent(in) :: nlev          !< ozone levels
+    integer(i4), intent(in) :: first_target  !< ozone levels below the targets
+    integer(i4), intent(in) :: ntarget       !< targets
+    integer(i4), intent(in) :: ncycle        !< ntarget, padded to whole tiles
+    integer(i4), intent(in) :: nforced       !< nlev, padded to whole tiles
+    integer(i4), intent(in) :: nset          !< the set's columns
+    integer(i4), intent(in) :: ncol          !< columns to do
+    integer(i4), intent(in) :: set_column(ncol)                !< each column's column of the set
+    real(sp), intent(in) :: mean_and_bounds(ntarget, 3, nset)  !< mol/mol; both bounds are 0 without a regression
+    real(sp), intent(in) :: annual_cycle(ncycle, ncol)         !< mol/mol, today's departure from the mean
+    real(sp), intent(in) :: forced(nforced, ncol)              !< mol/mol, today's effect of the forcings
+    real(sp), intent(inout) :: profile(0:nlev + 1, ncol)       !< mol/mol
+    real(sp), intent(out) :: lowest(ntarget, ncol)             !< mol/mol, today's lower bound
+    real(sp), intent(out) :: highest(ntarget, ncol)            !< mol/mol, today's upper bound
+    logical, intent(in) :: on_device                           !< whether to run on the GPU
+    integer(i4) :: c, s, k
+    real(sp) :: fitted  ! 1 on a target with a regression, and otherwise 0
+    real(sp) :: kept    ! the climatology on a target with no regression, and otherwise 0
 
-    !$acc parallel loop gang worker default(present) private(s, lowest, highest, far) if(on_device)
-    do c = 1, columns
-      s = source_of(c)
-      lowest = reach(1, c)
-      highest = reach(2, c)
+    !$acc parallel loop gang worker default(present) private(s) if(on_device)
+    do c = 1, ncol
+      s = set_column(c)
+      !$acc loop vector private(fitted, kept)
+      do k = 1, ntarget
+        ! Factors of 0 and 1 are exact. gfortran would not vectorise an `if` here, since its branches might trap.
+        fitted = 0.5_sp + sign(0.5_sp, mean_and_bounds(k, lower_bound, s) - 0.5_sp*ozone_floor)
+        kept = (1.0_sp - fitted)*profile(first_target + k, c)
+        profile(first_target + k, c) = kept + fitted*(mean_and_bounds(k, mean_value, s) + annual_cycle(k, c) &
+                                                      + forced(first_target + k, c))
+        lowest(k, c) = kept + mean_and_bounds(k, lower_bound, s)
+        highest(k, c) = kept + mean_and_bounds(k, upper_bound, s)
+      end do
+    end do
+  end subroutine baseline_ozone
+
+  !> Finds the inputs of the regression, and counts the outliers among them:
+  !>     x = (temperature - baseline)/scale
+  !> The difference is taken in double precision, since it is small beside the temperature. A predictor outside the
+  !> host's column repeats the x of the nearest one inside it.
+  subroutine standardise(npred, ninput, nset, ncol, set_column, covered, inverse_scale, temperature, baseline, x, &
+                         n_outliers, on_device)
+    integer(i4), intent(in) :: npred   !< predictor levels
+    integer(i4), intent(in) :: ninput  !< npred, padded for the product
+    integer(i4), intent(in) :: nset    !< the set's columns
+    integer(i4), intent(in) :: ncol    !< columns to do
+    integer(i4), intent(in) :: set_column(ncol)         !< each column's column of the set
+    integer(i2), intent(in) :: covered(2, ncol)         !< the lowest and highest predictor inside the host's column
+    real(sp), intent(in) :: inverse_scale(npred, nset)  !< 1/K; 0 on a level that the regression does not use
+    real(dp), intent(in) :: temperature(npred, ncol)    !< K
+    real(dp), intent(in) :: baseline(npred, ncol)       !< K
+    real(sp), intent(out) :: x(ninput, ncol)            !< standard deviations; 0 in the padding
+    integer(i4), intent(out) :: n_outliers(ncol)        !< values of x beyond `outlier_threshold`
+    logical, intent(in) :: on_device                    !< whether to run on the GPU
+    integer(i4) :: c, j, s, lowest, highest, n_found
+
+    !$acc parallel loop gang worker default(present) private(s, lowest, highest, n_found) if(on_device)
+    do c = 1, ncol
+      s = set_column(c)
+      lowest = covered(1, c)
+      highest = covered(2, c)
       !$acc loop vector
       do j = lowest, highest
-        x(j, c) = real(temperature(j, c) - usual(j, c), sp)*inverse_scale(j, s)
+        x(j, c) = real(temperature(j, c) - baseline(j, c), sp)*inverse_scale(j, s)
       end do
       !$acc loop vector
       do j = 1, lowest - 1_i4
         x(j, c) = merge(x(lowest, c), 0.0_sp, inverse_scale(j, s) > 0.0_sp)
       end do
       !$acc loop vector
-      do j = highest + 1_i4, inputs
-        x(j, c) = merge(x(highest, c), 0.0_sp, j <= predictors .and. inverse_scale(min(j, predictors), s) > 0.0_sp)
+      do j = highest + 1_i4, npred
+        x(j, c) = merge(x(highest, c), 0.0_sp, inverse_scale(j, s) > 0.0_sp)
       end do
-      far = 0
-      !$acc loop vector reduction(+:far)
-      do j = 1, inputs
-        far = far + merge(1_i4, 0_i4, abs(x(j, c)) > outlier_anomaly)
+      !$acc loop vector
+      do j = npred + 1_i4, ninput
+        x(j, c) = 0.0_sp
       end do
-      outliers(c) = far
+
+      n_found = 0
+      !$acc loop vector reduction(+:n_found)
+      do j = 1, ninput
+        n_found = n_found + merge(1_i4, 0_i4, abs(x(j, c)) > outlier_threshold)
+      end do
+      n_outliers(c) = n_found
     end do
   end subroutine standardise
 
-  !> Adds the response to the usual ozone, and holds the sum within its bounds.
-  subroutine add_response(levels, first_target, targets, rows, columns, response, bounds, profile, bounded, on_device)
-    integer(i4), intent(in) :: levels, first_target, targets, rows, columns
-    real(sp), intent(in) :: response(rows, columns), bounds(targets, 2, columns)
-    real(sp), intent(inout) :: profile(0:levels + 1, columns)
-    integer(i4), intent(out) :: bounded(columns)  !< how many values were held
-    logical, intent(in) :: on_device
-    integer(i4) :: c, k, held
-    real(sp) :: free, kept
+  !> Adds the response to temperature on the targets, clips the sum, and counts the clipped values:
+  !>     profile = min(max(profile + response, lowest), highest)
+  subroutine add_response(nlev, first_target, ntarget, nrow, ncol, response, lowest, highest, profile, n_clipped, &
+                          on_device)
+    integer(i4), intent(in) :: nlev          !< ozone levels
+    integer(i4), intent(in) :: first_target  !< ozone levels below the targets
+    integer(i4), intent(in) :: ntarget       !< targets
+    integer(i4), intent(in) :: nrow          !< ntarget, padded to whole tiles
+    integer(i4), intent(in) :: ncol          !< columns to do
+    real(sp), intent(in) :: response(nrow, ncol)          !< mol/mol, W x
+    real(sp), intent(in) :: lowest(ntarget, ncol)         !< mol/mol, the lower bound
+    real(sp), intent(in) :: highest(ntarget, ncol)        !< mol/mol, the upper bound
+    real(sp), intent(inout) :: profile(0:nlev + 1, ncol)  !< mol/mol: the baseline, and then the prediction
+    integer(i4), intent(out) :: n_clipped(ncol)           !< values that met either bound
+    logical, intent(in) :: on_device                      !< whether to run on the GPU
+    integer(i4) :: c, k, n_found
+    real(sp) :: unclipped, clipped
 
-    !$acc parallel loop gang worker default(present) private(held) if(on_device)
-    do c = 1, columns
-      held = 0
-      !$acc loop vector private(free, kept) reduction(+:held)
-      do k = 1, targets
-        free = response(k, c) + profile(first_target + k, c)
-        kept = min(max(free, bounds(k, 1, c)), bounds(k, 2, c))
-        held = held + merge(1_i4, 0_i4, abs(kept - free) > 0.0_sp)
-        profile(first_target + k, c) = kept
+    !$acc parallel loop gang worker default(present) private(n_found) if(on_device)
+    do c = 1, ncol
+      n_found = 0
+      !$acc loop vector private(unclipped, clipped) reduction(+:n_found)
+      do k = 1, ntarget
+        unclipped = response(k, c) + profile(first_target + k, c)
+        clipped = min(max(unclipped, lowest(k, c)), highest(k, c))
+        n_found = n_found + merge(1_i4, 0_i4, abs(clipped - unclipped) > 0.0_sp)
+        profile(first_target + k, c) = clipped
       end do
-      bounded(c) = held
+      n_clipped(c) = n_found
     end do
   end subroutine add_response
 

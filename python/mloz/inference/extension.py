@@ -1,7 +1,5 @@
 """Loading the quickest build of the Fortran that this processor can run. All builds give the same bits."""
 
-import os
-import sys
 from importlib import import_module
 from importlib.util import find_spec
 from typing import Any
@@ -10,26 +8,24 @@ import numpy as np
 
 # The quickest first, each with the names that NumPy's versions give to the instructions that it needs.
 _WIDER_BUILDS = {"mloz._wrapped_avx512": {"AVX512_SKX", "X86_V4"}, "mloz._wrapped_avx2": {"AVX2", "X86_V3"}}
-_WAIT_POLICY = "OMP_WAIT_POLICY"
+_PLAIN_BUILD = "mloz._wrapped"
+
+
+def quickest_build() -> str:
+    """Return the name of the quickest extension module that was built and that this processor can run."""
+    features = np.show_config(mode="dicts")["SIMD Extensions"]
+    usable = {*features.get("baseline", ()), *features.get("found", ())}
+    for build, instructions in _WIDER_BUILDS.items():
+        if usable & instructions and find_spec(build):
+            return build
+    return _PLAIN_BUILD
+
+
+def load_extension() -> Any:
+    """Return the compiled module. The generated `wrapped.py` calls this in place of an import."""
+    return import_module(quickest_build())
 
 
 def load_facade() -> Any:
-    # Idle OpenMP threads would spin on the cores that read and write. The library looks at this only as it loads.
-    own_policy = _WAIT_POLICY not in os.environ
-    os.environ.setdefault(_WAIT_POLICY, "passive")
-    try:
-        return _import_facade()
-    finally:
-        if own_policy:
-            del os.environ[_WAIT_POLICY]
-
-
-def _import_facade() -> Any:
-    features = np.show_config(mode="dicts")["SIMD Extensions"]
-    usable = {*features.get("baseline", ()), *features.get("found", ())}
-    for build, names in _WIDER_BUILDS.items():
-        if usable & names and find_spec(build):
-            # f90wrap's Python imports the extension by this one name.
-            sys.modules["mloz._wrapped"] = import_module(build)
-            break
+    """Return fortran/wrap/mloz_facade.f90 as a Python object."""
     return import_module("mloz.inference.wrapped").mloz_facade

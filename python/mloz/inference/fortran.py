@@ -1,6 +1,7 @@
 """The Fortran engine, through f90wrap. A C-ordered array's transpose is the Fortran array, with no copy."""
 
 import sys
+from collections.abc import Callable
 from typing import Any
 
 import numpy as np
@@ -13,76 +14,107 @@ from mloz.inference.interface import RESTART_FIELDS, Counters, Host, Moment, Rep
 from mloz.storage import StoredSet, TimeTerms
 
 _facade = load_facade()
-_PART_COLUMNS = 256
+_PART_COLUMNS = 256  # handed over at once, so that a large set is never in memory twice
+_NO_LIMIT = sys.float_info.max  # the library's value for a `bottom` or `top` that is not set
 
 
 def _check(message: bytes) -> None:
-    if text := message.decode(errors="replace").strip():
+    """Raise the library's message, if there is one, with its options spelt as in Python."""
+    text = message.decode(errors="replace").strip()
+    if text:
         raise MlozError(text.replace("=.true.", "=True"))
 
 
 def _hand_over(engine: Any, coefficients: StoredSet, columns: Ints) -> None:
-    """The library lists the arrays that it knows, so this need not."""
-    header, arrays = coefficients.header, coefficients.engine_arrays(columns)
+    """Copy some columns of a set into the engine, in place of those that it got last."""
+    header = coefficients.header
+    arrays = coefficients.engine_arrays(columns)
     scenario_start = -1
     if header.forcings:
         arrays["forcing_reference"] = np.asarray(header.forcings.reference, float)
-        if scenario := header.forcings.scenario:
-            scenario_start = scenario.start
-            arrays["scenario"] = np.asarray(scenario.values, float)
-    unseen = " ".join(map(str, header.unseen_months))
-    first_target = coefficients.targets.start
-    timing = (header.time_step, header.lag)
+    if header.forcings and header.forcings.scenario:
+        arrays["scenario"] = np.asarray(header.forcings.scenario.values, float)
+        scenario_start = header.forcings.scenario.start
+
     _facade.describe_set(
-        engine, coefficients.vertical, *timing, first_target, unseen, scenario_start, coefficients.transferred
+        engine,
+        vertical=coefficients.vertical,
+        time_step=header.time_step,
+        lag=header.lag,
+        first_target=coefficients.targets.start,
+        unseen_months=" ".join(map(str, header.unseen_months)),
+        scenario_start=scenario_start,
+        transferred=coefficients.transferred,
     )
-    for dim, size in {**coefficients.dataset.sizes, "column": len(columns)}.items():
-        _facade.set_size(engine, dim, size)
     for name, values in arrays.items():
-        _check(_facade.hand_over(engine, name, np.ascontiguousarray(values).reshape(-1).view(np.int8)))
+        # The facade has one routine for each type and rank, such as put_float64_2d.
+        put = getattr(_facade, f"put_{values.dtype.name}_{values.ndim}d", None)
+        if put is None or not put(engine, name, values.T):
+            raise MlozError(f"{name} does not have the type and dimensions of an mloz coefficient file")
     _check(_facade.check_part(engine))
 
 
-def _load(engine: Any, coefficients: StoredSet, columns: Ints) -> None:
+def _load(engine: Any, coefficients: StoredSet, columns: Ints, load_part: Callable[[Any, int], bytes]) -> None:
+    """Load columns of a set into the engine's map or stepper, a part at a time."""
     for start in range(0, len(columns), _PART_COLUMNS):
         _hand_over(engine, coefficients, columns[start : start + _PART_COLUMNS])
-        _check(_facade.load_part(engine, start))
+        _check(load_part(engine, start))
+
+
+def _as_fortran_terms(terms: Floats) -> Floats:
+    """Return (time, term) as (term, time). No terms become one that is 0, since f2py takes no such empty array."""
+    if terms.size == 0:
+        return np.zeros((1, len(terms)))
+    return terms.T
 
 
 class FortranMap:
+    """The library's `ColumnMap`."""
+
     def __init__(self, coefficients: StoredSet, columns: Ints, host: Levels | None) -> None:
         self._engine = _facade.engine()
-        sizes = coefficients.dataset.sizes
-        self._shape_in = (len(host) if host else sizes["predictor"], len(columns))
-        self._shape_out = (len(host) if host else sizes["level"], len(columns))
-        _hand_over(self._engine, coefficients, columns[:1])
-        _check(_facade.begin_map(self._engine, len(columns), self._shape_in[0]))
-        _load(self._engine, coefficients, columns)
+        self._columns = len(columns)
+        if host:
+            self._levels_in = self._levels_out = len(host)
+        else:
+            self._levels_in = coefficients.dataset.sizes["predictor"]
+            self._levels_out = coefficients.dataset.sizes["level"]
+
+        _hand_over(self._engine, coefficients, columns[:1])  # for the set's sizes
+        _check(_facade.begin_map(self._engine, self._columns, self._levels_in))
+        _load(self._engine, coefficients, columns, _facade.load_map_part)
         if host:
             self.place(host.positions)
 
     def place(self, host_levels: Floats) -> None:
-        _check(_facade.place_map(self._engine, host_levels.T))
+        _check(_facade.set_map_levels(self._engine, host_levels.T))
 
     def predict(self, temperature: Floats, terms: TimeTerms) -> tuple[Floats, Floats]:
-        if temperature.shape != (len(terms), *self._shape_in):
-            raise MlozError(f"temperature has the shape {temperature.shape}, not (time, *{self._shape_in})")
-        ozone = np.empty((len(terms), *self._shape_out), np.float32)
-        # f2py takes no empty array.
-        factors = [
-            (each if each.size else np.zeros((len(terms), 1))).T
-            for each in (terms.temperature, terms.ozone, terms.forcing)
-        ]
-        given = np.ascontiguousarray(temperature, np.float32)
-        anomaly = np.empty((len(terms), self._shape_out[1]))
-        season = (terms.season.month + 1, terms.season.weight)
-        _facade.predict(self._engine, *season, *factors, given.T, ozone.T, anomaly.T)
+        expected = (len(terms), self._levels_in, self._columns)
+        if temperature.shape != expected:
+            raise MlozError(f"temperature has the shape {temperature.shape}, not {expected}")
+        ozone = np.empty((len(terms), self._levels_out, self._columns), np.float32)
+        anomaly = np.empty((len(terms), self._columns))
+        _facade.predict(
+            self._engine,
+            month=terms.season.month + 1,
+            weight=terms.season.weight,
+            temperature_terms=_as_fortran_terms(terms.temperature),
+            ozone_terms=_as_fortran_terms(terms.ozone),
+            forcing_terms=_as_fortran_terms(terms.forcing),
+            temperature=np.ascontiguousarray(temperature, np.float32).T,
+            ozone=ozone.T,
+            anomaly=anomaly.T,
+        )
         return ozone, anomaly
 
 
 class FortranSpline:
+    """The library's `Spline`."""
+
     def __init__(self, host: Levels, training: Levels) -> None:
-        self._engine, self._shape_out = _facade.engine(), training.positions.T.shape
+        self._engine = _facade.engine()
+        self._shape_out = training.positions.T.shape
         pressure = host.vertical == "pressure"
         _check(_facade.prepare_spline(self._engine, host.positions.T, training.positions.T, pressure))
 
@@ -93,38 +125,67 @@ class FortranSpline:
 
 
 class FortranStepper(Stepper):
+    """The library's `Stepper`: the very code that a host model links."""
+
     def __init__(self, coefficients: StoredSet, host: Host) -> None:
         assert host.columns is not None and host.lon is not None and host.lat is not None
         super().__init__(host)
         self._engine = _facade.engine()
-        names, lon, lat = (self._block(values[None])[:, 0] for values in (host.columns + 1, host.lon, host.lat))
-        place = (lon, lat, self._block(host.levels))
-        _hand_over(self._engine, coefficients, np.zeros(1, int))
-        sources, message = _facade.begin_stepper(
-            self._engine,
-            *(host.calendar, host.vertical, host.ozone_units),
-            *(sys.float_info.max if limit is None else limit for limit in (host.bottom, host.top)),
-            *(host.moving_levels, host.native_levels, host.mode, host.regrid),
-            *(host.extrapolate, host.allow_unsafe, host.in_degrees),
-            *(coefficients.array("lon"), coefficients.array("lat"), names, *place),
+        self._set_options(host)
+        global_index = self._surface(host.columns + 1)
+        lon = self._surface(host.lon)
+        lat = self._surface(host.lat)
+        levels = self._block(host.levels)
+
+        _hand_over(self._engine, coefficients, np.zeros(1, int))  # for the set's sizes
+        needed, message = _facade.begin_stepper(
+            self._engine, coefficients.array("lon"), coefficients.array("lat"), global_index, lon, lat, levels
         )
         _check(message)
-        if sources:
-            wanted = np.empty(sources, np.int32)
-            _facade.get_wanted(self._engine, wanted)
-            _load(self._engine, coefficients, wanted - 1)
-        _check(_facade.finish_stepper(self._engine, *place))
+        if needed:
+            file_columns = np.empty(needed, np.int32)
+            _facade.get_file_columns(self._engine, file_columns)
+            _load(self._engine, coefficients, file_columns - 1, _facade.load_stepper_part)
+        _check(_facade.finish_stepper(self._engine, lon, lat, levels))
+
+    def _set_options(self, host: Host) -> None:
+        _facade.set_options(
+            self._engine,
+            calendar=host.calendar,
+            vertical=host.vertical,
+            ozone_units=host.ozone_units,
+            bottom=_NO_LIMIT if host.bottom is None else host.bottom,
+            top=_NO_LIMIT if host.top is None else host.top,
+            moving_levels=host.moving_levels,
+            native_levels=host.native_levels,
+            mode=host.mode,
+            regrid=host.regrid,
+            extrapolate=host.extrapolate,
+            allow_unsafe=host.allow_unsafe,
+            in_degrees=host.in_degrees,
+        )
 
     def _block(self, field: np.ndarray) -> np.ndarray:
-        """(level, column) as Fortran's (column, level, 1). No columns become one empty slot."""
+        """Return a view of (level, column) as Fortran's (column, level, 1). No columns become one empty slot."""
         field = np.asarray(field)
         if field.ndim != 2 or field.shape[1] != self._shape[1]:
             raise MlozError(f"a field has the shape {field.shape}, but set-up had {self._shape}")
-        return (field if self._shape[1] else np.zeros((len(field), 1), field.dtype))[None].T
+        if field.shape[1] == 0:
+            field = np.zeros((len(field), 1), field.dtype)
+        return field[None].T
+
+    def _surface(self, values: np.ndarray) -> np.ndarray:
+        """Return a view of (column,) as Fortran's (column, 1)."""
+        return self._block(values[None])[:, 0]
+
+    def _restart_columns(self, columns: Floats) -> Floats:
+        """Return a view of (field, column) as Fortran's (column, 1, field)."""
+        return self._block(columns).transpose(0, 2, 1)
 
     def _step(self, time: Moment, dt: float, temperature: Floats) -> bool:
         step = _facade.step_single if temperature.dtype == np.float32 else _facade.step_double
-        changed, message = step(self._engine, time[:3], time.seconds, dt, self._block(temperature))
+        date = (time.year, time.month, time.day)
+        changed, message = step(self._engine, date, time.seconds, dt, self._block(temperature))
         _check(message)
         return bool(changed)
 
@@ -135,24 +196,26 @@ class FortranStepper(Stepper):
             out[...] = contiguous
 
     def set_levels(self, levels: Floats) -> None:
-        _check(_facade.set_levels(self._engine, self._block(levels)[:, :, 0]))
+        _check(_facade.move_levels(self._engine, self._block(levels)[:, :, 0]))
 
     def get_restart(self) -> Restart:
-        state = Restart(np.empty(self._shape), np.empty(self._shape), np.empty((RESTART_FIELDS, self._shape[1])))
-        ozone, sums, columns = map(self._block, state)
-        _check(_facade.get_restart(self._engine, ozone, sums, columns.transpose(0, 2, 1)))
-        return state
+        ozone = np.empty(self._shape)
+        sums = np.empty(self._shape)
+        columns = np.empty((RESTART_FIELDS, self._shape[1]))
+        _check(_facade.save_state(self._engine, self._block(ozone), self._block(sums), self._restart_columns(columns)))
+        return Restart(ozone, sums, columns)
 
     def set_restart(
         self, ozone: Floats, temperature_sum: Floats | None = None, columns: Floats | None = None, branch: bool = False
     ) -> None:
         absent = np.empty((0, 0, 0))
         sums = absent if temperature_sum is None else self._block(temperature_sum)
-        per_column = absent if columns is None else self._block(columns).transpose(0, 2, 1)
-        _check(_facade.set_restart(self._engine, self._block(ozone), sums, per_column, branch))
+        per_column = absent if columns is None else self._restart_columns(columns)
+        _check(_facade.restore_state(self._engine, self._block(ozone), sums, per_column, branch))
 
     def counters(self) -> Counters:
-        return Counters(*map(int, _facade.counters(self._engine)))
+        n_clipped, n_outliers = _facade.counters(self._engine)
+        return Counters(int(n_clipped), int(n_outliers))
 
     def report(self) -> Report:
-        return Report(*_facade.get_report(self._engine))
+        return Report(*_facade.report(self._engine))

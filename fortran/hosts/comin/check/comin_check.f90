@@ -16,6 +16,7 @@ module comin_job
 
 contains
 
+  !> Plays one job of ICON's, as `job_interface` in toy_icon describes it.
   subroutine job(aes, restarted, first, last)
     logical, intent(in) :: aes, restarted
     integer, intent(in) :: first, last
@@ -47,6 +48,7 @@ contains
     call reach(ep_atm_checkpoint_before)
   end subroutine job
 
+  !> Sets the weather and the date at the end of a step.
   subroutine go_to(step)
     integer, intent(in) :: step
     type(mloz_time) :: time
@@ -56,7 +58,7 @@ contains
     write (date, "(i0, 2('-', i2.2), 'T', i2.2, ':00:00.000')") time%year, time%month, time%day, int(time%seconds)/3600
   end subroutine go_to
 
-  !> For NWP it is that of an ICON with a new value of irad_o3, which leaves the field alone.
+  !> Writes the record of settings. For NWP it has a new value of irad_o3, which leaves the field alone.
   subroutine write_record(aes)
     logical, intent(in) :: aes
     character(len=200) :: record

@@ -2,7 +2,7 @@
 module icon_job
   use, intrinsic :: iso_fortran_env, only: real64
   use answers, only: levels, dt, mass_per_mole, end_of
-  use icon_stand_ins, only: p_patch, p_nh_state, iforcing, iaes, inwp, restarted
+  use icon_stand_ins, only: p_patch, p_nh_state, iforcing, iaes, inwp, is_restart_run
   use mo_mloz, only: mloz_time
   use mo_mloz_interface, only: mloz_icon_construct, mloz_icon_start, mloz_icon_advance, mloz_icon_ozone, &
                                mloz_icon_save
@@ -14,14 +14,15 @@ module icon_job
 
 contains
 
-  subroutine job(aes, from_restart, first, last)
-    logical, intent(in) :: aes, from_restart
+  !> Plays one job of ICON's, as `job_interface` in toy_icon describes it.
+  subroutine job(aes, restarted, first, last)
+    logical, intent(in) :: aes, restarted
     integer, intent(in) :: first, last
     real(real64), pointer :: o3(:, :, :)
     integer :: step, jb
 
     iforcing = merge(iaes, inwp, aes)
-    restarted = from_restart
+    is_restart_run = restarted
     associate (patch => p_patch(1))
       patch%nlev = levels
       patch%nblks_c = nblks
@@ -58,6 +59,7 @@ contains
     call mloz_icon_save()
   end subroutine job
 
+  !> Returns one of the toy's fields as (nproma, nlev, nblks).
   function volume(name) result(values)
     character(len=*), intent(in) :: name
     real(real64), pointer :: values(:, :, :), stored(:, :, :, :, :)
@@ -66,6 +68,7 @@ contains
     values => stored(:, :, :, 1, 1)
   end function volume
 
+  !> Returns the end of a step as ICON holds it.
   function date_after(step) result(date)
     integer, intent(in) :: step
     type(datetime) :: date

@@ -9,7 +9,7 @@ module icon_stand_ins
   public :: datetime, t_patch, t_state, t_cf_var, t_grib2_var, t_var_list_ptr, p_patch, p_nh_state
   public :: year_of_365_days, year_of_360_days, datatype_flt32, datatype_pack24, grid_unstructured, grid_cell, &
             grid_unstructured_cell, za_reference, za_surface, inwp, iaes, grf_bdywidth_c
-  public :: n_dom, iforcing, irad_o3, ltimer, i_am_accel_node, restarted
+  public :: n_dom, iforcing, irad_o3, ltimer, i_am_accel_node, is_restart_run
   public :: calendarType, grib2_var, isRestart, get_my_namelist_filename, get_my_process_name, global_sum_array, &
             global_min, new_timer, timer_start, timer_stop, add_var, vlr_add, create_vert_interp_metadata, &
             vintp_types
@@ -72,7 +72,7 @@ module icon_stand_ins
   type(t_patch) :: p_patch(1)
   type(t_state) :: p_nh_state(1)
   integer :: n_dom = 1, iforcing = inwp, irad_o3 = 7, running_timer = 0
-  logical :: ltimer = .true., i_am_accel_node = .false., restarted = .false.
+  logical :: ltimer = .true., i_am_accel_node = .false., is_restart_run = .false.
 
 contains
 
@@ -139,7 +139,7 @@ contains
   end function calendarType
 
   logical function isRestart()
-    isRestart = restarted
+    isRestart = is_restart_run
   end function isRestart
 
   character(len=132) function get_my_namelist_filename()
@@ -310,3 +310,25 @@ module mo_zaxis_type
   implicit none
   public
 end module mo_zaxis_type
+
+!> ICON's errors and log.
+module mo_exception
+  use, intrinsic :: iso_fortran_env, only: error_unit, output_unit
+  implicit none
+  private
+  public :: finish, message
+
+contains
+
+  subroutine finish(name, text)
+    character(len=*), intent(in) :: name, text
+    write (error_unit, "(4a)") "FINISH ", name, ": ", text
+    error stop 1
+  end subroutine finish
+
+  subroutine message(name, text)
+    character(len=*), intent(in) :: name, text
+    write (output_unit, "(4a)") name, ": ", text
+  end subroutine message
+
+end module mo_exception

@@ -33,7 +33,7 @@ module toy_icon
 
 contains
 
-  !> The command's first argument, if any, is added to each namelist.
+  !> Runs `job` in each mode, and checks its ozone. The command's first argument, if any, is added to each namelist.
   subroutine check_runs(job)
     procedure(job_interface) :: job
     real(real64), allocatable :: whole(:, :), wanted(:, :)
@@ -44,33 +44,34 @@ contains
     allocate (whole, wanted, mold=expected)
     do physics = 1, 2
       call begin(8, "mode = 'coupled'")
-      call job(physics == 2, .false., 1, steps)
+      call job(aes=physics == 2, restarted=.false., first=1, last=steps)
       whole = gathered("radiation")
       call require(near(whole/mass_per_mole, expected), "radiation gets the wrong ozone")
       call begin(3, "mode = 'coupled'")
-      call job(physics == 2, .true., 1, steps - 2)  ! from a restart that has no mloz fields
-      call job(physics == 2, .true., steps - 1, steps)
+      call job(aes=physics == 2, restarted=.true., first=1, last=steps - 2)  ! from a restart without mloz's fields
+      call job(aes=physics == 2, restarted=.true., first=steps - 1, last=steps)
       call require(same_bits(gathered("radiation"), whole), "the bits depend on nproma or a restart")
     end do
 
     call begin(5, "mode = 'passive'")
-    call job(.false., .false., 1, steps)
+    call job(aes=.false., restarted=.false., first=1, last=steps)
     wanted = own_ozone
     call require(same_bits(gathered("radiation"), wanted), "a passive run changes radiation")
     call require(near(gathered("mloz_o3")/mass_per_mole, expected), "a passive run writes the wrong ozone")
 
     call begin(5, "mode = 'climatology'")
-    call job(.false., .false., 1, steps)
+    call job(aes=.false., restarted=.false., first=1, last=steps)
     call require(near(gathered("radiation")/mass_per_mole, climatology), "the climatology is wrong")
 
     write (limit, "(a, es22.15)") "top = ", sum(positions(1, levels - 2:levels - 1))/2
     call begin(5, "mode = 'coupled', "//limit)
-    call job(.false., .false., 1, steps)
+    call job(aes=.false., restarted=.false., first=1, last=steps)
     wanted = gathered("radiation")
     call require(all(abs(wanted(1, levels - 1:)/own_ozone - 1) < 1.0e-12_real64), "ozone above top is not ICON's own")
     call require(same_bits(gathered("mloz_o3"), wanted), "the output is not the ozone that radiation gets")
   end subroutine check_runs
 
+  !> Begins a run with no fields, and writes its namelist with these `entries`.
   !> The columns lie in reverse, after a boundary cell and before a halo cell, for which physics is not called.
   subroutine begin(block_length, entries)
     integer, intent(in) :: block_length
@@ -95,7 +96,7 @@ contains
     close (unit)
   end subroutine begin
 
-  !> A field is made, full of zeros, on first use. It outlives a job, as it would in a restart file.
+  !> Returns a field, which is made full of zeros on first use. It outlives a job, as it would in a restart file.
   function field(name, two_dimensional) result(values)
     character(len=*), intent(in) :: name
     logical, optional, intent(in) :: two_dimensional
@@ -114,7 +115,7 @@ contains
     fields = [fields, named_field(name, values)]
   end function field
 
-  !> Pressure swings about the answers' levels, so only its daily mean gives their ozone.
+  !> Sets a step's fields. Pressure swings about the answers' levels, so only its daily mean gives their ozone.
   subroutine set_weather(step)
     integer, intent(in) :: step
 
@@ -123,6 +124,7 @@ contains
     call scatter("pres", positions*(1 + 0.03_real64*(-1)**step))
   end subroutine set_weather
 
+  !> Puts (column, level), bottom first, into one of ICON's fields.
   subroutine scatter(name, values)
     character(len=*), intent(in) :: name
     real(real64), intent(in) :: values(:, :)
@@ -135,6 +137,7 @@ contains
     end do
   end subroutine scatter
 
+  !> Returns one of ICON's fields as (column, level), bottom first.
   function gathered(name) result(values)
     character(len=*), intent(in) :: name
     real(real64), allocatable :: values(:, :)

@@ -19,24 +19,25 @@ program um_check
             source=ancillary)
   if (vertical == "pressure") allocate (pressure(columns, 1, levels), kept_pressure(columns, 1, levels, 2))
 
-  call run("coupled", .false.)
+  call run("coupled", restart=.false.)
   call require(near(ozone/mass_per_mole, expected), "radiation gets the wrong ozone")
-  call run("passive", .false.)
+  call run("passive", restart=.false.)
   call require(same_bits(ozone, untouched), "a passive run changes radiation")
   call require(near(diagnostic/mass_per_mole, expected), "a passive run writes the wrong ozone")
-  call run("climatology", .false.)
+  call run("climatology", restart=.false.)
   call require(near(ozone/mass_per_mole, climatology), "the climatology is wrong")
 
   top = sum(positions(1, levels - 2:levels - 1))/2
-  call run("coupled", .false., top)
+  call run("coupled", restart=.false., top=top)
   call require(same_bits(ozone(:1, levels - 1:), untouched(:1, levels - 1:)), "ozone above top is not the UM's own")
   whole = ozone
-  call run("coupled", .true., top)
+  call run("coupled", restart=.true., top=top)
   call require(same_bits(ozone, whole), "the bits depend on a restart")
   write (output_unit, "(a)") "mloz UM check passed: three modes, top and a restart."
 
 contains
 
+  !> Runs the two days into `ozone` and `diagnostic`, perhaps with a restart in the second.
   subroutine run(mode, restart, top)
     character(len=*), intent(in) :: mode
     logical, intent(in) :: restart
@@ -63,6 +64,7 @@ contains
     end do
   end subroutine run
 
+  !> Sets the state up, on one row that holds all the columns.
   subroutine set_up(mode, top)
     character(len=*), intent(in) :: mode
     real(real64), optional, intent(in) :: top
@@ -73,7 +75,8 @@ contains
     ! The answers lie in a year of 365 days, so the Gregorian calendar agrees with them.
     call mloz_um_init(state, "check/coefficients.nc", .false., int(columns), [1, 1], &
                       radians*reshape(lon, [columns, 1_int32]), radians*reshape(lat, [columns, 1_int32]), radii, &
-                      radius, mode=mode, top=top, p_theta_levels=pressure, kept_pressure=kept_pressure)
+                      radius, mode=mode, top=top, p_theta_levels=pressure, kept_pressure=kept_pressure, &
+                      allow_unsafe=.true.)
   end subroutine set_up
 
 end program um_check
