@@ -1,7 +1,6 @@
 """The self-check's answers: two days on a few columns of the user's set, run by the NumPy engine."""
 
 import calendar
-from dataclasses import replace
 
 import cftime
 import numpy as np
@@ -12,72 +11,86 @@ from mloz.geometry.levels import upward
 from mloz.geometry.timeline import Timeline
 from mloz.geometry.vertical import interpolate
 from mloz.inference.factory import stepper
-from mloz.inference.interface import MOST_LEVELS, Host
+from mloz.inference.interface import MAX_LEVELS, Host
 from mloz.storage import ColumnSet, Header, Status
 
-_COLUMNS, _STEPS, _STEP_SECONDS = 19, 8, 21600.0
+_COLUMNS = 19  # a prime, so that blocks end in empty slots
+_STEPS = 8
+_STEP_SECONDS = 21600.0
+_EXTRA_LEVELS = 7  # that the host has over the set, so that both interpolations are used
+_RELATIVE_TOLERANCE = 1e-5  # for single precision
+_TEMPERATURE_RANGE = (120, 380)  # K, well within what the library accepts
 
 
 def sample_of(coefficients: Coefficients) -> Coefficients:
-    """Columns from all over the set, among those that have ozone.
-
-    The check couples them for two days with no feedback, so they lose the mark that stops an unsafe set.
-    """
+    """Return a set of a few columns from all over this one, among those that have ozone."""
     observed = np.flatnonzero((coefficients.array("status") != Status.NEVER_OBSERVED).any(axis=1))
-    chosen = observed[np.unique(np.linspace(0, len(observed) - 1, _COLUMNS).astype(int))]
-    return Coefficients.from_columns(coefficients.header, replace(coefficients.columns(chosen), gain_over_limit=None))
+    places = np.linspace(0, len(observed) - 1, _COLUMNS).astype(int)
+    columns = coefficients.columns(observed[np.unique(places)])
+    return Coefficients.from_columns(coefficients.header, columns)
 
 
 def answers_for(sample: Coefficients) -> str:
-    """The text that fortran/drop/answers.f90 reads."""
+    """Return the text that fortran/drop/answers.f90 reads: a line of sizes, and then one number on each line."""
     data = sample.columns()
     year, month = _first_month(sample.header)
     start = f"seconds since {year:04d}-{month:02d}-01"
     positions = _host_levels(data)
-    temperature = _weather(sample, positions, Timeline("noleap", "month", np.array([12 * year + month - 1])))
+    temperature = _weather(data, positions, Timeline("noleap", "month", np.array([12 * year + month - 1])))
 
     def ozone_in(mode: str) -> Floats:
-        host = stepper(sample, Host(positions, data.vertical, "365_day", "mol/mol", mode=mode), engine="numpy")
+        # The checks have no feedback, so even an unsafe set may be coupled.
+        options = Host(positions, data.vertical, "365_day", "mol/mol", mode=mode, allow_unsafe=True)
+        host = stepper(sample, options, engine="numpy")
         for step, field in enumerate(temperature, 1):
             host.step(cftime.num2date(step * _STEP_SECONDS, start, "noleap"), _STEP_SECONDS, field)
         return host.ozone()
 
-    ozone, climatology = ozone_in("coupled"), ozone_in("climatology")
+    ozone = ozone_in("coupled")
+    climatology = ozone_in("climatology")
     # Single precision's rounding grows with the size of the terms that cancel in the sum.
     terms_size = np.abs(data.coefficient).sum(axis=2).max(axis=1) * data.ozone_scale.max(axis=1)
-    tolerance = 1e-5 * (np.maximum(ozone, climatology) + terms_size)
-    arrays = (data.lon, data.lat, positions, temperature, ozone, tolerance, climatology)
-    header = f"{data.vertical} {len(data)} {len(positions)} {_STEPS} {_STEP_SECONDS} {year} {month}"
-    return "\n".join([header, *map(repr, np.concatenate([np.ravel(array) for array in arrays]).tolist()), ""])
+    tolerance = _RELATIVE_TOLERANCE * (np.maximum(ozone, climatology) + terms_size)
+
+    lines = [f"{data.vertical} {len(data)} {len(positions)} {_STEPS} {_STEP_SECONDS} {year} {month}"]
+    for array in (data.lon, data.lat, positions, temperature, ozone, tolerance, climatology):
+        lines.extend(map(repr, np.asarray(array, float).ravel().tolist()))
+    return "\n".join(lines) + "\n"
 
 
 def _first_month(header: Header) -> tuple[int, int]:
-    """A month that the set's scenario covers; if it can, one in which the Gregorian calendar has 365 days too."""
-    scenario = header.forcings and header.forcings.scenario
-    if not scenario:
+    """Return a year and month that the set's scenario covers.
+
+    It avoids leap years if it can, since the UM's check runs on the Gregorian calendar.
+    """
+    if not (header.forcings and header.forcings.scenario):
         return 2001, 3
-    months = scenario.start + np.arange(len(scenario.values))
-    year, month = divmod(int(min(months, key=lambda month: calendar.isleap(int(month) // 12))), 12)
+    scenario = header.forcings.scenario
+    months = range(scenario.start, scenario.start + len(scenario.values))  # since year 0
+    in_common_years = [month for month in months if not calendar.isleap(month // 12)]
+    year, month = divmod((in_common_years or months)[0], 12)
     return year, month + 1
 
 
 def _host_levels(data: ColumnSet) -> Floats:
-    """(level, column), evenly spaced from the set's lowest observed ozone to its highest predictor or ozone."""
-    predictors, ozone = (upward(levels, data.vertical) for levels in (data.temperature_levels, data.ozone_levels))
-    low = np.where(data.status == Status.NEVER_OBSERVED, np.inf, ozone).min(axis=1)
-    high = np.where(data.status == Status.NEVER_OBSERVED, -np.inf, ozone).max(axis=1)
-    high = np.maximum(high, predictors[:, -1])
-    heights = np.linspace(low, np.maximum(high, low + 1), min(MOST_LEVELS, ozone.shape[1] + 7))
-    return heights if data.vertical == "height" else np.exp(-heights)
+    """Return (level, column), evenly spaced from the set's lowest observed ozone to its highest predictor or ozone."""
+    predictors = upward(data.temperature_levels, data.vertical)
+    ozone = upward(data.ozone_levels, data.vertical)
+    observed = data.status != Status.NEVER_OBSERVED
+    bottom = ozone.min(axis=1, where=observed, initial=np.inf)
+    top = ozone.max(axis=1, where=observed, initial=-np.inf)
+    top = np.maximum(top, predictors[:, -1])
+    top = np.maximum(top, bottom + 1)  # for a set of one level
+    rising = np.linspace(bottom, top, min(MAX_LEVELS, ozone.shape[1] + _EXTRA_LEVELS))
+    return rising if data.vertical == "height" else np.exp(-rising)
 
 
-def _weather(sample: Coefficients, positions: Floats, month: Timeline) -> Floats:
-    """(step, level, column) in K: the month's usual temperature, with each column shifted by about one deviation."""
-    data, random = sample.columns(), np.random.default_rng(0)
+def _weather(data: ColumnSet, positions: Floats, month: Timeline) -> Floats:
+    """Return (step, level, column) in K: the month's baseline, with each column shifted by about one deviation."""
     terms = np.append(1, month.mean_harmonics(data.temperature_cycle.shape[1] - 1))
-    own, wanted = (upward(levels, data.vertical) for levels in (data.temperature_levels, positions.T))
-    mean, scale = (
-        interpolate(values, own, wanted, clamp=True).T
-        for values in (terms @ data.temperature_cycle, data.temperature_scale)
-    )
-    return np.asarray(np.clip(mean + scale * random.normal(size=(_STEPS, 1, len(data))), 120, 380))
+    set_levels = upward(data.temperature_levels, data.vertical)
+    host_levels = upward(positions.T, data.vertical)
+    baseline = interpolate(terms @ data.temperature_cycle, set_levels, host_levels, clamp=True).T
+    scale = interpolate(data.temperature_scale, set_levels, host_levels, clamp=True).T
+    shift = np.random.default_rng(0).normal(size=(_STEPS, 1, len(data)))
+    return np.asarray(np.clip(baseline + scale * shift, *_TEMPERATURE_RANGE))

@@ -14,7 +14,9 @@ from mloz.hosts.answers import answers_for, sample_of
 from mloz.io.output import PathLike, claim_folder, replacing
 from mloz.runtime.keywords import public
 
-_LIST, _SAMPLE = "sources.txt", "check/coefficients.nc"
+_LIST = "sources.txt"
+_SAMPLE = "check/coefficients.nc"
+# Each file's place in the drop, and among the package's sources.
 _IN_EVERY_DROP = {
     "Makefile": "drop/Makefile",
     "compilers.mk": "drop/compilers.mk",
@@ -56,7 +58,9 @@ def generate(coefficients: Coefficients | PathLike, output: PathLike, *, host: s
     source = Coefficients.given(coefficients)
     sample = sample_of(source)
     texts = {name: _read(origin) for name, origin in _IN_EVERY_DROP.items()}
-    texts |= _library() | _adapter(host) | {"check/answers.txt": answers_for(sample)}
+    texts.update(_library())
+    texts.update(_adapter(host))
+    texts["check/answers.txt"] = answers_for(sample)
     with claim_folder(output, "generate", [*texts, _SAMPLE], source.paths, overwrite=overwrite) as folder:
         for name, text in texts.items():
             (folder / name).parent.mkdir(exist_ok=True)
@@ -67,6 +71,7 @@ def generate(coefficients: Coefficients | PathLike, output: PathLike, *, host: s
 
 
 def _sources(path: str) -> Traversable:
+    """Return a file or folder among the sources that are installed with the package."""
     return files("mloz").joinpath("sources", *normpath(path).split("/"))
 
 
@@ -79,14 +84,27 @@ def _hosts() -> list[str]:
 
 
 def _library() -> dict[str, str]:
-    """In one flat folder, which any host's build can take whole."""
-    texts = {PurePosixPath(path).name: _read(f"src/{path}") for path in _read(f"src/{_LIST}").split()}
-    return {f"src/{name}": text for name, text in (texts | {_LIST: "\n".join([*texts, ""])}).items()}
+    """Return the library's files by their place in the drop: one flat folder, which any host's build can take whole."""
+    texts = {}
+    listing = ""
+    for path in _read(f"src/{_LIST}").split():
+        name = PurePosixPath(path).name
+        texts[f"src/{name}"] = _read(f"src/{path}")
+        listing += f"{name}\n"
+    texts[f"src/{_LIST}"] = listing
+    return texts
 
 
 def _adapter(host: str) -> dict[str, str]:
-    """What serves only the self-check goes to check/, so that all of host/ can go into the model."""
+    """Return a host's files by their place in the drop.
+
+    What serves only the self-check goes to check/, so that all of host/ can go into the model.
+    """
     texts = {}
+    listing = ""
     for path in map(PurePosixPath, _read(f"hosts/{host}/{_LIST}").split()):
-        texts[f"{'check' if path.parent.name == 'check' else 'host'}/{path.name}"] = _read(f"hosts/{host}/{path}")
-    return texts | {f"host/{_LIST}": "\n".join([*texts, ""])}
+        folder = "check" if path.parent.name == "check" else "host"
+        texts[f"{folder}/{path.name}"] = _read(f"hosts/{host}/{path}")
+        listing += f"{folder}/{path.name}\n"
+    texts[f"host/{_LIST}"] = listing
+    return texts

@@ -18,8 +18,8 @@ from mloz.runtime.keywords import public
 
 TOLERANCE = 1e-3
 """Of a level's largest ozone. The paper's scheme amplifies the rounding of single-precision output."""
-_MOST_COLUMNS = 2000
-_DAY = 86400.0
+_MAX_COLUMNS = 2000  # that are compared
+_DAY = 86400.0  # s
 
 
 @dataclass(frozen=True, eq=False)
@@ -33,6 +33,7 @@ class Agreement:
 
     @property
     def agrees(self) -> bool:
+        """Whether every day's difference is within the tolerance."""
         return bool((self.differences <= TOLERANCE).all())
 
     def __str__(self) -> str:
@@ -94,9 +95,12 @@ def verify(
     ozone = _ozone(inputs, archive.options, temperature)
     _require_daily_levels(temperature)
 
-    chosen = np.unique(np.linspace(0, len(temperature.grid) - 1, _MOST_COLUMNS).astype(int))
-    places = None if regrid else source.grid.find_part(temperature.grid, source.label, str(temperature))[chosen]
-    temperature, ozone = temperature.at_columns(chosen), ozone.at_columns(chosen)
+    chosen = np.unique(np.linspace(0, len(temperature.grid) - 1, _MAX_COLUMNS).astype(int))
+    places = None
+    if not regrid:
+        places = source.grid.find_part(temperature.grid, source.label, str(temperature))[chosen]
+    temperature = temperature.at_columns(chosen)
+    ozone = ozone.at_columns(chosen)
     # The temperature of one day gives the ozone of the next.
     _, rows, ozone_rows = np.intersect1d(temperature.times.index + 1, ozone.times.index, return_indices=True)
     if len(rows) == 0:
@@ -120,45 +124,52 @@ def verify(
         in_degrees=True,
     )
     predictions = _predictions(stepper(source, host, engine), host, temperature.at_rows(rows))
-    differences = [
-        _difference(written, predicted)
-        for written, predicted in zip(_each(ozone, ozone_rows), predictions, strict=True)
-    ]
-    return Agreement([ozone.times.label(row) for row in ozone_rows], np.array(differences), len(chosen))
+    differences = []
+    for written, predicted in zip(_records(ozone, ozone_rows), predictions, strict=True):
+        differences.append(_difference(written, predicted))
+    days = [ozone.times.label(row) for row in ozone_rows]
+    return Agreement(days, np.array(differences), len(chosen))
 
 
 def _ozone(inputs: Inputs, options: ReadOptions, temperature: Field) -> Field:
-    """Whatever the means' stamps mark, a snapshot's marks the day that it lies in."""
+    """Return the run's ozone, on the temperature's columns and levels.
+
+    Whatever the means' timestamps mark, a snapshot's marks the day that it lies in.
+    """
     archive = Archive(inputs, replace(options, stamp="start"))
     variables = archive.catalogue.variables
-    given = options.ozone or ("mloz_o3" if "mloz_o3" in variables else None)
+    given = options.ozone
+    if not given and "mloz_o3" in variables:  # the adapters' output, which may stand beside the host's own ozone
+        given = "mloz_o3"
     name = names.choose(names.OZONE, given, variables, str(archive.catalogue))
     return _like(archive.catalogue.field(name, archive.ozone_conversion), temperature)
 
 
 def _require_daily_levels(temperature: Field) -> None:
-    """The host used each day's own, so those of the month would look like a fault in its wiring."""
-    terms = temperature.motion.moving.values() if temperature.motion else ()
-    monthly = [term for term in terms if term.times.step != "day"]
+    """Refuse monthly levels. The host used each day's own, so they would look like a fault in its wiring."""
+    if not temperature.motion:
+        return
+    monthly = [term for term in temperature.motion.moving.values() if term.times.step != "day"]
     if monthly:
         raise MlozError(f"{monthly[0]} must hold the mean for each day of {temperature}")
 
 
 def _like(field: Field, temperature: Field) -> Field:
-    """One run's fields have their levels in the same order."""
+    """Return a field on the temperature's grid, with its order of levels, which all of one run's fields share."""
     if len(field.level_order) != len(temperature.level_order):
         raise MlozError(f"{field} has {len(field.level_order)} levels, but {temperature} has {len(temperature.levels)}")
     return replace(field.on(temperature.grid, str(temperature)), level_order=temperature.level_order)
 
 
-def _each(field: Field, rows: Ints) -> Iterator[Floats]:
+def _records(field: Field, rows: Ints) -> Iterator[Floats]:
+    """Yield (level, column) for each of the rows."""
     with Reader(field.at_rows(rows)) as reader:
         for _, block in reader.blocks():
             yield from block.astype(float)
 
 
 def _predictions(model: Stepper, host: Host, temperature: Field) -> Iterator[Floats]:
-    """(level, column) for each day, NaN beyond the limits. Each day is one step of a host."""
+    """Make each day one step of a host, and yield the ozone after it: (level, column), with NaN beyond the limits."""
     days = temperature.times.index
     with Reader(temperature) as reader, LevelReader(temperature) as level_reader:
         for n, day in enumerate(days):
@@ -168,17 +179,20 @@ def _predictions(model: Stepper, host: Host, temperature: Field) -> Iterator[Flo
             levels = level_reader.read(row).positions[0].astype(float)
             if host.moving_levels:
                 model.set_levels(levels)
-            model.step(to_dates(days[row] + 1, temperature.times.calendar)[0], _DAY, reader.read(row)[0].astype(float))
+            midnight = to_dates(days[row] + 1, temperature.times.calendar)[0]
+            model.step(midnight, _DAY, reader.read(row)[0].astype(float))
             yield np.where(_near_limit(levels, host), np.nan, model.ozone())
 
 
 def _near_limit(levels: Floats, host: Host) -> Mask:
-    """Rounding decides on which side of `top` or `bottom` such a level falls."""
+    """Return the levels so near to `top` or `bottom` that rounding decides on which side they fall."""
     limits = np.array([limit for limit in (host.bottom, host.top) if limit is not None], float)
     return np.asarray(np.isclose(levels[..., None], limits, rtol=TOLERANCE).any(axis=-1))
 
 
 def _difference(written: Floats, predicted: Floats) -> float:
+    """Return the largest difference, as a share of the largest predicted ozone on its level."""
     compared = ~np.isnan(predicted)
-    scale = np.where(compared, predicted, 0).max(axis=1, keepdims=True)
-    return float(np.max((np.abs(written - predicted) / np.where(scale > 0, scale, 1))[compared]))
+    largest = np.where(compared, predicted, 0).max(axis=1, keepdims=True)
+    shares = np.abs(written - predicted) / np.where(largest > 0, largest, 1)
+    return float(shares[compared].max())

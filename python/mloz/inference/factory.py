@@ -8,7 +8,7 @@ from mloz.arrays import Ints
 from mloz.errors import MlozError
 from mloz.geometry.levels import Levels
 from mloz.inference.engines import uses_fortran
-from mloz.inference.interface import MOST_LEVELS, ColumnMap, Host, Spline, Stepper
+from mloz.inference.interface import MAX_LEVELS, ColumnMap, Host, Spline, Stepper
 from mloz.io.output import PathLike
 from mloz.runtime.keywords import public
 from mloz.storage import StoredSet
@@ -17,7 +17,10 @@ from mloz.storage import StoredSet
 
 
 def make_map(coefficients: StoredSet, columns: Ints, host: Levels | None, engine: str | None) -> ColumnMap:
-    """Without `host`, temperature comes on the predictor levels and ozone goes out on the ozone levels."""
+    """Return the map for some columns of a set.
+
+    Without `host`, temperature comes on the predictor levels and ozone goes out on the ozone levels.
+    """
     if uses_fortran(engine):
         from mloz.inference.fortran import FortranMap
 
@@ -28,8 +31,10 @@ def make_map(coefficients: StoredSet, columns: Ints, host: Levels | None, engine
 
 
 def make_spline(host: Levels, training: Levels, engine: str | None) -> Spline:
-    if max(len(host), len(training)) > MOST_LEVELS:
-        raise MlozError(f"there are {max(len(host), len(training))} levels, and the limit is {MOST_LEVELS}")
+    """Return the spline from the host's levels to the training levels."""
+    levels = max(len(host), len(training))
+    if levels > MAX_LEVELS:
+        raise MlozError(f"there are {levels} levels, and the limit is {MAX_LEVELS}")
     if uses_fortran(engine):
         from mloz.inference.fortran import FortranSpline
 
@@ -41,7 +46,7 @@ def make_spline(host: Levels, training: Levels, engine: str | None) -> Spline:
 
 @public
 def stepper(coefficients: StoredSet | PathLike, host: Host, engine: str | None = None) -> Stepper:
-    """The time stepper that a host model uses, from Python.
+    """Return the time stepper that a host model uses, from Python.
 
     Parameters
     ----------
@@ -63,26 +68,7 @@ def stepper(coefficients: StoredSet | PathLike, host: Host, engine: str | None =
     (85, 2)
     """
     coefficients = StoredSet.given(coefficients)
-    lon, lat = host.lon, host.lat
-    if host.regrid:
-        if lon is None or lat is None:
-            raise MlozError("regrid needs the host's lon and lat")
-        columns = np.arange(np.size(lon)) if host.columns is None else np.asarray(host.columns, int)
-    else:
-        columns = np.arange(len(coefficients)) if host.columns is None else np.asarray(host.columns, int)
-        if strays := columns[(columns < 0) | (columns >= len(coefficients))].tolist():
-            raise MlozError(f"the host has column {strays[0]}, but the set has only {len(coefficients)}")
-        lon = coefficients.grid.lon[columns] if lon is None else lon
-        lat = coefficients.grid.lat[columns] if lat is None else lat
-    if np.ndim(host.levels) != 2 or {np.shape(host.levels)[1:], np.shape(lon), np.shape(lat)} != {columns.shape}:
-        raise MlozError(f"for {len(columns)} columns, levels must be (level, column), and lon and lat (column,)")
-    host = replace(
-        host,
-        levels=np.asarray(host.levels, float),
-        columns=columns,
-        lon=np.asarray(lon, float),
-        lat=np.asarray(lat, float),
-    )
+    host = _completed(host, coefficients)
     if uses_fortran(engine):
         from mloz.inference.fortran import FortranStepper
 
@@ -90,3 +76,25 @@ def stepper(coefficients: StoredSet | PathLike, host: Host, engine: str | None =
     from mloz.inference.reference.stepper import ReferenceStepper
 
     return ReferenceStepper(coefficients, host)
+
+
+def _completed(host: Host, coefficients: StoredSet) -> Host:
+    """Return the host with `columns`, `lon` and `lat` filled in, and with all its arrays as NumPy's."""
+    if host.regrid and (host.lon is None or host.lat is None):
+        raise MlozError("regrid needs the host's lon and lat")
+    if host.columns is not None:
+        columns = np.asarray(host.columns, int)
+    elif host.regrid:
+        columns = np.arange(np.asarray(host.lon).size)
+    else:
+        columns = np.arange(len(coefficients))
+    absent = columns[(columns < 0) | (columns >= len(coefficients))]
+    if len(absent) and not host.regrid:
+        raise MlozError(f"the host has column {absent[0]}, but the set has only {len(coefficients)}")
+
+    lon = coefficients.grid.lon[columns] if host.lon is None else np.asarray(host.lon, float)
+    lat = coefficients.grid.lat[columns] if host.lat is None else np.asarray(host.lat, float)
+    levels = np.asarray(host.levels, float)
+    if levels.ndim != 2 or not levels.shape[1:] == lon.shape == lat.shape == columns.shape:
+        raise MlozError(f"for {len(columns)} columns, levels must be (level, column), and lon and lat (column,)")
+    return replace(host, levels=levels, columns=columns, lon=np.asarray(lon, float), lat=np.asarray(lat, float))

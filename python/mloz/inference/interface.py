@@ -11,13 +11,17 @@ from mloz.arrays import Floats, Ints
 from mloz.errors import MlozError
 from mloz.storage import TimeTerms
 
-MOST_LEVELS = 256
+MAX_LEVELS = 256
+"""The most levels that the library takes, in a host or in a set."""
 RESTART_FIELDS = 6
+"""The 2-D fields of a restart."""
 
 
 class ColumnMap(Protocol):
+    """Predicts ozone for whole records, and keeps nothing from one call to the next."""
+
     def predict(self, temperature: Floats, terms: TimeTerms) -> tuple[Floats, Floats]:
-        """From finite float32 (time, level, column) in K, bottom first, return ozone likewise in mol/mol.
+        """Return ozone in mol/mol from finite float32 temperature in K. Both are (time, level, column), bottom first.
 
         With it comes the temperature anomaly (time, column) of the layer that `storage.climate` watches, in K.
         """
@@ -27,8 +31,10 @@ class ColumnMap(Protocol):
 
 
 class Spline(Protocol):
+    """Takes temperature from a host's levels to a set's."""
+
     def interpolate(self, temperature: Floats) -> Floats:
-        """(time, host level, column) to (time, training level, column), with 0 where the host does not reach."""
+        """Interpolate (time, host level, column) to (time, training level, column), with 0 outside the host's."""
 
 
 @dataclass(frozen=True, eq=False)
@@ -101,14 +107,18 @@ class Moment(NamedTuple):
 
 
 class Restart(NamedTuple):
+    """All of a stepper's state. `Stepper.set_restart` takes it back."""
+
     ozone: Floats  # (level, column) in the host's units
     temperature_sum: Floats  # (level, column) K s
     columns: Floats  # (RESTART_FIELDS, column)
 
 
 class Counters(NamedTuple):
+    """Totals since a run began."""
+
     floored: int
-    """Predicted values that were held at a bound, upper or lower."""
+    """Predicted values that were clipped to a bound, upper or lower."""
     outliers: int
     """Inputs beyond 5 standard deviations."""
 
@@ -119,7 +129,7 @@ class Report(NamedTuple):
     predicted: float
     """Ozone values."""
     clipped: float
-    """Those that were held at a bound."""
+    """Those that were clipped to a bound."""
     tropical_days: float
     """Days, summed over the columns within 30° of the equator."""
     tropical_anomaly: float
@@ -129,10 +139,11 @@ class Report(NamedTuple):
 
 
 class Stepper(ABC):
-    """Fields are (level, column), with the levels in the host's order."""
+    """mloz as a host model sees it, step by step. Fields are (level, column), with the levels in the host's order."""
 
     def __init__(self, host: Host) -> None:
-        self._host, self._shape = host, np.shape(host.levels)
+        self._host = host
+        self._shape = np.shape(host.levels)
 
     def step(self, time: Any, dt: float | timedelta | np.timedelta64, temperature: Floats) -> bool:
         """Add the step that ends at `time`, and say whether the ozone changed.
@@ -149,20 +160,24 @@ class Stepper(ABC):
         return self._step(Moment(time.year, time.month, time.day, seconds), dt, self._checked(temperature))
 
     def ozone(self, out: Floats | None = None) -> Floats:
-        """What radiation should see. Beyond the host's top and bottom, and in passive mode, `out` keeps its values.
+        """Return the ozone that radiation should see.
 
-        Without `out`, those are NaN.
+        Beyond the host's top and bottom, and in passive mode, `out` keeps its values. Without `out`, those are NaN.
         """
-        out = np.full(self._shape, np.nan) if out is None else out
-        return out if self._host.mode == "passive" else self.diagnostic(out)
+        if out is None:
+            out = np.full(self._shape, np.nan)
+        if self._host.mode == "passive":
+            return out
+        return self.diagnostic(out)
 
     def diagnostic(self, out: Floats | None = None) -> Floats:
-        """As `ozone`, but mloz's ozone in every mode."""
+        """Return mloz's ozone in every mode, and otherwise as `ozone` does."""
         out = np.full(self._shape, np.nan) if out is None else self._checked(out)
         self._copy_ozone(out)
         return out
 
     def _checked(self, field: Floats) -> Floats:
+        """Return a field as an array, and refuse one of another shape than set-up had."""
         if np.shape(field) != self._shape:
             raise MlozError(f"a field has the shape {np.shape(field)}, but set-up had {self._shape}")
         return np.asarray(field)
@@ -175,22 +190,25 @@ class Stepper(ABC):
 
     @abstractmethod
     def set_levels(self, levels: Floats) -> None:
-        """New positions of the levels, for the next prediction."""
+        """Move the levels to new positions, for the next prediction."""
 
     @abstractmethod
     def get_restart(self) -> Restart:
-        """All the state, as arrays."""
+        """Return all the state, as arrays."""
 
     @abstractmethod
     def set_restart(
         self, ozone: Floats, temperature_sum: Floats | None = None, columns: Floats | None = None, branch: bool = False
     ) -> None:
-        """With ozone alone, start from the host's own. `branch` accepts another set's state and another date."""
+        """Take back a saved state, or with `ozone` alone start from the host's own.
+
+        `branch` accepts another set's state and another date.
+        """
 
     @abstractmethod
     def counters(self) -> Counters:
-        """Totals since the run began."""
+        """Return the totals since the run began."""
 
     @abstractmethod
     def report(self) -> Report:
-        """How far this month's climate is from the set's, and how often the bounds acted."""
+        """Return how far this month's climate is from the set's, and how often the bounds acted."""

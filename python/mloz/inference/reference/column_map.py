@@ -1,5 +1,6 @@
-"""The formula of docs/file-formats.md."""
+"""The formula of docs/file-formats.md, one column at a time."""
 
+from collections.abc import Callable
 from typing import NamedTuple
 
 import numpy as np
@@ -12,140 +13,197 @@ from mloz.inference.reference.vertical import levels_read, linear_column, spline
 from mloz.storage import OZONE_FLOOR, ColumnSet, Status, TimeTerms
 from mloz.storage.climate import watched_levels
 
-_OUTLIER_ANOMALY = 5
+_OUTLIER_THRESHOLD = 5  # standard deviations
+_MAX_LEVEL = 1e6  # m or Pa
+_NO_UPPER_BOUND = 1e30  # mol/mol, for a set that has no bounds
 
 
 class Prediction(NamedTuple):
-    ozone: Floats  # (time, level)
-    bounded: int
-    outliers: int
+    """One column's ozone, and what the stepper records of it."""
+
+    ozone: Floats  # (time, level) mol/mol
+    n_clipped: int
+    n_outliers: int
     anomaly: Floats  # (time,) K, in the watched layer
 
 
 class ReferenceMap:
-    def __init__(
-        self, columns: ColumnSet, host_levels: Floats | None, names: Ints | None = None, corners: Corners | None = None
-    ) -> None:
-        """`host_levels` is (column, level), bottom first. `names` number the columns in messages.
+    """The NumPy engine's `ColumnMap`. In its methods, `c` is a column of the host's and `s` one of the set's."""
 
-        With `corners`, the columns are blends of those in `columns`.
+    def __init__(
+        self, columns: ColumnSet, host_levels: Floats | None, labels: Ints | None = None, corners: Corners | None = None
+    ) -> None:
+        """Make the map for the set's `columns`, or with `corners` for blends of them.
+
+        `host_levels` is (column, level), bottom first. `labels` number the columns in messages.
         """
+        if corners is None:
+            corners = Corners(np.arange(len(columns))[:, None], np.ones((len(columns), 1)))
         self._set = columns
-        self._corners = corners or Corners(np.arange(len(columns))[:, None], np.ones((len(columns), 1)))
-        self.source = self._corners.nearest
-        """For each column, the one in the set whose coefficients serve it."""
-        self._names = np.arange(len(self.source)) + 1 if names is None else names
+        self._corners = corners
+        self.set_column = corners.nearest
+        """For each of the host's columns, the set's whose coefficients serve it."""
+        self._labels = np.arange(len(self.set_column)) + 1 if labels is None else labels
         self.ozone_levels = self._blend_levels(columns.ozone_levels)
+        """(column, level) in m or Pa."""
+        self._watched = watched_levels(columns.temperature_levels, columns.vertical)
+
+        # These three are in the coordinate that rises with height.
         self._predictors = upward(self._blend_levels(columns.temperature_levels), columns.vertical)
         self._levels = upward(self.ozone_levels, columns.vertical)
-        self._watched = watched_levels(columns.temperature_levels, columns.vertical)
         self._host: Floats | None = None
         if host_levels is not None:
             self.place(host_levels)
 
     def _blend_levels(self, positions: Floats) -> Floats:
-        own = positions[self.source]
-        return np.asarray(
-            own + (self._corners.share[:, :, None] * (positions[self._corners.column] - own[:, None])).sum(1)
-        )
+        """Return the set's levels at the host's columns. Blending departures keeps flat levels exactly flat."""
+        nearest = positions[self.set_column]
+        departures = positions[self._corners.column] - nearest[:, None]
+        return np.asarray(nearest + (self._corners.share[:, :, None] * departures).sum(axis=1))
 
     def place(self, host_levels: Floats) -> Mask:
-        """Returns (column, level): whether the host's temperature there matters."""
-        vertical, is_read = self._set.vertical, np.zeros(host_levels.shape, bool)
+        """Move the host's levels, and return (column, level): whether its temperature there matters."""
         with np.errstate(all="ignore"):
-            host = upward(host_levels, vertical)
-        for c, (name, own, predictors) in enumerate(zip(self._names, host, self._predictors, strict=True)):
-            if not ((np.abs(host_levels[c]) <= 1e6).all() and np.isfinite(own).all() and (np.diff(own) > 0).all()):
-                raise MlozError(f"column {name}: levels must be in order, in m above sea level or in Pa")
-            if own[-1] < predictors[-1] - TOP_MARGIN[vertical]:
-                raise MlozError(
-                    f"column {name}: the host's top, {host_levels[c, -1]}, lies well below the top predictor"
-                )
-            is_read[c] = levels_read(own, predictors[self._used(c) | ~self._used(c).any()], vertical)
-            if not is_read[c].any():
-                raise MlozError(f"column {name}: the host's levels enclose no predictor; check their units")
-        self._host, self._is_read = host, is_read
+            host = upward(host_levels, self._set.vertical)
+        is_read = np.zeros(host_levels.shape, bool)
+        for c in range(len(host)):
+            is_read[c] = self._levels_read(c, host_levels[c], host[c])
+        self._host = host
+        self._is_read = is_read
+        return is_read
+
+    def _levels_read(self, c: int, positions: Floats, rising: Floats) -> Mask:
+        """Check one column's levels, given in m or Pa and in the rising coordinate, and return those that matter."""
+        label = self._labels[c]
+        vertical = self._set.vertical
+        possible = (np.abs(positions) <= _MAX_LEVEL).all() and np.isfinite(rising).all()
+        if not possible or (np.diff(rising) <= 0).any():
+            raise MlozError(f"column {label}: levels must be in order, in m above sea level or in Pa")
+        predictors = self._predictors[c]
+        if rising[-1] < predictors[-1] - TOP_MARGIN[vertical]:
+            raise MlozError(f"column {label}: the host's top, {positions[-1]}, lies well below the top predictor")
+        if self._used(c).any():
+            predictors = predictors[self._used(c)]
+        is_read = levels_read(rising, predictors, vertical)
+        if not is_read.any():
+            raise MlozError(f"column {label}: the host's levels enclose no predictor; check their units")
         return is_read
 
     def _used(self, c: int) -> Mask:
-        return np.asarray(self._set.predictor_used[self.source[c]] != 0)
+        """Return (predictor,): whether the column's regression uses it."""
+        return np.asarray(self._set.predictor_used[self.set_column[c]] != 0)
 
     def predict(self, temperature: Floats, terms: TimeTerms) -> tuple[Floats, Floats]:
-        columns = [self.predict_column(c, temperature[:, :, c], terms) for c in range(len(self.source))]
-        ozone = np.stack([column.ozone for column in columns], axis=-1)
-        return ozone.astype(np.float32), np.stack([column.anomaly for column in columns], axis=-1)
+        ozone = []
+        anomaly = []
+        for c in range(len(self.set_column)):
+            prediction = self.predict_column(c, temperature[:, :, c], terms)
+            ozone.append(prediction.ozone)
+            anomaly.append(prediction.anomaly)
+        return np.stack(ozone, axis=-1).astype(np.float32), np.stack(anomaly, axis=-1)
 
     def predict_column(self, c: int, temperature: Floats, terms: TimeTerms) -> Prediction:
-        data, source, temperature = self._set, self.source[c], temperature.astype(float)
-        if self._host is not None:
-            read = self._is_read[c]
-            temperature = spline_column(self._host[c, read], self._predictors[c], temperature[:, read], data.vertical)
-        kelvin = temperature - self._usual_temperature(c, terms)
-        anomaly = kelvin / data.temperature_scale[source]
+        """Predict one column from its temperature, (time, level) in K and bottom first."""
+        data = self._set
+        s = self.set_column[c]
+        departure = self._to_predictors(c, temperature) - self._baseline_temperature(c, terms)
         used = self._used(c)
-        if len(reached := np.flatnonzero(used & ~np.isnan(anomaly[0]))):
-            anomaly = anomaly[:, np.clip(np.arange(len(used)), reached[0], reached[-1])]
-        anomaly[:, ~used] = 0
+        covered = np.flatnonzero(used & ~np.isnan(departure[0]))  # the used predictors inside the host's column
 
-        ozone, lowest, highest = np.sum([share * self._usual_ozone(s, terms) for s, share in self._shares(c)], axis=0)
-        fitted = data.status[source, data.targets] == Status.REGRESSION
-        ozone[:, data.targets] += fitted * data.ozone_scale[source] * (anomaly @ data.coefficient[source].T)
-        bounded, outliers = ((ozone < lowest) | (ozone > highest)).sum(), (np.abs(anomaly) > _OUTLIER_ANOMALY).sum()
-        on_host = self._to_host(c, ozone.clip(lowest, highest), terms)
-        return Prediction(on_host, int(bounded), int(outliers), self._layer_mean(source, kelvin, reached))
+        x = departure / data.temperature_scale[s]
+        if len(covered):
+            nearest_covered = np.clip(np.arange(len(used)), covered[0], covered[-1])
+            x = x[:, nearest_covered]
+        x[:, ~used] = 0
 
-    def _layer_mean(self, source: int, kelvin: Floats, reached: Ints) -> Floats:
-        """Average (time, predictor) over the watched levels that are `reached`, or take the highest below them."""
-        watched = np.flatnonzero(self._watched[source])
-        lowest = min(watched[0], reached.max(initial=0))
-        levels = reached[(lowest <= reached) & (reached <= watched[-1])]
-        return np.asarray(kelvin[:, levels].sum(axis=1) / max(len(levels), 1))
+        ozone, lowest, highest = self._blend(c, self._baseline_ozone, terms)
+        fitted = data.status[s, data.targets] == Status.REGRESSION
+        ozone[:, data.targets] += fitted * data.ozone_scale[s] * (x @ data.coefficient[s].T)
+        return Prediction(
+            ozone=self._to_host_levels(c, ozone.clip(lowest, highest), terms),
+            n_clipped=int(np.sum((ozone < lowest) | (ozone > highest))),
+            n_outliers=int(np.sum(np.abs(x) > _OUTLIER_THRESHOLD)),
+            anomaly=self._layer_anomaly(s, departure, covered),
+        )
 
     def climatology_column(self, c: int, terms: TimeTerms) -> Floats:
-        return self._to_host(c, self._blended_climatology(c, terms), terms)
+        """Return one column's climatology, (time, host level) in mol/mol."""
+        return self._to_host_levels(c, self._blend(c, self._climatology, terms), terms)
 
-    def _shares(self, c: int) -> list[tuple[int, float]]:
-        return list(zip(self._corners.column[c].tolist(), self._corners.share[c].tolist(), strict=True))
+    def _to_predictors(self, c: int, temperature: Floats) -> Floats:
+        """Return (time, predictor) in K, with NaN outside the host's column."""
+        temperature = temperature.astype(float)
+        if self._host is None:
+            return temperature
+        read = self._is_read[c]
+        return spline_column(self._host[c, read], self._predictors[c], temperature[:, read], self._set.vertical)
 
-    def _usual_temperature(self, c: int, terms: TimeTerms) -> Floats:
-        """(time, predictor). A corner where a level is no predictor gives its share to the others."""
-        data, (corners, shares) = self._set, (each[c] for each in self._corners)
-        usual = data.temperature_mean[corners, None]
-        if data.temperature_harmonics is not None:
-            usual = usual + terms.temperature @ data.temperature_harmonics[corners]
-        weights = (shares[:, None] * data.predictor_used[corners])[:, None]
-        return np.asarray((weights * usual).sum(axis=0) / weights.sum(axis=0).clip(1e-300))
-
-    def _usual_ozone(self, source: int, terms: TimeTerms) -> Floats:
-        """(3, time, level): ozone at the usual temperature, and its lower and upper bounds."""
-        data = self._set
-        result = np.stack([self._climatology(source, terms)] * 3)
-        usual = data.ozone_mean[source] + self._forced(source, terms)[:, data.targets]
-        if data.ozone_harmonics is not None:
-            usual += terms.ozone @ data.ozone_harmonics[source]
-        lowest = 0 if data.ozone_lowest is None else data.ozone_lowest[source]
-        highest = 1e30 if data.ozone_highest is None else data.ozone_highest[source]
-        regression = np.broadcast_arrays(usual, np.maximum(lowest, OZONE_FLOOR), np.maximum(highest, OZONE_FLOOR))
-        np.copyto(result[:, :, data.targets], regression, where=data.status[source, data.targets] == Status.REGRESSION)
-        return result
-
-    def _forced(self, source: int, terms: TimeTerms) -> Floats:
-        if self._set.forcing_effect is None:
-            return np.zeros((len(terms), self._set.ozone_levels.shape[1]))
-        return np.asarray(terms.forcing @ self._set.forcing_effect[source])
-
-    def _climatology(self, source: int, terms: TimeTerms) -> Floats:
-        """A level that was never observed takes the nearest that was."""
-        ozone = terms.season.month_weights() @ self._set.climatology[source] + self._forced(source, terms)
-        if len(observed := np.flatnonzero(self._set.status[source] != Status.NEVER_OBSERVED)):
-            ozone = ozone[:, observed[np.abs(np.arange(ozone.shape[1])[:, None] - observed).argmin(axis=1)]]
-        return np.asarray(np.maximum(ozone, OZONE_FLOOR))
-
-    def _blended_climatology(self, c: int, terms: TimeTerms) -> Floats:
-        return np.asarray(sum(share * self._climatology(source, terms) for source, share in self._shares(c)))
-
-    def _to_host(self, c: int, ozone: Floats, terms: TimeTerms) -> Floats:
+    def _to_host_levels(self, c: int, ozone: Floats, terms: TimeTerms) -> Floats:
+        """Return (time, host level). Beyond the set's levels it is the climatology of the nearest."""
         if self._host is None:
             return ozone
-        outside = self._blended_climatology(c, terms)
+        outside = self._blend(c, self._climatology, terms)
         return linear_column(self._levels[c], self._host[c], ozone, outside, self._set.vertical)
+
+    def _layer_anomaly(self, s: int, departure: Floats, covered: Ints) -> Floats:
+        """Average (time, predictor) over the watched levels that are `covered`, or take the highest below them."""
+        watched = np.flatnonzero(self._watched[s])
+        lowest = min(watched[0], covered.max(initial=0))
+        levels = covered[(lowest <= covered) & (covered <= watched[-1])]
+        return np.asarray(departure[:, levels].sum(axis=1) / max(len(levels), 1))
+
+    def _baseline_temperature(self, c: int, terms: TimeTerms) -> Floats:
+        """Return the temperature that the set expects, (time, predictor) in K.
+
+        A corner that does not use a level gives its share to the others.
+        """
+        data = self._set
+        corners = self._corners.column[c]
+        at_corners = data.temperature_mean[corners, None]  # (corner, time, predictor)
+        if data.temperature_harmonics is not None:
+            at_corners = at_corners + terms.temperature @ data.temperature_harmonics[corners]
+        weights = self._corners.share[c, :, None, None] * data.predictor_used[corners, None]
+        total = np.maximum(weights.sum(axis=0), np.finfo(float).tiny)
+        return np.asarray((weights * at_corners).sum(axis=0) / total)
+
+    def _blend(self, c: int, quantity: Callable[[int, TimeTerms], Floats], terms: TimeTerms) -> Floats:
+        """Return the weighted mean, over a column's corners, of a quantity of the set's columns."""
+        weighted = []
+        for s, share in zip(self._corners.column[c], self._corners.share[c], strict=True):
+            weighted.append(share * quantity(s, terms))
+        return np.asarray(np.sum(weighted, axis=0))
+
+    def _baseline_ozone(self, s: int, terms: TimeTerms) -> Floats:
+        """Return (3, time, level): the ozone at the baseline temperature, and its lower and upper bounds.
+
+        On a level with no regression, all three are the climatology.
+        """
+        data = self._set
+        baseline = data.ozone_mean[s] + self._forced(s, terms)[:, data.targets]
+        if data.ozone_harmonics is not None:
+            baseline += terms.ozone @ data.ozone_harmonics[s]
+        lowest = 0 if data.ozone_lowest is None else data.ozone_lowest[s]
+        highest = _NO_UPPER_BOUND if data.ozone_highest is None else data.ozone_highest[s]
+        with_regression = np.broadcast_arrays(
+            baseline, np.maximum(lowest, OZONE_FLOOR), np.maximum(highest, OZONE_FLOOR)
+        )
+
+        result = np.stack([self._climatology(s, terms)] * 3)
+        fitted = data.status[s, data.targets] == Status.REGRESSION
+        np.copyto(result[:, :, data.targets], with_regression, where=fitted)
+        return result
+
+    def _forced(self, s: int, terms: TimeTerms) -> Floats:
+        """Return the forcings' effect, (time, level) in mol/mol."""
+        if self._set.forcing_effect is None:
+            return np.zeros((len(terms), self._set.ozone_levels.shape[1]))
+        return np.asarray(terms.forcing @ self._set.forcing_effect[s])
+
+    def _climatology(self, s: int, terms: TimeTerms) -> Floats:
+        """Return (time, level) in mol/mol. A level that was never observed takes the nearest that was."""
+        ozone = terms.season.month_weights() @ self._set.climatology[s] + self._forced(s, terms)
+        observed = np.flatnonzero(self._set.status[s] != Status.NEVER_OBSERVED)
+        if len(observed):
+            distance = np.abs(np.arange(ozone.shape[1])[:, None] - observed)
+            ozone = ozone[:, observed[distance.argmin(axis=1)]]
+        return np.asarray(np.maximum(ozone, OZONE_FLOOR))

@@ -1,21 +1,42 @@
-"""What the NumPy engine refuses at set-up, as the library does."""
+"""What the NumPy engine refuses at set-up, as mloz_host_checks.f90 does."""
 
 import numpy as np
 
-from mloz.arrays import Floats, Ints
+from mloz.arrays import Floats, Ints, Mask
 from mloz.errors import MlozError
-from mloz.inference.interface import MOST_LEVELS, Host
-from mloz.storage import StoredSet
+from mloz.geometry.levels import LEVEL_UNITS, TOP_MARGIN, Vertical, upward
+from mloz.inference.interface import MAX_LEVELS, Host
+from mloz.storage import ColumnSet, Status, StoredSet
 
-CALENDARS = {"365_day": "noleap", "noleap": "noleap", "360_day": "360_day"} | dict.fromkeys(
-    ("proleptic_gregorian", "gregorian", "standard"), "proleptic_gregorian"
-)
-MOST_HECTOPASCALS = 1100.0
+CALENDARS = {
+    "proleptic_gregorian": "proleptic_gregorian",
+    "gregorian": "proleptic_gregorian",
+    "standard": "proleptic_gregorian",
+    "365_day": "noleap",
+    "noleap": "noleap",
+    "360_day": "360_day",
+}
+"""cftime's name for each calendar that a host may give."""
+MAX_HECTOPASCALS = 1100.0
 """No air has more hPa than this, and a host or its ozone layer does not begin at so few Pa, near 30 km."""
-_SMALL_GRID = 100.0  # square degrees; radians that are taken for degrees lie in a box of 40
+SAME_PLACE = 0.01
+"""Degrees by which a host's column may miss the set's."""
+
+_MIN_LEVEL = -1e4  # m or Pa
+# No host ends below the first, or wants ozone from a height below the second but above 0. Such values are km.
+_MIN_TOP = 1000.0
+_MIN_BOTTOM = 100.0
+# Radians that are taken for degrees lie in this box, of 40 square degrees.
+_BOX_LON = 6.3
+_BOX_LAT = 1.58
+_SMALL_GRID = 100.0  # square degrees
+# How far mloz may give ozone below the set's, and beyond either end where the host has set a limit.
+_BOTTOM_MARGIN: dict[Vertical, float] = {"height": 8e3, "pressure": 1.12}
+_CHOSEN_MARGIN: dict[Vertical, float] = {"height": 10e3, "pressure": 1.4}
 
 
-def check_host(coefficients: StoredSet, host: Host) -> None:
+def check_options(coefficients: StoredSet, host: Host) -> None:
+    """Refuse options that make no sense, or do not suit the set."""
     header = coefficients.header
     if host.calendar not in CALENDARS:
         raise MlozError(f"the calendar {host.calendar!r} is not proleptic_gregorian, 365_day or 360_day")
@@ -27,8 +48,9 @@ def check_host(coefficients: StoredSet, host: Host) -> None:
         raise MlozError(
             f"the host's levels are given as {host.vertical!r}, but the set was trained on {coefficients.vertical}"
         )
-    timing = (header.time_step, header.lag)
-    if timing != ("day", 1) and (header.scheme, *timing) != ("stable", "month", 0):
+    daily = header.time_step == "day" and header.lag == 1
+    monthly = header.time_step == "month" and header.lag == 0 and header.scheme == "stable"
+    if not (daily or monthly):
         raise MlozError(
             f"the set is by the {header.time_step} with lag {header.lag}; a host needs a day and a lag of 1, "
             "or a stable set of months with a lag of 0"
@@ -39,60 +61,109 @@ def check_host(coefficients: StoredSet, host: Host) -> None:
         )
     if header.forcings and not header.forcings.scenario:
         raise MlozError("the set needs a series of its forcings; give it one with `mloz scenario`")
-    if not 2 <= len(host.levels) <= MOST_LEVELS:
-        raise MlozError(f"the host has {len(host.levels)} levels, and needs at least 2; the limit is {MOST_LEVELS}")
+    if not 2 <= len(host.levels) <= MAX_LEVELS:
+        raise MlozError(f"the host has {len(host.levels)} levels, and needs at least 2; the limit is {MAX_LEVELS}")
     if host.native_levels and len(host.levels) != coefficients.dataset.sizes["level"]:
         raise MlozError(f"native_levels is set, but the host has {len(host.levels)} levels")
     _check_limits(host.bottom, host.top, host.vertical == "pressure")
 
 
 def _check_limits(bottom: float | None, top: float | None, pressure: bool) -> None:
-    if not all(-1e4 <= limit < np.inf for limit in (bottom, top) if limit is not None):
-        raise MlozError(f"bottom {bottom} or top {top} is impossible")
+    """Refuse a `bottom` and `top` that are out of order, or not in m or Pa."""
+    for limit in (bottom, top):
+        if limit is not None and not _MIN_LEVEL <= limit < np.inf:
+            raise MlozError(f"bottom {bottom} or top {top} is impossible")
     if bottom is not None and top is not None and (bottom > top) != pressure:
         raise MlozError(f"bottom {bottom} lies above top {top}")
-    if not pressure and ((top is not None and top < 1000) or (bottom is not None and 0 < bottom < 100)):
-        raise MlozError(f"a limit of {bottom} to {top} looks like km, but bottom and top are in m")
-    if pressure and bottom is not None and bottom <= MOST_HECTOPASCALS:
-        raise MlozError(f"a bottom of {bottom} looks like hPa, but bottom and top are in Pa")
+    if pressure:
+        if bottom is not None and bottom <= MAX_HECTOPASCALS:
+            raise MlozError(f"a bottom of {bottom} looks like hPa, but bottom and top are in Pa")
+    elif top is not None and top < _MIN_TOP:
+        raise MlozError(f"a limit of {top} looks like km, but bottom and top are in m")
+    elif bottom is not None and 0 < bottom < _MIN_BOTTOM:
+        raise MlozError(f"a limit of {bottom} looks like km, but bottom and top are in m")
 
 
-def check_degrees(names: Ints, lon: Floats, lat: Floats) -> None:
+def check_degrees(global_index: Ints, lon: Floats, lat: Floats) -> None:
     """Refuse positions that look like radians. Taken for degrees, they all lie in a small box on the equator.
 
     One rank of a fine grid may truly lie there, but its cells are then too many for the whole grid to fit in it.
     """
-    in_box = (np.abs(lon) <= 6.3) & (np.abs(lat) <= 1.58)
-    if not in_box.all() or not (lon.any() or lat.any()):
+    in_box = (np.abs(lon) <= _BOX_LON) & (np.abs(lat) <= _BOX_LAT)
+    same_in_either_unit = not (lon.any() or lat.any())
+    if not in_box.all() or same_in_either_unit:
         return
-    width, height, cells = np.ptp(lon), np.ptp(lat), len(lon)
+    width = np.ptp(lon)
+    height = np.ptp(lat)
+    cells = len(lon)
     cell_area = max(width * height / cells, (max(width, height) / cells) ** 2)  # of a patch, or of a single row
     if cells == 1:
         cell_area = 1.0
-    if cell_area * names.max() < _SMALL_GRID:
+    if cell_area * global_index.max() < _SMALL_GRID:
         raise MlozError(
             f"lon and lat look like radians: the latitudes run from {lat.min()} to {lat.max()}. "
             "Give degrees; if they are degrees, set in_degrees=True"
         )
 
 
-def check_coupling(coefficients: StoredSet, host: Host, wanted: Ints, nearest: Ints) -> None:
+def check_coupling(coefficients: StoredSet, host: Host, needed: Ints, nearest: Ints) -> None:
     """Refuse to couple an unsafe set, or an untransferred one to another model.
 
-    `wanted` are the set's columns that the host draws on, and `nearest` is the one for each of the host's.
+    `needed` are the set's columns that the host draws on, and `nearest` is the one for each of the host's.
     """
     if host.mode != "coupled":
         return
     if "gain_over_limit" in coefficients.dataset and not host.allow_unsafe:
-        unsafe = wanted[coefficients.array("gain_over_limit", wanted) >= 1]
+        unsafe = needed[coefficients.array("gain_over_limit", needed) >= 1]
         if len(unsafe):
             raise MlozError(
                 f"the set is not safe to couple: in its column {unsafe[0] + 1}, ozone's feedback may run away. "
                 "`mloz check` says why. Train with the default scheme; allow_unsafe=True couples it all the same"
             )
-    on_other_latitudes = (np.abs(coefficients.grid.lat[nearest] - np.asarray(host.lat)) > 0.01).any()
+    on_other_latitudes = (np.abs(coefficients.grid.lat[nearest] - np.asarray(host.lat)) > SAME_PLACE).any()
     if on_other_latitudes and not (coefficients.transferred or host.extrapolate):
         raise MlozError(
             "the set was never transferred, and this host is not its source model: it has other latitudes. Run in "
             "mode climatology, and give that run to `mloz transfer`; extrapolate=True couples it all the same"
         )
+
+
+def check_owned_levels(host: Host, data: ColumnSet, set_column: Ints, positions: Floats, owned: Mask) -> None:
+    """Refuse limits that would give a column no ozone, or ozone far beyond what the set has observed.
+
+    `positions`, in m or Pa, and `owned` are (column, level) from the bottom up. `set_column` indexes `data`.
+    """
+    assert host.columns is not None
+    labels = host.columns + 1
+    vertical = data.vertical
+    units = LEVEL_UNITS[vertical]
+    without_ozone = labels[~owned.any(axis=1)]
+    if len(without_ozone):
+        raise MlozError(f"column {without_ozone[0]} has no level from bottom to top; both are in {units}")
+
+    def refuse(beyond: Mask, option: str, side: str) -> None:
+        if beyond.any():
+            raise MlozError(
+                f"column {labels[beyond][0]}: mloz would give ozone well {side} the set's ozone; "
+                f"set {option} near that, in {units}, to keep the host's own beyond"
+            )
+
+    observed = data.status[set_column] != Status.NEVER_OBSERVED
+    set_levels = upward(data.ozone_levels[set_column], vertical)
+
+    # mloz's ozone ends at a limit that lies within the host's column, and otherwise where the column does.
+    top = positions[:, -1]
+    margin = TOP_MARGIN[vertical]
+    if host.top is not None:
+        top = np.where(owned[:, -1], top, host.top)
+        margin = _CHOSEN_MARGIN[vertical]
+    set_top = set_levels.max(axis=1, where=observed, initial=-np.inf)
+    refuse(upward(top, vertical) - set_top > margin, "top", "above")
+
+    bottom = positions[:, 0]
+    margin = _BOTTOM_MARGIN[vertical]
+    if host.bottom is not None:
+        bottom = np.where(owned[:, 0], bottom, host.bottom)
+        margin = _CHOSEN_MARGIN[vertical]
+    set_bottom = set_levels.min(axis=1, where=observed, initial=np.inf)
+    refuse(set_bottom - upward(bottom, vertical) > margin, "bottom", "below")

@@ -11,29 +11,38 @@ from mloz.storage.climate import TROPICS_EDGE, ClimateLimits
 
 
 class ClimateWatch:
+    """Follows the temperature anomaly of the watched layer, in each of a host's columns."""
+
     def __init__(self, coefficients: StoredSet, columns: Ints) -> None:
-        """`columns` holds, for each of the host's columns, the nearest of the set's."""
+        """Start at an anomaly of 0. `columns` holds, for each of the host's columns, the nearest of the set's."""
         self._limits = ClimateLimits.of(coefficients, columns)
         self._tropical = np.abs(coefficients.grid.lat[columns]) <= TROPICS_EDGE
         self._targets = coefficients.dataset.sizes["target"]
-        self._month = np.zeros((3, len(columns)))  # days, their anomalies and their clipped values
+        # Sums over the month's days with a prediction.
+        self._month_days = np.zeros(len(columns))
+        self._month_anomaly = np.zeros(len(columns))  # K
+        self._month_clipped = np.zeros(len(columns))
         self.running: Floats = np.zeros(len(columns))  # K
 
-    def add_day(self, anomaly: Floats, clipped: Floats, new_month: bool) -> Ints:
+    def add_day(self, anomaly: Floats, n_clipped: Floats, new_month: bool) -> Ints:
         """Add a day, and return the columns beyond their limits. `anomaly` is NaN where nothing was predicted."""
         predicted = ~np.isnan(anomaly)
         self.running = self._limits.advance(self.running, anomaly)
         if new_month:
-            self._month[:, predicted] = 0
-        self._month[:, predicted] += np.stack([predicted, anomaly, clipped])[:, predicted]
+            self._month_days[predicted] = 0
+            self._month_anomaly[predicted] = 0
+            self._month_clipped[predicted] = 0
+        self._month_days[predicted] += 1
+        self._month_anomaly[predicted] += anomaly[predicted]
+        self._month_clipped[predicted] += n_clipped[predicted]
         return np.flatnonzero(predicted & (self._limits.room(self.running) < 0))
 
     def report(self) -> Report:
-        days, anomaly, clipped = self._month
+        """Return the month's figures, summed over the columns."""
         return Report(
-            predicted=float(days.sum() * self._targets),
-            clipped=float(clipped.sum()),
-            tropical_days=float(days[self._tropical].sum()),
-            tropical_anomaly=float(anomaly[self._tropical].sum()),
+            predicted=float(self._month_days.sum() * self._targets),
+            clipped=float(self._month_clipped.sum()),
+            tropical_days=float(self._month_days[self._tropical].sum()),
+            tropical_anomaly=float(self._month_anomaly[self._tropical].sum()),
             room=float(self._limits.room(self.running).min(initial=sys.float_info.max)),
         )
