@@ -69,17 +69,18 @@ contains
     real(sp), contiguous, intent(inout) :: training(:, :, :)
     real(dp) :: temperature(levels%width, levels%nhost), on_predictors(levels%npred, levels%width)
     real(dp) :: slope(levels%width), curvature(levels%width, levels%nhost)
-    integer(i4) :: step, lane, j
-    logical :: inside
+    integer(i4) :: step, lane, column, j
 
     do step = 1, size(host, 3, i4)
       call gather(part, host(:, :, step), temperature)
       call to_predictors(levels, part, temperature, slope, curvature, on_predictors, on_device=.false.)
       do j = 1, levels%npred
-        do lane = 1, part%ncol
-          inside = j >= levels%covered(1, lane, part%strip) .and. j <= levels%covered(2, lane, part%strip)
-          training(part%first_slot + lane - 1, j, step) = merge(real(on_predictors(j, lane), sp), 0.0_sp, inside)
-        end do
+        training(part%first_slot:part%last_slot, j, step) = real(on_predictors(j, :part%ncol), sp)
+      end do
+      do lane = 1, part%ncol
+        column = part%first_slot + lane - 1_i4
+        training(column, :levels%covered(1, lane, part%strip) - 1, step) = 0.0_sp
+        training(column, levels%covered(2, lane, part%strip) + 1:, step) = 0.0_sp
       end do
     end do
   end subroutine spline_strip
