@@ -128,7 +128,7 @@ def check_and_verify(timer: Timer, grid: Grid) -> None:
 
 
 def work_on_sets(timer: Timer) -> None:
-    """After `main_job`, on a lattice."""
+    """After `main_job`, on a rectilinear grid."""
     run, path, table = timer.folder / "run", timer.folder / "set.nc", timer.folder / "forcing.csv"
     months = pd.period_range("2000-01", periods=DAYS // 30 + 1, freq="M").astype(str)
     pd.DataFrame({"date": months, "co2": range(len(months))}).to_csv(table, index=False)

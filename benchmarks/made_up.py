@@ -11,6 +11,7 @@ from mloz.coefficients import Coefficients, collect
 from mloz.geometry.grid import Grid
 from mloz.geometry.levels import Vertical
 from mloz.storage import ColumnSet, Header, Status
+from mloz.storage.places import Places
 from mloz.testbed.atmosphere.world import World
 
 
@@ -21,7 +22,9 @@ def rectilinear_grid(rows: int, row_length: int) -> Grid:
 def cells(count: int) -> Grid:
     """An even spiral over the sphere, as a list of cells."""
     number = np.arange(count)
-    return Grid(number * 137.50776 % 360, np.degrees(np.arcsin(2 * (number + 0.5) / count - 1))).with_dimensions()
+    lon = number * 137.50776 % 360
+    lat = np.degrees(np.arcsin(2 * (number + 0.5) / count - 1))
+    return Grid(lon, lat, place_kind="cells").with_dimensions()
 
 
 def heights(count: int) -> Floats:
@@ -100,7 +103,8 @@ def random_set(grid: Grid, levels: Floats, path: Path | None = None, **options: 
         for places in np.array_split(np.arange(len(grid)), -(-len(grid) // 1024)):
             yield places, random_columns(grid, places, levels, **options)
 
-    return collect(Header("day", 1, {}, "stable" if options.get("stable") else "paper"), len(grid), parts(), path)
+    header = Header("day", 1, {}, "stable" if options.get("stable") else "paper", places=Places.of(grid))
+    return collect(header, len(grid), parts(), path)
 
 
 def write_grid(path: Path, row_length: int, *fields: Floats) -> None:
@@ -139,7 +143,7 @@ def write_record(
     with netCDF4.Dataset(path, "w") as file:
         for dim, size in {"time": None, "lev": len(levels), **grid.sizes}.items():
             file.createDimension(dim, size)
-        axes = {name: (c.dims, c.values, c.attrs) for name, c in grid.coords.items()}
+        axes = {name: (c.dims, c.values, c.attrs) for name, c in grid.layout.coords.items()}
         axes["lev"] = (("lev",), levels, {"units": "m", "positive": "up"})
         axes["time"] = (("time",), np.array(days) + 0.5, {"units": "days since 2000-01-01", "calendar": "360_day"})
         for name, (dims, values, attributes) in axes.items():

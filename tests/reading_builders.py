@@ -1,6 +1,7 @@
 """One small record, and ways to write it otherwise and read it back."""
 
 import numpy as np
+import xarray as xr
 
 from builders import HEIGHTS, record
 from mloz.io.reading import Archive, Reader, ReadOptions
@@ -50,3 +51,9 @@ def values_of(field):
 
 def labels(field):
     return [field.times.label(row) for row in range(len(field.times))]
+
+
+def digits(first, periods, freq="D", calendar="standard"):
+    """Dates as numbers such as 20010101."""
+    dates = xr.date_range(first, periods=periods, freq=freq, calendar=calendar)
+    return [int(date) for date in dates.strftime("%Y%m%d")]

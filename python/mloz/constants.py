@@ -1,6 +1,7 @@
 """Physical constants that more than one part needs."""
 
 OZONE_TO_AIR_MOLAR_MASS = 47.9982 / 28.970  # kg/kg per mol/mol, as in ICON
+DAY_SECONDS = 86400.0
 GRAVITY = 9.80665  # m s-2
 DRY_AIR_GAS_CONSTANT = 287.04  # J kg-1 K-1
 OZONE_MASS_PER_DOBSON = 2.1415e-5  # kg m-2

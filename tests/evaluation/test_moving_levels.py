@@ -61,5 +61,6 @@ def test_zeros_in_the_stratosphere_are_no_bias():
 def test_icons_summer_does_not_differ_from_its_year(real_data):
     folder = real_data / "icon" / "mountains"
     files = sorted((folder / "restart_year").glob("*.nc"))
-    metrics = mloz.score_runs(files, files, run_period="2000-06:2000-08", grid=folder / "grids" / "R2B1.nc")
+    grid = folder / "grids" / "R2B1.nc"
+    metrics = mloz.score_runs(files, files, run_period="2000-06:2000-08", grid=grid, first_record="mean")
     assert np.abs(metrics.largest_bias).max() < 1e-3

@@ -4,8 +4,6 @@ import xarray as xr
 
 import mloz
 from builders import monthly_means, on_pressure, record, saved, scaled
-from mloz.evaluation.sides import SIDES, SideKeywords
-from mloz.io.reading import ReadKeywords
 
 GLOBE = {"lat": np.arange(-80.0, 81, 20), "lon": np.arange(0.0, 360, 30)}
 
@@ -132,5 +130,3 @@ def test_each_side_has_its_own_reading_options(tmp_path):
     np.testing.assert_allclose(metrics.zonal_bias, 0, atol=1e-3)
     metrics = mloz.score_runs(reference, run, ozone="o3", against_grid=grid, against_ozone="mine", against_stamp="end")
     np.testing.assert_allclose(metrics.zonal_bias, 0, atol=1e-3)
-    for_one_side = {f"{side}_{name}" for side in SIDES for name in ReadKeywords.__annotations__}
-    assert set(SideKeywords.__annotations__) == for_one_side | set(ReadKeywords.__annotations__)

@@ -197,6 +197,11 @@ def test_the_library_reads_what_format_3_says_of_a_set(shell, one_day, full_set,
     )
 
 
+def test_the_library_does_not_regrid_stations(shell, one_day, tmp_path):
+    made_up.random_set(replace(made_up.cells(40), place_kind="stations"), 2e3 * np.arange(1, 31), tmp_path / "c.nc")
+    assert "columns are stations" in shell(one_day, tmp_path / "c.nc")
+
+
 def test_a_file_that_cannot_be_locked_gets_the_cure(shell, one_day, full_set):
     with full_set.open() as file:
         fcntl.flock(file, fcntl.LOCK_EX)

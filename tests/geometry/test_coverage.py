@@ -3,6 +3,7 @@ import pytest
 import xarray as xr
 
 import made_up
+import mloz
 from mloz.geometry.coverage import covers, is_stations
 from mloz.geometry.grid import Grid
 
@@ -17,7 +18,7 @@ def tilted(grid, degrees=20):
     east, north, tilt = np.radians(grid.lon), np.radians(grid.lat), np.radians(degrees)
     x, y, z = np.cos(north) * np.cos(east), np.cos(north) * np.sin(east), np.sin(north)
     x, z = x * np.cos(tilt) - z * np.sin(tilt), x * np.sin(tilt) + z * np.cos(tilt)
-    return Grid(np.degrees(np.arctan2(y, x)) % 360, np.degrees(np.arcsin(z)))
+    return Grid(np.degrees(np.arctan2(y, x)) % 360, np.degrees(np.arcsin(z)), place_kind="cells")
 
 
 @pytest.mark.parametrize(
@@ -29,7 +30,7 @@ def tilted(grid, degrees=20):
         made_up.cells(500),
         tilted(made_up.rectilinear_grid(90, 180)),
     ],
-    ids=["lattice", "gaussian", "zonal means", "cells", "curvilinear"],
+    ids=["rectilinear", "gaussian", "zonal means", "cells", "curvilinear"],
 )
 def test_a_global_grid_covers_the_globe(grid):
     assert covers(grid, LON, LAT).all()
@@ -38,11 +39,13 @@ def test_a_global_grid_covers_the_globe(grid):
 def test_real_icon_grids_cover_the_globe(real_data):
     fine = xr.load_dataset(next((real_data / "formats").glob("tas_Amon_ICON*")))
     coarse = xr.load_dataset(real_data / "icon/icon_grid_R02B01.nc")
-    assert covers(Grid(fine.longitude.values, fine.latitude.values), LON, LAT).all()
-    assert covers(Grid(np.degrees(coarse.clon.values), np.degrees(coarse.clat.values)), LON, LAT).all()
+    assert covers(Grid(fine.longitude.values, fine.latitude.values, place_kind="cells"), LON, LAT).all()
+    assert covers(
+        Grid(np.degrees(coarse.clon.values), np.degrees(coarse.clat.values), place_kind="cells"), LON, LAT
+    ).all()
 
 
-def test_a_regional_lattice_ends_at_the_edges_of_its_cells():
+def test_a_regional_rectilinear_grid_ends_at_the_edges_of_its_cells():
     lon, lat = np.array([349.1, 348.8, 30.9, 31.2, 0, 0, 0, 0]), np.array([50, 50, 50, 50, 39.1, 38.8, 60.9, 61.2])
     assert covers(EUROPE, lon, lat).tolist() == [True, False] * 4
 
@@ -57,7 +60,16 @@ def test_a_regional_mesh_ends_within_a_cell_or_two():
 
 @pytest.mark.parametrize("count", [1, 5, 40, 2000])
 def test_stations_stand_for_themselves(count):
-    stations = Grid(LON[:count], LAT[:count])
+    stations = Grid(LON[:count], LAT[:count], place_kind="stations")
     assert is_stations(stations)
     assert covers(stations, stations.lon, stations.lat).all()
     assert not covers(stations, stations.lon[:1] + 1, stations.lat[:1]).any()
+
+
+@pytest.mark.parametrize("places", [made_up.cells(500), Grid(LON[:40], LAT[:40])], ids=["even", "scattered"])
+def test_how_evenly_places_lie_does_not_decide_what_they_are(places):
+    unknown = Grid(places.lon, places.lat)
+    assert covers(unknown, places.lon, places.lat).all()
+    for question in (lambda: covers(unknown, places.lon + 1, places.lat), lambda: is_stations(unknown)):
+        with pytest.raises(mloz.MlozError, match="--places cells or --places stations"):
+            question()

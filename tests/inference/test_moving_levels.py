@@ -173,8 +173,9 @@ def test_transfer_splines_each_day_from_its_own_levels(form):
     reached = ~np.isnan(expected).any(axis=0)
     record = HostRecord(Archive(run).temperature(), predictors)
     assert not reached.all()
-    np.testing.assert_array_equal(record.reached, reached.T)
-    np.testing.assert_allclose(record.monthly_means(lambda share: None)[:, reached], expected[:, reached], atol=1e-3)
+    means = record.monthly_means(lambda share: None)
+    np.testing.assert_array_equal(~np.isnan(means[0]), reached)
+    np.testing.assert_allclose(means[:, reached], expected[:, reached], atol=1e-3)
 
 
 @pytest.mark.parametrize("form", FORMS)

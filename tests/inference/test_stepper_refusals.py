@@ -126,3 +126,12 @@ def test_moving_levels_must_be_set_every_day(engine, last_set):
         host.step(datetime(2000, 1, 2) + timedelta(day), 86400, temperature)
     with pytest.raises(mloz.MlozError, match="levels were not set for 3 days"):
         host.step(datetime(2000, 1, 2) + timedelta(stale), 86400, temperature)
+
+
+def test_many_stations_are_not_taken_for_a_mesh(engine):
+    mesh = made_up.cells(40)
+    options = {"lon": [11.0], "lat": [40.0], "extrapolate": True}
+    assert np.isfinite(first_ozone(regridded(engine, made_up.random_set(mesh, HEIGHTS), **options))).all()
+    stations = made_up.random_set(replace(mesh, place_kind="stations"), HEIGHTS)
+    with pytest.raises(mloz.MlozError, match="columns are stations"):
+        regridded(engine, stations, **options)

@@ -3,6 +3,7 @@
 import shutil
 from pathlib import Path
 
+import netCDF4
 import pandas as pd
 import pytest
 import typer
@@ -12,11 +13,10 @@ import mloz
 from builders import record
 from mloz import MlozError
 from mloz.cli import app
-from mloz.io.authorship import file_author, read_manifest
 from mloz.io.output import claim_file, claim_folder
 from surface_world import surface_world
 
-FIXTURES = Path(__file__).parents[1] / "fixtures" / "version1"
+FIXTURES = Path(__file__).parents[1] / "fixtures" / "version2"
 # Each way to write something, and a file that it writes, where the output is a folder.
 RUNS = {
     "train run.nc": None,
@@ -97,19 +97,23 @@ def test_a_command_keeps_what_it_did_not_write(line, inputs, tmp_path, monkeypat
 
 def test_saving_a_set_replaces_only_a_set(inputs, tmp_path):
     trained = mloz.load(inputs / "set.nc")
-    trained.save(shutil.copy(FIXTURES / "plain.nc", tmp_path))
+    trained.save(shutil.copy(FIXTURES / "paper.nc", tmp_path))
     with pytest.raises(MlozError, match="`overwrite=True`"):
         trained.save(shutil.copy(inputs / "run.nc", tmp_path))
     assert "ta" in xr.load_dataset(tmp_path / "run.nc")
 
 
-def test_the_first_releases_output_is_recognised(tmp_path):
-    attributes = {"source": "mloz 0.1.0", "title": "Ozone predicted from temperature with c.nc"}
-    xr.Dataset(attrs=attributes).to_netcdf(tmp_path / "o3.nc")
-    assert (file_author(tmp_path / "o3.nc"), file_author(FIXTURES / "plain.nc")) == ("predict", "train")
-    (tmp_path / "report.html").write_text("<html><title>One run against another</title>")
-    (tmp_path / "metrics.json").write_text("{}")
-    assert {name: entry.command for name, entry in read_manifest(tmp_path).items()} == {
-        "report.html": "evaluate",
-        "metrics.json": "evaluate",
-    }
+def test_a_set_from_the_first_format_can_be_saved_again_and_again(tmp_path):
+    old = mloz.load(FIXTURES.with_name("version1") / "plain.nc")
+    for _ in range(2):
+        old.save(tmp_path / "set.nc")
+    assert len(mloz.load(tmp_path / "set.nc")) == len(old)
+
+
+def test_a_set_with_a_history_does_not_make_transfer_refuse_its_own_output(inputs, tmp_path):
+    edited = shutil.copy(inputs / "set.nc", tmp_path)
+    with netCDF4.Dataset(edited, "a") as file:
+        file.history = "ncatted -a title,global,o,c,mine set.nc"
+    for _ in range(2):
+        moved = mloz.transfer(edited, inputs / "run.nc", tmp_path / "host.nc", is_control=True)
+    assert "ncatted" in moved.dataset.attrs["earlier_history"]

@@ -7,13 +7,13 @@ import pytest
 import xarray as xr
 
 from mloz import MlozError
-from mloz.io.authorship import stamp
+from mloz.io.authorship import written_by
 from mloz.io.output import claim_file, claim_folder, replacing
 
 
 def write_file(path, command="train", overwrite=False, inputs=(), **attributes):
     with claim_file(path, command, inputs, overwrite=overwrite), replacing(path) as partial:
-        xr.Dataset(attrs=stamp(command) | attributes).to_netcdf(partial, engine="netcdf4")
+        xr.Dataset(attrs=written_by(command) | attributes).to_netcdf(partial, engine="netcdf4")
 
 
 def write_folder(path, names, command="generate", overwrite=False, text="new"):

@@ -1,5 +1,6 @@
 import os
 import sys
+from pathlib import Path
 
 import netCDF4
 import numpy as np
@@ -156,3 +157,10 @@ def test_help_imports_no_numerical_library(shell, cli):
         assert "typer" in loaded
         assert not loaded & {"numpy", "scipy", "xarray", "pandas", "matplotlib", "jax"}
     assert "engines: fortran, numpy" in cli("--version").stdout
+
+
+def test_a_set_of_format_1_can_be_saved_twice(tmp_path):
+    old = mloz.load(Path(__file__).parents[1] / "fixtures" / "version1" / "plain.nc")
+    old.save(tmp_path / "c.nc")
+    old.save(tmp_path / "c.nc")
+    np.testing.assert_array_equal(mloz.load(tmp_path / "c.nc").columns().coefficient, old.columns().coefficient)

@@ -170,17 +170,19 @@ def test_each_chunk_is_decompressed_once(tmp_path, monkeypatch, small_tiles, chu
     data = record(days=800, lat=np.linspace(-80, 80, 7), lon=np.arange(9) * 40.0)
     encoding = {name: {"zlib": True, "chunksizes": chunks} for name in ("ta", "o3")}
     source = saved(data, tmp_path / "run.nc", encoding=encoding)
-    touched, fetch = [], reader._Window._fetch
+    touched, fetch = [], reader._Box._fetch
 
-    def counting(window, start, stop):
-        box = window._box | {"time": slice(start, min(stop, 800))}
-        spans = [range(s.start // size, (s.stop - 1) // size + 1) for s, size in zip(box.values(), chunks, strict=True)]
-        touched.extend((window.piece.name, *index) for index in np.array(np.meshgrid(*spans)).reshape(4, -1).T.tolist())
-        return fetch(window, start, stop)
+    def counting(box, start, stop):
+        slices = (box._slices | {"time": slice(start, min(stop, 800))}).values()
+        spans = [range(s.start // size, (s.stop - 1) // size + 1) for s, size in zip(slices, chunks, strict=True)]
+        touched.extend(
+            (box._variable.name, *index) for index in np.array(np.meshgrid(*spans)).reshape(4, -1).T.tolist()
+        )
+        return fetch(box, start, stop)
 
     train_tile = tile.train_tile
     monkeypatch.setattr(
-        schedule, "train_tile", lambda *a: monkeypatch.setattr(reader._Window, "_fetch", counting) or train_tile(*a)
+        schedule, "train_tile", lambda *a: monkeypatch.setattr(reader._Box, "_fetch", counting) or train_tile(*a)
     )
     trained = mloz.train(source, workers=2)
     assert len(touched) == len(set(touched)) > 0

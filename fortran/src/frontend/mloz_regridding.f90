@@ -2,7 +2,7 @@
 module mloz_regridding
   use mloz_base, only: i4, sp, dp, mloz_status, mismatch, fail, failed, check_memory, text, lies_within
   use mloz_domain, only: domain_state, slot_of
-  use mloz_neighbours, only: set_grid, describe_grid, find_corners, most_corners
+  use mloz_neighbours, only: set_grid, describe_grid, find_corners, max_corners
   use mloz_set_checks, only: max_longitude, max_latitude
   implicit none
   private
@@ -31,8 +31,8 @@ contains
     type(mloz_status), intent(inout) :: status
     type(set_grid) :: grid
     type(growing_list) :: list
-    integer(i4) :: corner(most_corners), nearest, c, b, slot, i, nslot, stat
-    real(dp) :: share(most_corners)
+    integer(i4) :: corner(max_corners), nearest, c, b, slot, i, nslot, stat
+    real(dp) :: share(max_corners)
 
     if (size(file_lon) == 0 .or. .not. all(lies_within(file_lon, -max_longitude, max_longitude) &
                                            .and. lies_within(file_lat, -max_latitude, max_latitude))) then

@@ -22,7 +22,7 @@ module mloz_restart
   real(dp), parameter :: min_fields(*) = [0.0_dp, no_clock, real(no_ozone, dp), 0.0_dp, 0.0_dp, 0.0_dp]
   real(dp), parameter :: max_fields(*) = [2*day_seconds, 1.0e14_dp, predicted_ozone + 0.25_dp, &
                                           1.0e15_dp, 1.0e15_dp, 1.0e16_dp]
-  real(dp), parameter :: max_ozone = 1.0e-4_dp  !< mol/mol, about ten times the most that is observed
+  real(dp), parameter :: max_restart_ozone = 1.0e-4_dp  !< mol/mol, about ten times the most that is observed
   real(dp), parameter :: sum_tolerance = 0.001_dp  !< the fraction by which rounding may take a sum beyond its limits
 
 contains
@@ -204,7 +204,7 @@ contains
   elemental logical function is_ozone(value, factor)
     real(dp), intent(in) :: value, factor
 
-    is_ozone = lies_within(value, real(tiny(0.0_sp), dp), max_ozone*factor)
+    is_ozone = lies_within(value, real(tiny(0.0_sp), dp), max_restart_ozone*factor)
   end function is_ozone
 
 end module mloz_restart

@@ -7,6 +7,7 @@ module mloz_file
                          has_attribute, dimension_length
   use mloz_set, only: mloz_arrays
   use mloz_set_checks, only: check_set
+  use mloz_neighbours, only: max_corners
   use mloz_setup, only: begin_setup, load_column, finish_setup
   implicit none
   private
@@ -127,6 +128,9 @@ contains
 
     ncol = dimension_length(file, "column")
     if (options%regrid) then
+      if (text_attribute(file, "places") == "stations" .and. ncol > max_corners) then
+        call fail(status, mismatch, "the set's columns are stations, and regrid would take them for a mesh")
+      end if
       call read_variable(file_part(file, 1_i4, ncol), "lon", "column", file_lon, status)
       call read_variable(file_part(file, 1_i4, ncol), "lat", "column", file_lat, status)
     else

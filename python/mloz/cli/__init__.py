@@ -51,6 +51,7 @@ def root(
 
 
 def main() -> None:
+    """Run the command, and turn what the user can put right into one line without a traceback."""
     # A batch system ends a job with SIGTERM; unwinding removes any half-written file.
     signal.signal(signal.SIGTERM, lambda number, frame: sys.exit(128 + number))
     if isinstance(sys.stdout, io.TextIOWrapper):

@@ -15,6 +15,7 @@ _unbounded = Console(markup=False, highlight=False, emoji=False, width=1000)
 
 
 def print_table(headings: Sequence[str], rows: Iterable[Sequence[str]]) -> None:
+    """Print a table whose first column holds names, and the others numbers."""
     table = Table(box=None, pad_edge=False)
     for position, heading in enumerate(headings):
         table.add_column(heading, justify="right" if position else "left", overflow="fold")
@@ -26,7 +27,7 @@ def print_table(headings: Sequence[str], rows: Iterable[Sequence[str]]) -> None:
 
 @contextmanager
 def progress_bar(title: str) -> Iterator[Progress]:
-    """A bar on a terminal; in a batch job's log, a line for every tenth."""
+    """Show progress: a bar on a terminal, and in a batch job's log, a line for every tenth."""
     if errors.is_terminal:
         with Bar(console=errors, transient=True) as bar:
             task = bar.add_task(title, total=1)

@@ -10,25 +10,8 @@ from mloz.cli.console import errors, out, print_table, progress_bar
 from mloz.errors import MlozError
 from mloz.runtime.memory import DEFAULT_MEMORY
 
-_SKILL = {
-    "median_r2": "Median R2",
-    "climatology_median_r2": "climatology's",
-    "anomaly_median_r2": "of anomalies",
-    "rmse_ppmv": "RMSE (ppmv)",
-    "climatology_rmse_ppmv": "climatology's",
-    "persistence_rmse_ppmv": "persistence's",
-    "share_beating_climatology": "Share beating climatology",
-}
-_CLIMATE = {
-    "bias_percent": "Bias (%)",
-    "largest_bias_percent": "largest",
-    "std_ratio": "Ratio of std",
-    "drift_percent_per_decade": "Drift (%/decade)",
-    "drift_uncertainty_percent_per_decade": "+/- (95%)",
-}
 
-
-@options.reading(also_for=("run", "against"))
+@options.reading(sides=("run", "against"))
 def evaluate(
     files: Annotated[
         list[str], Argument(metavar="[COEFFS.nc] FILE...", help="A set and held-out data; with --against, a run.")
@@ -62,8 +45,10 @@ def evaluate(
     )
     keywords |= _given(forced_against=forced_against) | of_a_set
     of_two_runs = [name for name in keywords if "against" in name or name.startswith("run_")]
-    for name in of_a_set if against else of_two_runs:
-        raise MlozError(f"--{name.replace('_', '-')} {'has no use with' if against else 'needs'} --against")
+    misplaced = list(of_a_set) if against else of_two_runs
+    if misplaced:
+        problem = "has no use with" if against else "needs"
+        raise MlozError(f"--{misplaced[0].replace('_', '-')} {problem} --against")
     with progress_bar("Evaluating") as progress:
         if against:
             # The set that made the run may be named, as without --against; the comparison has no use for it.
@@ -75,17 +60,17 @@ def evaluate(
 
 
 def _given(**values: Any) -> dict[str, Any]:
+    """Return the options that the user gave."""
     return {name: value for name, value in values.items() if value}
 
 
 def print_metrics(metrics: dict[str, Any], folder: Path) -> None:
-    from mloz.report import PAGE, number
+    """Print the table of each layer's metrics, and any warnings."""
+    from mloz.report import PAGE
+    from mloz.report.evaluation import terminal_table
 
-    table, columns, decimals = (
-        (metrics["skill"], _SKILL, 3) if "skill" in metrics else (metrics["climate"], _CLIMATE, 2)
-    )
-    rows = ([layer, *(number(row[key], decimals) for key in columns)] for layer, row in table.items())
-    print_table(["Layer", *columns.values()], rows)
+    table = terminal_table(metrics)
+    print_table(table.headings, table.rows)
     for warning in metrics["warnings"]:
         errors.print(f"mloz: WARNING: {warning}")
     out.print(f"Wrote {folder / PAGE}")

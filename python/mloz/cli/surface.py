@@ -51,7 +51,7 @@ def _listed(text: str | None) -> list[str]:
 
 
 @app.command()
-@options.reading(without=_NOT_AT_THE_SURFACE, also_for="reference")
+@options.reading(without=_NOT_AT_THE_SURFACE, sides=["reference"])
 @_with_input_options
 def train(
     files: _Files,

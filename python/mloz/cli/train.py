@@ -52,7 +52,8 @@ def train(
 
     with mpi_workers() if mpi else nullcontext((None, workers)) as team:
         if team is None:
-            return
+            return  # this rank was only a worker
+        executor, workers = team
         with progress_bar("Training") as progress:
             coefficients = training.train(
                 files or (),
@@ -67,8 +68,8 @@ def train(
                 lag=lag,
                 cv=cv,
                 seasonal=seasonal,
-                executor=team[0],
-                workers=team[1],
+                executor=executor,
+                workers=workers,
                 memory=memory,
                 progress=progress,
                 overwrite=overwrite,
@@ -78,6 +79,7 @@ def train(
 
 
 def _run_number(named: str | None, runs: list[str], first: int) -> int | None:
+    """Return the number of the run that --climatology-run names. The first --run has the number `first`."""
     if named in runs:
         return runs.index(named) + first
     if named is not None and not named.isdecimal():

@@ -3,7 +3,7 @@
 from dataclasses import replace
 
 from mloz.coefficients.whole_set import Coefficients, collect
-from mloz.io.authorship import stamp
+from mloz.io.authorship import written_by
 from mloz.io.forcing_table import ForcingInput, table_paths
 from mloz.io.output import PathLike, claim_file
 from mloz.runtime.keywords import public
@@ -51,7 +51,7 @@ def scenario(
     original = Coefficients.given(coefficients)
     with claim_file(output, "scenario", [*original.paths, *table_paths(table)], overwrite=overwrite):
         following = with_scenario(original, table, extrapolate)
-        provenance = {**following.header.provenance, **stamp("scenario")}
+        provenance = {**following.header.provenance, **written_by("scenario")}
         provenance.pop("extrapolated", None)  # it spoke of the series that is replaced
         notes = extrapolation_notes(following.header)
         if notes:

@@ -1,6 +1,7 @@
 """The coefficient set that users hold: a stored set that also predicts, saves and describes itself."""
 
 from collections.abc import Iterable
+from dataclasses import replace
 
 import netCDF4
 import numpy as np
@@ -8,7 +9,7 @@ import numpy as np
 from mloz.arrays import Ints
 from mloz.coefficients.summary import summarise
 from mloz.inference.predict import predict
-from mloz.io.authorship import author
+from mloz.io.authorship import COMMAND_ATTRIBUTE, written_by
 from mloz.io.output import PathLike, claim_file, replacing
 from mloz.runtime.keywords import public
 from mloz.storage import ColumnSet, Header, StoredSet, layout
@@ -51,9 +52,12 @@ class Coefficients(StoredSet):
         --------
         >>> mloz.train(mloz.synth(years=1, latitudes=2, longitudes=1)).save("COEFFS.nc")
         """
-        command = author(self.dataset.attrs) or "train"
+        # A set of format 1 does not say which command made it.
+        provenance = {**written_by("train"), **self.header.provenance}
+        header = replace(self.header, provenance=provenance)
+        command = str(provenance[COMMAND_ATTRIBUTE])
         with claim_file(path, command, overwrite=overwrite), replacing(path) as partial:
-            layout.write(partial, self.header, len(self), self.parts())
+            layout.write(partial, header, len(self), self.parts())
 
     def __repr__(self) -> str:
         return "\n".join(summarise(self))

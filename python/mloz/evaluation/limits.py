@@ -1,5 +1,7 @@
 """The metrics that show where a set's regression ends, and the warnings that go with them."""
 
+from dataclasses import replace
+
 import numpy as np
 import xarray as xr
 
@@ -10,8 +12,9 @@ from mloz.evaluation.points import Place, parse_place
 from mloz.evaluation.zones import Zones
 from mloz.geometry.coverage import covers
 from mloz.geometry.levels import LEVEL_UNITS, SAME_LEVEL, Levels, upward
+from mloz.inference.bands import Predicted
 from mloz.inference.host_columns import PredictorSpline
-from mloz.inference.runner import Predicted, RecordRunner
+from mloz.inference.runner import RecordRunner
 from mloz.stability.noise import NOISE_GAIN_LIMIT, noise_gain, noise_warning
 from mloz.statistics.moments import by_point, cached_parts
 from mloz.statistics.weighting import ratio
@@ -71,9 +74,11 @@ class RangeCounts:
 def matrix_variables(coefficients: StoredSet, column: Place | None, zones: Zones) -> Variables:
     """Return the slopes of the column nearest to `LAT,LON`, or else to the tropical Pacific."""
     lon, lat = parse_place(_TROPICAL_PACIFIC if column is None else column, f"--column {column}")
-    if column is not None and not covers(coefficients.grid, lon, lat).all():
-        raise MlozError(f"--column {column} lies outside {coefficients}, which has {coefficients.grid.describe()}")
-    nearest = coefficients.columns(coefficients.grid.nearest(lon, lat))
+    # The figure names its column, so it cannot mislead even if the places were in truth stations.
+    grid = replace(coefficients.grid, place_kind=coefficients.grid.place_kind or "cells")
+    if column is not None and not covers(grid, lon, lat).all():
+        raise MlozError(f"--column {column} lies outside {coefficients}, which has {grid.describe()}")
+    nearest = coefficients.columns(grid.nearest(lon, lat))
     has_regression = nearest.status[0, nearest.targets] == Status.REGRESSION
     matrix = np.where(has_regression[:, None], nearest.coefficient[0], np.nan)
     targets = nearest.ozone_levels[0, nearest.targets]

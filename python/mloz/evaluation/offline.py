@@ -17,7 +17,8 @@ from mloz.evaluation.skill import Skill, SkillSums
 from mloz.evaluation.zones import Zones
 from mloz.geometry.levels import upward
 from mloz.geometry.vertical import interpolate
-from mloz.inference.runner import Predicted, RecordRunner
+from mloz.inference.bands import Predicted
+from mloz.inference.runner import RecordRunner
 from mloz.io.forcing_table import ForcingInput
 from mloz.io.reading import Archive, LevelReader, Reader
 from mloz.io.reading.pairing import pair_rows

@@ -2,7 +2,6 @@
 
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, replace
-from typing import Unpack
 
 import numpy as np
 import xarray as xr
@@ -13,11 +12,11 @@ from mloz.evaluation.climate import INTERPOLATION_BYTES, RunClimate, ZonalClimat
 from mloz.evaluation.comparison import Comparison
 from mloz.evaluation.dobson import PPMV
 from mloz.evaluation.points import Place, Point, choose_points
-from mloz.evaluation.sides import SideKeywords, options_of_sides
 from mloz.evaluation.zones import Zones
 from mloz.geometry.levels import Levels, Vertical
 from mloz.inference.runner import even_bands
-from mloz.io.reading import Archive, Field, Inputs, LevelReader, Reader, names
+from mloz.io.options import ReadOptions, SideKeywords
+from mloz.io.reading import Archive, Field, Inputs, LevelReader, Reader
 from mloz.runtime.keywords import public
 from mloz.runtime.memory import DEFAULT_MEMORY, columns_that_fit, parse_memory
 from mloz.runtime.progress import Progress, share_of, silent
@@ -39,7 +38,7 @@ def score_runs(
     points: Sequence[Place] = (),
     memory: str | int = DEFAULT_MEMORY,
     progress: Progress = silent,
-    **reading: Unpack[SideKeywords],
+    **reading: SideKeywords,
 ) -> xr.Dataset:
     """Return the climate of a run beside that of a reference, as numbers. `compare` also draws them.
 
@@ -99,7 +98,8 @@ class RunScoring:
         forced_period: str | None,
     ) -> None:
         self._memory = parse_memory(memory)
-        run_options, reference_options = options_of_sides(reading)
+        run_options = ReadOptions.for_side(reading, "run")
+        reference_options = ReadOptions.for_side(reading, "against")
         given = [(run, run_options), (against, reference_options)]  # in the order of `_ROLES`
         if forced is not None and forced_against is not None:
             for inputs, options in ((forced, run_options), (forced_against, reference_options)):
@@ -172,7 +172,7 @@ def _in_shared_seasons(run: Field, reference: Field) -> tuple[Field, Field]:
 
 def _temperature(archive: Archive, vertical: Vertical) -> Field | None:
     """Return a run's temperature, if it has any on this kind of level."""
-    if not archive.holds(names.TEMPERATURE):
+    if not archive.holds("temperature"):
         return None
     field = archive.temperature(vertical)
     if field.known_levels and field.levels.vertical == vertical:

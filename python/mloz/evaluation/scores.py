@@ -3,7 +3,6 @@
 import warnings
 from collections.abc import Sequence
 from dataclasses import replace
-from typing import Unpack
 
 import numpy as np
 import xarray as xr
@@ -44,7 +43,7 @@ def score(
     engine: str | None = None,
     memory: str | int = DEFAULT_MEMORY,
     progress: Progress = silent,
-    **reading: Unpack[ReadKeywords],
+    **reading: ReadKeywords,
 ) -> xr.Dataset:
     """Return the skill of a set on held-out data, as numbers. `evaluate` also draws them.
 

@@ -10,7 +10,7 @@ from mloz.coefficients import Coefficients
 from mloz.geometry.grid import Grid
 from mloz.geometry.levels import Levels
 from mloz.geometry.timeline import Timeline
-from mloz.io.authorship import stamp
+from mloz.io.authorship import written_by
 from mloz.io.output import PathLike, claim_file
 from mloz.io.writing import OZONE_ATTRIBUTES, Axes, FieldWriter
 from mloz.runtime.keywords import public
@@ -51,7 +51,7 @@ def export_climatology(
     stored = Coefficients.given(coefficients)
     stored.require_every_month("it has no whole climatology")
     with claim_file(output, "export", stored.paths, overwrite=overwrite):
-        grid = stored.grid.with_dimensions()
+        grid = stored.header.places.added_to(stored.grid.with_dimensions())
         order = stored.grid.find(grid, stored.label, "its own grid")
         observed = stored.array("status")[order] != Status.NEVER_OBSERVED  # (column, level)
         kept = np.flatnonzero(observed.any(axis=0))
@@ -68,7 +68,11 @@ def export_climatology(
             f"{levels.describe()}; {len(stored.ozone_levels) - len(kept)} more were never observed, and are left out; "
             f"{(~observed).sum():,} holes are filled from the nearest column"
         )
-        attributes = {"title": "Monthly ozone climatology; the year is nominal", "comment": comment, **stamp("export")}
+        attributes = {
+            "title": "Monthly ozone climatology; the year is nominal",
+            "comment": comment,
+            **written_by("export"),
+        }
         variables = {"o3": OZONE_ATTRIBUTES}
         if not observed.all():
             variables["filled"] = _FILLED

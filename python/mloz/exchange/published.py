@@ -8,7 +8,7 @@ from collections.abc import Iterator
 from contextlib import ExitStack
 from dataclasses import asdict
 from pathlib import Path
-from typing import Any, Unpack
+from typing import Any
 
 import netCDF4
 import numpy as np
@@ -18,7 +18,7 @@ from mloz.arrays import Floats, Ints
 from mloz.coefficients import Coefficients, collect
 from mloz.errors import MlozError
 from mloz.geometry.grid import Rectilinear
-from mloz.io.authorship import stamp, without_folders
+from mloz.io.authorship import without_folders, written_by
 from mloz.io.output import PathLike, claim_file, claim_folder, replacing
 from mloz.io.reading import Archive, Field, Inputs, Reader, ReadKeywords, ReadOptions
 from mloz.io.reading.reader import time_mean
@@ -28,6 +28,7 @@ from mloz.runtime.keywords import public
 from mloz.stability.feedback import limit_feedback
 from mloz.statistics.climatology import MonthlyClimatology
 from mloz.storage import ColumnSet, Header, Status
+from mloz.storage.places import Places
 
 # For each file, its variables with their names in mloz.
 _FILES = {
@@ -132,7 +133,7 @@ def import_published(
     *,
     units: str,
     overwrite: bool = False,
-    **reading: Unpack[ReadKeywords],
+    **reading: ReadKeywords,
 ) -> Coefficients:
     """Make a set from the files that the mloz paper's own code writes.
 
@@ -181,7 +182,7 @@ def import_published(
             "training_data": without_folders("Sample: " + "\n  ".join(ozone.describe()), archive.paths),
             "calendar": ozone.times.calendar,
             "ozone_axis": json.dumps(asdict(ozone.level_axis)),
-            **stamp("import"),
+            **written_by("import"),
         }
         places = temperature.grid.in_standard_order().find(temperature.grid, "the set", str(temperature))
 
@@ -192,7 +193,8 @@ def import_published(
                 imported = _column_set(arrays, columns, temperature, ozone, climatology)
                 yield places[columns], limit_feedback(imported, "paper")
 
-        return collect(Header("day", 1, provenance), len(places), parts(), output)
+        header = Header("day", 1, provenance, places=Places("cells"))
+        return collect(header, len(places), parts(), output)
 
 
 def _unit_factors(ozone_units: str) -> dict[str, float]:

@@ -1,69 +1,101 @@
-"""How far a grid's data reaches. Every command that moves data to other places follows this one rule.
+"""Which places a grid's data covers. Every command that moves data to other places follows this one rule.
 
 A value stands for its own cell and no further:
 
-- On latitudes by longitudes a cell ends half a spacing beyond the outer rows and meridians. A grid that goes round the
-  globe also covers a pole that lies within one spacing. Zonal means cover every longitude.
+- On latitudes by longitudes, a cell ends half a spacing beyond the outer rows and meridians. A grid that goes round
+  the globe also covers a pole that lies within one spacing. Zonal means cover every longitude.
 - On any other mesh, curvilinear or unstructured, a cell reaches as far as its neighbours lie.
-- Places that form no mesh are stations, which stand for themselves alone.
+- A station stands for itself alone.
+
+`mloz_neighbours.f90` has the same rule for a host's option `regrid`, and a test compares the two.
 """
 
 import numpy as np
 
 from mloz.arrays import Floats, Mask
+from mloz.errors import MlozError
 from mloz.geometry.grid import Grid, Rectilinear, on_sphere
 
+MIN_MESH_CELLS = 9
+"""Fewer cells than this form no mesh, and cover only their own places."""
 _OWN_PLACE = 0.05  # degrees, about 5 km
-_FEWEST_CELLS = 12
-# In a mesh the second neighbour is about as near as the first. Among random places it is typically 1.4 times as far.
-_MESH_EVENNESS = 1.12
+# The corner of a triangular cell lies as far from its centre as its three neighbours do, and meshes are not quite even.
+_SPACINGS_COVERED = 1.2
+_SAMPLED_CELLS = 1000
 
 
 def covers(grid: Grid, lon: Floats, lat: Floats) -> Mask:
-    """(point,): whether the grid's data reaches each of these points."""
-    if is_stations(grid):
-        reach = np.full(len(grid), np.radians(_OWN_PLACE))
-    elif grid.rectilinear is not None:
-        return _within_rows(grid.rectilinear, lat) & _within_meridians(grid.rectilinear, lon)
-    else:
-        distances, neighbours = grid.tree.query(grid.tree.data, k=4)
-        # A cell's spacing is the distance to its third neighbour. The median keeps an island from reaching the coast.
-        spacing = np.median(distances[neighbours, 3], axis=1)
-        # Near the pole of a curvilinear grid all near neighbours lie in one row, so the typical spacing is the least.
-        reach = 1.2 * np.maximum(spacing, np.median(spacing))
-    distance, nearest = grid.tree.query(on_sphere(lon, lat))
-    return np.asarray(distance <= reach[nearest])
+    """Return whether the grid's data covers each of these points."""
+    if len(grid) == 1 or grid.place_kind == "stations":
+        return _at_own_places(grid, lon, lat)
+    if grid.rectilinear is not None:
+        return rectilinear_covers(grid.rectilinear, lon, lat)
+    covered = mesh_covers(grid, lon, lat)
+    if grid.place_kind is None and (covered != _at_own_places(grid, lon, lat)).any():
+        raise _cells_or_stations(grid)
+    return covered
 
 
 def is_stations(grid: Grid) -> bool:
-    """Whether the columns are separate places, and not the cells of a mesh."""
-    if len(grid) == 1:
+    """Return whether the columns are separate places, and not the cells of a mesh."""
+    if len(grid) == 1 or grid.place_kind == "stations":
         return True
-    if grid.rectilinear is not None or len(grid.sizes) > 1:
+    if grid.rectilinear is not None:
         return False
-    if len(grid) < _FEWEST_CELLS:
+    if len(grid) < MIN_MESH_CELLS:
         return True
-    sample = grid.tree.data[:: max(1, len(grid) // 1000)]
-    _, first, second = grid.tree.query(sample, k=3)[0].T
-    return bool(np.mean(second < _MESH_EVENNESS * first) < 0.5)
+    if grid.place_kind is None:
+        raise _cells_or_stations(grid)
+    return False
 
 
-def _within_rows(lattice: Rectilinear, lat: Floats) -> Mask:
-    rows = lattice.lat
-    south, north = rows[0] - _OWN_PLACE, rows[-1] + _OWN_PLACE
-    if len(rows) > 1:
-        first, last = np.diff(rows)[[0, -1]]
-        south = -np.inf if lattice.is_periodic and rows[0] - first <= -90 + _OWN_PLACE else south - first / 2
-        north = np.inf if lattice.is_periodic and rows[-1] + last >= 90 - _OWN_PLACE else north + last / 2
-    return np.asarray((south <= lat) & (lat <= north))
+def rectilinear_covers(axes: Rectilinear, lon: Floats, lat: Floats) -> Mask:
+    """Return whether a grid of latitudes by longitudes covers each point."""
+    south = axes.lat[0] - _OWN_PLACE
+    north = axes.lat[-1] + _OWN_PLACE
+    if len(axes.lat) > 1:
+        south_spacing = axes.lat[1] - axes.lat[0]
+        north_spacing = axes.lat[-1] - axes.lat[-2]
+        covers_south_pole = axes.is_periodic and south - south_spacing <= -90
+        covers_north_pole = axes.is_periodic and north + north_spacing >= 90
+        south = -np.inf if covers_south_pole else south - south_spacing / 2
+        north = np.inf if covers_north_pole else north + north_spacing / 2
+    within_rows = (south <= lat) & (lat <= north)
+    if axes.is_periodic:
+        return np.asarray(within_rows)
+
+    # A regional grid has one wide gap, which begins at its eastern edge and ends at its western one.
+    gaps = axes.gaps
+    eastern_edge = int(gaps.argmax())
+    into_gap = (lon - axes.lon[eastern_edge]) % 360
+    beyond_east = gaps[eastern_edge - 1] / 2 + _OWN_PLACE
+    beyond_west = gaps[(eastern_edge + 1) % len(gaps)] / 2 + _OWN_PLACE
+    within_meridians = (into_gap <= beyond_east) | (into_gap >= gaps[eastern_edge] - beyond_west)
+    return np.asarray(within_rows & within_meridians)
 
 
-def _within_meridians(lattice: Rectilinear, lon: Floats) -> Mask:
-    if lattice.is_periodic:
-        return np.ones(len(lon), bool)
-    # A regional grid has one wide gap, which begins at its eastern edge.
-    gaps = lattice.gaps
-    edge = int(gaps.argmax())
-    into_gap = (lon - lattice.lon[edge]) % 360
-    east, west = (gaps[beside % len(gaps)] / 2 + _OWN_PLACE for beside in (edge - 1, edge + 1))
-    return np.asarray((into_gap <= east) | (into_gap >= gaps[edge] - west))
+def mesh_covers(grid: Grid, lon: Floats, lat: Floats) -> Mask:
+    """Return whether the grid's columns, taken as the cells of a mesh, cover each point."""
+    if len(grid) < MIN_MESH_CELLS:
+        return _at_own_places(grid, lon, lat)
+    # A cell's spacing is the distance to its third neighbour. The median of its own and those neighbours' keeps an
+    # island from reaching the coast.
+    distances, neighbours = grid.tree.query(grid.tree.data, k=4)
+    spacing = np.median(distances[neighbours, 3], axis=1)
+    # Near the pole of a curvilinear grid all near neighbours lie in one row, so the typical spacing is the least.
+    # A sample gives that, since each rank of a host must find it too.
+    typical_spacing = np.median(spacing[:: max(1, len(grid) // _SAMPLED_CELLS)])
+    distance, nearest = grid.tree.query(on_sphere(lon, lat))
+    return np.asarray(distance <= _SPACINGS_COVERED * np.maximum(spacing[nearest], typical_spacing))
+
+
+def _at_own_places(grid: Grid, lon: Floats, lat: Floats) -> Mask:
+    distance, _ = grid.tree.query(on_sphere(lon, lat))
+    return np.asarray(distance <= np.radians(_OWN_PLACE))
+
+
+def _cells_or_stations(grid: Grid) -> MlozError:
+    return MlozError(
+        f"nothing says whether these places are the cells of a mesh, which stand for the area around them, or "
+        f"stations, which do not: {grid.describe()}; say which with --places cells or --places stations"
+    )

@@ -8,6 +8,7 @@ import numpy as np
 from numpy.lib.stride_tricks import sliding_window_view
 
 from mloz.arrays import Floats, Ints, Mask
+from mloz.constants import UPPER_STRATOSPHERE_EDGES
 
 Vertical: TypeAlias = Literal["height", "pressure"]
 LEVEL_UNITS: dict[Vertical, str] = {"height": "m", "pressure": "Pa"}
@@ -22,11 +23,12 @@ UPPER_STRATOSPHERE: dict[Vertical, str] = {"height": "32-50 km", "pressure": "10
 
 
 def upward(positions: Floats, vertical: Vertical) -> Floats:
-    """The coordinate to interpolate in: height, or minus the logarithm of pressure."""
+    """Return the coordinate to interpolate in: height, or minus the logarithm of pressure."""
     return positions if vertical == "height" else -np.log(positions)
 
 
 def position_label(position: float, vertical: Vertical) -> str:
+    """Return a position in m or Pa as `30 km` or `10 hPa`."""
     return f"{position / 1000:.4g} km" if vertical == "height" else f"{position / 100:.4g} hPa"
 
 
@@ -43,6 +45,8 @@ class LevelAxis:
 
 @dataclass(frozen=True, eq=False)
 class Levels:
+    """The position of each level in each column."""
+
     vertical: Vertical
     positions: Floats  # (column, level) from the bottom up, m above sea level or Pa
 
@@ -50,6 +54,7 @@ class Levels:
         return int(self.positions.shape[1])
 
     def select(self, columns: slice | Ints = slice(None), levels: slice = slice(None)) -> Self:
+        """Return only these columns and levels."""
         return replace(self, positions=self.positions[columns, levels])
 
     @cached_property
@@ -58,7 +63,7 @@ class Levels:
         return np.asarray(np.median(self.positions, axis=0))
 
     def matches(self, other: "Levels") -> bool:
-        """Whether these are the same model levels. Mean pressures move a little from run to run."""
+        """Return whether these are the same model levels. Mean pressures move a little from run to run."""
         if self.vertical != other.vertical or self.positions.shape != other.positions.shape:
             return False
         if self.vertical == "height":
@@ -67,31 +72,36 @@ class Levels:
         return np.allclose(self.positions, other.positions, rtol=0.05 if follows_ground else 1e-3, atol=0)
 
     def locate(self, part: "Levels") -> slice | None:
-        """The run of these levels that `part` is, if it is one."""
+        """Return the run of these levels that `part` is, if it is one."""
         if part.vertical != self.vertical or len(part) > len(self):
             return None
-        own, wanted = upward(self.typical, self.vertical), upward(part.typical, self.vertical)
-        first = int(np.abs(sliding_window_view(own, len(part)) - wanted).sum(axis=1).argmin())
+        runs = sliding_window_view(upward(self.typical, self.vertical), len(part))
+        misfits = np.abs(runs - upward(part.typical, self.vertical)).sum(axis=1)
+        first = int(misfits.argmin())
         run = slice(first, first + len(part))
         return run if self.select(levels=run).matches(part) else None
 
     def covers(self, other: "Levels") -> Mask:
-        """(column, other's level): whether each lies within these."""
-        own, wanted = upward(self.positions, self.vertical), upward(other.positions, self.vertical)
+        """Return (column, other's level) whether each lies within these."""
+        own = upward(self.positions, self.vertical)
+        wanted = upward(other.positions, self.vertical)
         slack = SAME_LEVEL[self.vertical]
         return np.asarray((wanted >= own[:, :1] - slack) & (wanted <= own[:, -1:] + slack))
 
     def layers(self) -> dict[str, Ints]:
-        """The levels in each named layer that has any."""
+        """Return the levels in each named layer that has any."""
+        bottom, top = UPPER_STRATOSPHERE_EDGES[self.vertical]
         if self.vertical == "height":
             names = ("below 16 km", "16-32 km", UPPER_STRATOSPHERE["height"], "above 50 km")
-            edges = [16e3, 32e3, 50.001e3]
+            edges = [16e3, bottom, top + 1]  # a level at 50 km itself is in the upper stratosphere
         else:
             names = ("below 100 hPa", "100-10 hPa", UPPER_STRATOSPHERE["pressure"], "above 0.79 hPa")
-            edges = [100.001e2, 9.999e2, 78.99]
+            edges = [100.001e2, bottom - 0.1, top - 0.01]  # a level on an edge may be rounded to either side of it
         layer = np.digitize(self.typical, edges)
         return {name: np.flatnonzero(layer == k) for k, name in enumerate(names) if (layer == k).any()}
 
     def describe(self) -> str:
-        bottom, top = (position_label(self.typical[k], self.vertical) for k in (0, -1))
+        """Return the number of levels and their span in words."""
+        bottom = position_label(self.typical[0], self.vertical)
+        top = position_label(self.typical[-1], self.vertical)
         return f"{len(self)} {self.vertical} levels, {bottom} to {top}"

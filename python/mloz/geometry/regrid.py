@@ -1,79 +1,157 @@
-"""Horizontal interpolation, as a sparse matrix from a grid's columns to any points."""
+"""Horizontal interpolation from a grid's columns to any points.
+
+`find_corners` gives the columns around each point, as `mloz_neighbours.f90` does for a host's option `regrid`.
+`interpolation_matrix` serves the commands, as a sparse matrix.
+"""
+
+from typing import NamedTuple
 
 import numpy as np
 from scipy import sparse
 
 from mloz.arrays import Floats, Ints, Mask
 from mloz.errors import MlozError
-from mloz.geometry.coverage import covers
-from mloz.geometry.grid import Grid, Rectilinear
+from mloz.geometry.coverage import MIN_MESH_CELLS, covers, mesh_covers, rectilinear_covers
+from mloz.geometry.grid import Grid, Rectilinear, on_sphere
+
+# Six triangles meet at a vertex of an icosahedral mesh, so with fewer corners the shares would jump there.
+_MESH_CORNERS = MIN_MESH_CELLS - 1
+
+
+class Corners(NamedTuple):
+    """The columns around each of some points, and their shares in its value."""
+
+    column: Ints  # (point, corner)
+    share: Floats  # (point, corner); they add up to 1, or are all 0 for a point that the grid does not cover
+
+    @property
+    def nearest(self) -> Ints:
+        """(point,) the first of the corners with the largest share, whatever their rounding."""
+        is_largest = self.share >= (1 - 1e-6) * self.share.max(axis=1, keepdims=True)
+        return np.asarray(self.column[np.arange(len(self.column)), is_largest.argmax(axis=1)])
+
+
+def find_corners(grid: Grid, lon: Floats, lat: Floats) -> Corners:
+    """Return the corners of each point in a set's grid: bilinear ones, or on a mesh by inverse distance.
+
+    A host knows a rectilinear grid by its having several rows, stored in order.
+    """
+    axes = grid.rectilinear
+    if axes is not None and len(axes.lat) > 1 and np.array_equal(axes.column.ravel(), np.arange(len(grid))):
+        unrounded = Rectilinear(grid.lat[axes.column[:, 0]], grid.lon[axes.column[0]], axes.column)
+        corners = _bilinear(unrounded, lon, lat)
+        covered = rectilinear_covers(axes, lon, lat)
+    else:
+        corners = _inverse_distance(grid, lon, lat)
+        covered = mesh_covers(grid, lon, lat)
+    return Corners(corners.column, corners.share * covered[:, None])
 
 
 def interpolation_matrix(source: Grid, lon: Floats, lat: Floats, source_name: str | None) -> sparse.csr_array:
-    """(point, column): bilinear from a latitude-longitude grid, and the nearest neighbour from any other.
+    """Return (point, column) weights: bilinear from a rectilinear grid, and the nearest neighbour from any other.
 
     Poleward of a global grid's last row, values tend to that row's mean, so that the pole has one value.
-    A point that the source does not reach is refused; with no `source_name`, it gets no weights instead.
+    A point that the source does not cover is refused; with no `source_name`, it gets no weights instead.
     """
-    inside = covers(source, lon, lat)
-    if source_name and not inside.all():
-        point = inside.argmin()
+    covered = covers(source, lon, lat)
+    if source_name and not covered.all():
+        point = covered.argmin()
         raise MlozError(
             f"longitude {lon[point]:.6g}, latitude {lat[point]:.6g} lies outside {source_name}: {source.describe()}"
         )
-    if source.rectilinear is None:
-        return _matrix([source.nearest(lon, lat)], [inside.astype(float)], len(source))
-    lattice, rows = source.rectilinear, source.rectilinear.lat
-    west, east, eastward = _bracket_longitude(lattice, lon % 360)
-    place = np.interp(lat, rows, np.arange(len(rows)))
-    south = place.astype(int)
-    north, northward = np.minimum(south + 1, len(rows) - 1), place - south
-    polar = _polar_share(source, lat) * inside
-    corners = [lattice.column[row, column] for row in (south, north) for column in (west, east)]
-    shares = [y * x * (1 - polar) * inside for y in (1 - northward, northward) for x in (1 - eastward, eastward)]
-    capped, width = np.flatnonzero(polar), len(lattice.lon)
-    cap = sparse.csr_array(
-        (np.repeat(polar[capped] / width, width), (np.repeat(capped, width), lattice.column[south[capped]].ravel())),
-        shape=(len(lat), len(source)),
-    )
-    return _matrix(corners, shares, len(source)) + cap
+    axes = source.rectilinear
+    if axes is None:
+        return _as_matrix(Corners(source.nearest(lon, lat)[:, None], covered[:, None].astype(float)), len(source))
+
+    polar_share = _polar_share(source, lat) * covered
+    corners = _bilinear(axes, lon, lat)
+    bilinear_share = (1 - polar_share) * covered
+    matrix = _as_matrix(Corners(corners.column, corners.share * bilinear_share[:, None]), len(source))
+
+    capped = np.flatnonzero(polar_share)
+    row_length = len(axes.lon)
+    last_row = np.where(lat[capped] > axes.lat[0], -1, 0)
+    cap_weights = np.repeat(polar_share[capped] / row_length, row_length)
+    cap_indices = (np.repeat(capped, row_length), axes.column[last_row].ravel())
+    return matrix + sparse.csr_array((cap_weights, cap_indices), shape=matrix.shape)
 
 
 def blend(matrix: sparse.csr_array, values: np.ndarray, valid: Mask | None = None) -> Floats:
-    """Interpolate along the first axis. Where `valid` is 0 the other neighbours share the weight, or give NaN."""
+    """Return `values` interpolated along their first axis.
+
+    Where `valid` is false, the other neighbours share the weight. A point with no valid neighbour is NaN.
+    """
     matrix = matrix.astype(values.dtype if values.dtype.kind == "f" else float, copy=False)
 
-    def apply(array: Floats) -> Floats:
-        return np.asarray(matrix @ array.reshape(len(array), -1)).reshape(matrix.shape[0], *array.shape[1:])
+    def interpolated(array: Floats) -> Floats:
+        flat = matrix @ array.reshape(len(array), -1)
+        return np.asarray(flat).reshape(matrix.shape[0], *array.shape[1:])
 
     if valid is None or valid.all():
-        return apply(values)
-    weight = apply(valid.astype(matrix.dtype))
-    return apply(np.where(valid, values, 0)) / np.where(weight > 0, weight, np.nan)
+        return interpolated(values)
+    valid_weight = interpolated(valid.astype(matrix.dtype))
+    return interpolated(np.where(valid, values, 0)) / np.where(valid_weight > 0, valid_weight, np.nan)
+
+
+def _bilinear(axes: Rectilinear, lon: Floats, lat: Floats) -> Corners:
+    """Return the four columns around each point. Beyond the grid's edge, a point takes the edge's values."""
+    rows = len(axes.lat)
+    fractional_row = np.interp(lat, axes.lat, np.arange(rows))
+    south = np.clip(fractional_row.astype(int), 0, max(rows - 2, 0))
+    north = np.minimum(south + 1, rows - 1)
+    northward = fractional_row - south
+
+    lon = axes.lon[0] + (lon - axes.lon[0]) % 360
+    west = np.searchsorted(axes.lon, lon, side="right") - 1
+    east = (west + 1) % len(axes.lon)
+    eastward = (lon - axes.lon[west]) / axes.gaps[west]
+    if len(axes.lon) == 1:
+        eastward = np.zeros(len(lon))
+    if not axes.is_periodic:
+        is_beyond_edge = west == axes.gaps.argmax()
+        eastward = np.where(is_beyond_edge, np.round(eastward), eastward)
+
+    columns = []
+    shares = []
+    for meridian, meridian_share in ((west, 1 - eastward), (east, eastward)):
+        for row, row_share in ((south, 1 - northward), (north, northward)):
+            columns.append(axes.column[row, meridian])
+            shares.append(meridian_share * row_share)
+    return Corners(np.column_stack(columns), np.column_stack(shares))
+
+
+def _inverse_distance(grid: Grid, lon: Floats, lat: Floats) -> Corners:
+    """Return the nearest cells to each point. Each weighs 1/d - 1/D, where D is the distance of the next nearest.
+
+    A cell's weight is thus 0 just as it stops being a corner, and the shares change continuously.
+    """
+    points = on_sphere(lon, lat)
+    if len(grid) < MIN_MESH_CELLS:
+        _, column = grid.tree.query(points, [1])
+        return Corners(column, np.ones(column.shape))
+    distance, column = grid.tree.query(points, _MESH_CORNERS + 1)
+    # Of cells that are as near but for rounding, the first in the grid comes first.
+    order = np.lexsort((column, distance.round(11)))
+    column = np.take_along_axis(column, order, axis=1)
+    distance = np.take_along_axis(distance, order, axis=1).clip(1e-12)
+    weight = (1 / distance[:, :-1] - 1 / distance[:, -1:]).clip(0)
+    # At the pole of a curvilinear grid all are as near, and the first serves.
+    weight[:, 0] += weight.sum(axis=1) < 1e-6
+    return Corners(column[:, :-1], weight / weight.sum(axis=1, keepdims=True))
 
 
 def _polar_share(source: Grid, lat: Floats) -> Floats:
-    """The weight of the last row's mean: 0 up to that row, and 1 at a pole that the grid covers."""
+    """Return the weight of the last row's mean: 0 up to that row, and 1 at a pole that the grid covers."""
     share = np.zeros(len(lat))
-    for edge, pole in ((source.lat.min(), -90), (source.lat.max(), 90)):
-        if abs(pole - edge) > 1e-3 and covers(source, np.zeros(1), np.array([pole]))[0]:
-            share = np.maximum(share, (lat - edge) / (pole - edge))
+    for last_row, pole in ((source.lat.min(), -90), (source.lat.max(), 90)):
+        if abs(pole - last_row) > 1e-3 and covers(source, np.zeros(1), np.array([pole]))[0]:
+            share = np.maximum(share, (lat - last_row) / (pole - last_row))
     return share
 
 
-def _bracket_longitude(lattice: Rectilinear, lon: Floats) -> tuple[Ints, Ints, Floats]:
-    """The meridians west and east of each point, and the weight of the eastern one."""
-    count, gaps = len(lattice.lon), lattice.gaps
-    west = (np.searchsorted(lattice.lon, lon, side="right") - 1) % count
-    eastward = (lon - lattice.lon[west]) % 360 / gaps[west]
-    if not lattice.is_periodic:
-        # Just beyond a regional grid's edge a point takes the edge's value.
-        eastward = np.where(west == gaps.argmax(), np.round(eastward), eastward)
-    return west, (west + 1) % count, eastward
-
-
-def _matrix(columns: list[Ints], shares: list[Floats], width: int) -> sparse.csr_array:
-    points = np.tile(np.arange(len(columns[0])), len(columns))
-    matrix = sparse.csr_array((np.concatenate(shares), (points, np.concatenate(columns))), (len(columns[0]), width))
+def _as_matrix(corners: Corners, columns: int) -> sparse.csr_array:
+    points, count = corners.column.shape
+    rows = np.repeat(np.arange(points), count)
+    matrix = sparse.csr_array((corners.share.ravel(), (rows, corners.column.ravel())), shape=(points, columns))
     matrix.eliminate_zeros()
     return matrix

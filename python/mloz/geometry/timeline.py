@@ -16,20 +16,20 @@ HARMONICS = 3
 
 
 def month_starts(months: Ints, calendar: str) -> Ints:
-    """Day numbers of the first days of months numbered `12 * year + month - 1`."""
+    """Return the day number of the first day of each month, in any shape. Months are `12 * year + month - 1`."""
     unique, inverse = np.unique(months, return_inverse=True)
     dates = [cftime.datetime(m // 12, m % 12 + 1, 1, calendar=calendar, has_year_zero=True) for m in unique]
     days = np.asarray(cftime.date2num(dates, DAY_UNITS, calendar, has_year_zero=True), dtype=np.int64)
-    return days[inverse]
+    return days[inverse].reshape(months.shape)
 
 
 def to_dates(days: Floats | Ints, calendar: str) -> NDArray[Any]:
-    """cftime dates of day numbers."""
+    """Return the cftime dates of day numbers."""
     return np.asarray(cftime.num2date(days, DAY_UNITS, calendar))
 
 
 def months_of(days: Floats | Ints, calendar: str) -> Ints:
-    """Numbers of the months that hold the given day numbers."""
+    """Return the month that holds each day number, as `12 * year + month - 1`."""
     if len(days) == 0:
         return np.zeros(0, np.int64)
     first, last = cftime.num2date([days.min(), days.max()], DAY_UNITS, calendar, has_year_zero=True)
@@ -38,7 +38,7 @@ def months_of(days: Floats | Ints, calendar: str) -> Ints:
 
 
 def _cycles(terms: int) -> Ints:
-    """How often a year each harmonic term repeats."""
+    """Return how often a year each harmonic term repeats."""
     return np.arange(terms) // 2 + 1
 
 
@@ -54,13 +54,14 @@ class Season:
     """The elapsed fraction of the year."""
 
     def harmonics(self, terms: int = 2 * HARMONICS) -> Floats:
-        """(time, terms): cos and sin of one cycle a year, then of two, and so on."""
+        """Return (time, terms) the cosine and sine of one cycle a year, then of two, and so on."""
         angle = 2 * np.pi * self.phase[:, None] * _cycles(terms)
         return np.where(np.arange(terms) % 2, np.sin(angle), np.cos(angle))
 
     def month_weights(self) -> Floats:
-        """(time, 12): what multiplies the monthly means to give the climatology."""
-        months, weight = np.eye(12), self.weight[:, None]
+        """Return (time, 12) what multiplies the monthly means to give the climatology."""
+        months = np.eye(12)
+        weight = self.weight[:, None]
         return np.asarray((1 - weight) * months[self.month] + weight * months[(self.month + 1) % 12])
 
     def __getitem__(self, rows: slice | Ints) -> Self:
@@ -83,6 +84,7 @@ class Timeline:
         return replace(self, index=self.index[rows])
 
     def shifted(self, steps: int) -> Self:
+        """Return the timeline so many steps later."""
         return replace(self, index=self.index + steps)
 
     @cached_property
@@ -99,10 +101,14 @@ class Timeline:
     @property
     def fits_datetime64(self) -> bool:
         """Whether NumPy's dates, which xarray prefers, can hold these."""
-        return self.calendar in ("standard", "proleptic_gregorian") and bool(np.abs(self.bounds + 11000).max() < 1e5)
+        days_since_1970 = self.bounds + 10957
+        is_in_range = np.abs(days_since_1970).max() < 100_000  # nanoseconds in 64 bits span 106,000 days
+        return self.calendar in ("standard", "proleptic_gregorian") and bool(is_in_range)
 
     def season(self) -> Season:
+        """Return where the middle of each step lies in the year."""
         middle = self.bounds.mean(axis=1)
+        # From the December before the first year to the February after the last.
         months = np.arange(self.months[0] // 12 * 12 - 1, self.months[-1] // 12 * 12 + 14)
         starts = month_starts(months, self.calendar)
         mid_months = (starts[:-1] + starts[1:]) / 2
@@ -115,7 +121,7 @@ class Timeline:
         )
 
     def mean_harmonics(self, terms: int) -> Floats:
-        """(time, terms): the harmonics' means over each month, or their values at each day's noon.
+        """Return (time, terms) the harmonics' means over each month, or their values at each day's noon.
 
         The mean of cos(2πnp) over a share w of the year is its value at the middle, times sinc(nw).
         """
@@ -128,15 +134,16 @@ class Timeline:
         return np.asarray(harmonics * np.sinc(share[:, None] * _cycles(terms)))
 
     def label(self, row: int) -> str:
-        """One step as `1984-02-17` or `1984-02`."""
+        """Return one step as `1984-02-17` or `1984-02`."""
         if self.step == "month":
             return f"{self.index[row] // 12:04d}-{self.index[row] % 12 + 1:02d}"
         return str(to_dates(self.index[[row]], self.calendar)[0].strftime("%Y-%m-%d"))
 
     def gaps(self) -> list[str]:
-        """Each hole in the record, as `1984-02-16 to 1984-03-01`: the steps on either side."""
+        """Return each hole in the record, as `1984-02-16 to 1984-03-01`: the steps on either side."""
         holes = np.flatnonzero(np.diff(self.index) > 1)
         return [f"{self.label(row)} to {self.label(row + 1)}" for row in holes.tolist()]
 
     def describe(self) -> str:
+        """Return the length, span and calendar in words."""
         return f"{len(self):,} {self.step}s, {self.label(0)} to {self.label(-1)} ({self.calendar})"

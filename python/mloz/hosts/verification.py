@@ -2,24 +2,24 @@
 
 from collections.abc import Iterator
 from dataclasses import dataclass, replace
-from typing import Unpack
 
 import numpy as np
 
 from mloz.arrays import Floats, Ints, Mask
 from mloz.coefficients import Coefficients
+from mloz.constants import DAY_SECONDS
 from mloz.errors import MlozError
 from mloz.geometry.timeline import to_dates
 from mloz.inference.factory import stepper
 from mloz.inference.interface import Host, Stepper
 from mloz.io.output import PathLike
-from mloz.io.reading import Archive, Field, Inputs, LevelReader, Reader, ReadKeywords, ReadOptions, names
+from mloz.io.reading import Archive, Field, Inputs, LevelReader, Reader, ReadKeywords, ReadOptions
 from mloz.runtime.keywords import public
 
 TOLERANCE = 1e-3
 """Of a level's largest ozone. The paper's scheme amplifies the rounding of single-precision output."""
 _MAX_COLUMNS = 2000  # that are compared
-_DAY = 86400.0  # s
+_ADAPTER_OZONE = "mloz_o3"  # what the adapters write, which may stand beside the host's own ozone
 
 
 @dataclass(frozen=True, eq=False)
@@ -58,7 +58,7 @@ def verify(
     bottom: float | None = None,
     top: float | None = None,
     engine: str | None = None,
-    **reading: Unpack[ReadKeywords],
+    **reading: ReadKeywords,
 ) -> Agreement:
     """Compare the ozone that a host wrote in a passive or coupled run with an offline prediction.
 
@@ -88,7 +88,7 @@ def verify(
     False
     """
     source = Coefficients.given(coefficients)
-    archive = Archive(inputs, ReadOptions(**reading))
+    archive = Archive(inputs, ReadOptions(**reading, may_skip_first_record=True))
     temperature = archive.temperature(source.vertical)
     if temperature.times.step != "day" or temperature.levels.vertical != source.vertical:
         raise MlozError(f"{temperature} must hold daily means, with the {source.vertical} of each level")
@@ -137,11 +137,10 @@ def _ozone(inputs: Inputs, options: ReadOptions, temperature: Field) -> Field:
     Whatever the means' timestamps mark, a snapshot's marks the day that it lies in.
     """
     archive = Archive(inputs, replace(options, stamp="start"))
-    variables = archive.catalogue.variables
-    given = options.ozone
-    if not given and "mloz_o3" in variables:  # the adapters' output, which may stand beside the host's own ozone
-        given = "mloz_o3"
-    name = names.choose(names.OZONE, given, variables, str(archive.catalogue))
+    if options.ozone is None and _ADAPTER_OZONE in archive.catalogue.variables:
+        name = _ADAPTER_OZONE
+    else:
+        name = archive.name_of("ozone")
     return _like(archive.catalogue.field(name, archive.ozone_conversion), temperature)
 
 
@@ -180,7 +179,7 @@ def _predictions(model: Stepper, host: Host, temperature: Field) -> Iterator[Flo
             if host.moving_levels:
                 model.set_levels(levels)
             midnight = to_dates(days[row] + 1, temperature.times.calendar)[0]
-            model.step(midnight, _DAY, reader.read(row)[0].astype(float))
+            model.step(midnight, DAY_SECONDS, reader.read(row)[0].astype(float))
             yield np.where(_near_limit(levels, host), np.nan, model.ozone())
 
 

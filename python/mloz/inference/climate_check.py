@@ -7,7 +7,8 @@ import numpy as np
 
 from mloz.errors import MlozError
 from mloz.geometry.labels import latitude_label, longitude_label
-from mloz.inference.runner import Predicted, RecordRunner
+from mloz.inference.bands import Predicted
+from mloz.inference.runner import RecordRunner
 from mloz.statistics.weighting import ratio, weighted_mean
 from mloz.storage.climate import OVERSHOOT, TROPICS_EDGE, ClimateLimits, describe_departure
 
@@ -30,18 +31,23 @@ class ClimateCheck:
         self._days_per_step = 30 if runner.temperature.times.step == "month" else 1
         self._departures: list[_Departure] = []
         # These are (column,) in K.
-        self._record_mean, self._lowest, self._highest = np.zeros((3, len(runner.order)))
+        self._record_mean = np.zeros(len(runner.order))
+        self._lowest = np.zeros(len(runner.order))
+        self._highest = np.zeros(len(runner.order))
 
     def watch(self, columns: slice, blocks: Iterator[Predicted]) -> Iterator[Predicted]:
         """Pass on the blocks of one band. The last band refuses the record, once no earlier departure can come."""
         limits = ClimateLimits.of(self._runner.coefficients, self._runner.order[columns])
         is_last_band = columns.stop == len(self._runner.order)
-        running, total, steps = np.zeros((3, len(limits.lowest)))
+        running = np.zeros(len(limits.lowest))  # (column,) the running mean of the anomaly
+        total = np.zeros_like(running)
+        steps = np.zeros_like(running)
         for block in blocks:
             history = np.empty_like(block.anomaly)
             for step, anomaly in enumerate(block.anomaly):
-                running[:] = history[step] = limits.advance(running, anomaly, self._days_per_step)
-            outside = limits.room(history) < 0
+                running[:] = limits.advance(running, anomaly, self._days_per_step)
+                history[step] = running
+            outside = limits.distance_to_limit(history) < 0
             if outside.any():
                 row, column = divmod(int(outside.argmax()), len(running))
                 found = _Departure(block.rows.start + row, columns.start + column, history[row, column])
@@ -63,16 +69,20 @@ class ClimateCheck:
         """
         grid = self._runner.temperature.grid
         belts = np.digitize(grid.lat[np.isfinite(self._record_mean)], _BELT_EDGES)
-        if len(np.unique(belts)) <= len(_BELT_EDGES):
+        is_global = len(np.unique(belts)) > len(_BELT_EDGES)
+        if not is_global:
             return
         mean = float(weighted_mean(self._record_mean, grid.weights()))
         tropical = np.abs(grid.lat) <= TROPICS_EDGE
-        if not self._lowest[tropical].mean() - OVERSHOOT <= mean <= self._highest[tropical].mean() + OVERSHOOT:
+        lowest = self._lowest[tropical].mean() - OVERSHOOT
+        highest = self._highest[tropical].mean() + OVERSHOOT
+        if not lowest <= mean <= highest:
             side = "warmer" if mean > 0 else "colder"
             self._refuse(f"over the globe, its upper stratosphere is {abs(mean):.1f} K {side}")
 
     def _refuse_column(self, departure: _Departure) -> NoReturn:
-        grid, times = self._runner.temperature.grid, self._runner.temperature.times
+        grid = self._runner.temperature.grid
+        times = self._runner.temperature.times
         place = f"{latitude_label(grid.lat[departure.column])} {longitude_label(grid.lon[departure.column])}"
         self._refuse(f"on {times.label(departure.row)} at {place}, {describe_departure(departure.running)}")
 

@@ -6,6 +6,7 @@ import numpy as np
 
 from mloz.arrays import Ints
 from mloz.errors import MlozError
+from mloz.geometry.coverage import MIN_MESH_CELLS
 from mloz.geometry.levels import Levels
 from mloz.inference.engines import uses_fortran
 from mloz.inference.interface import MAX_LEVELS, ColumnMap, Host, Spline, Stepper
@@ -82,6 +83,8 @@ def _completed(host: Host, coefficients: StoredSet) -> Host:
     """Return the host with `columns`, `lon` and `lat` filled in, and with all its arrays as NumPy's."""
     if host.regrid and (host.lon is None or host.lat is None):
         raise MlozError("regrid needs the host's lon and lat")
+    if host.regrid and coefficients.grid.place_kind == "stations" and len(coefficients) >= MIN_MESH_CELLS:
+        raise MlozError("the set's columns are stations, and regrid would take them for a mesh")
     if host.columns is not None:
         columns = np.asarray(host.columns, int)
     elif host.regrid:

@@ -84,9 +84,9 @@ class FortranMap:
         _check(_facade.begin_map(self._engine, self._columns, self._levels_in))
         _load(self._engine, coefficients, columns, _facade.load_map_part)
         if host:
-            self.place(host.positions)
+            self.set_levels(host.positions)
 
-    def place(self, host_levels: Floats) -> None:
+    def set_levels(self, host_levels: Floats) -> None:
         _check(_facade.set_map_levels(self._engine, host_levels.T))
 
     def predict(self, temperature: Floats, terms: TimeTerms) -> tuple[Floats, Floats]:

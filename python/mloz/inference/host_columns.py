@@ -26,7 +26,7 @@ class HostColumns(NamedTuple):
     """m or Pa. A single step holds for all."""
 
     def runs_on_same_levels(self) -> Iterator[tuple[slice, Floats]]:
-        """Each run of steps in which no level moves, with its (level, column) positions."""
+        """Yield each run of steps in which no level moves, with its (level, column) positions."""
         has_moved = (self.positions[1:] != self.positions[:-1]).any(axis=(1, 2))
         starts = [0, *(np.flatnonzero(has_moved) + 1).tolist()]
         for start, stop in pairwise([*starts, len(self.temperature)]):
@@ -34,7 +34,7 @@ class HostColumns(NamedTuple):
 
 
 def start_at_ground(columns: HostColumns, buried: Ints, vertical: Vertical, engine: str | None) -> HostColumns:
-    """Lift the `buried` (time, column) lowest levels out of the ground.
+    """Return the columns with their `buried` (time, column) lowest levels lifted out of the ground.
 
     The engines need the same number of levels in every column. So level 0 moves onto the lowest level with data, and
     the spare ones spread out between that and the next, where they take the values of the column's own spline.
@@ -58,7 +58,8 @@ def start_at_ground(columns: HostColumns, buried: Ints, vertical: Vertical, engi
 def return_to_ground(ozone: Floats, buried: Ints) -> None:
     """Undo `start_at_ground` in (time, level, column) ozone. The buried levels take the lowest value in the air."""
     lifted = np.arange(int(buried.max()) + 1)
-    np.copyto(ozone[:, : len(lifted)], ozone[:, :1].copy(), where=lifted[:, None] <= buried[:, None])
+    lowest_in_air = ozone[:, :1].copy()
+    np.copyto(ozone[:, : len(lifted)], lowest_in_air, where=lifted[:, None] <= buried[:, None])
 
 
 class FollowingMap:
@@ -69,11 +70,12 @@ class FollowingMap:
         self._placed = host.positions.T
 
     def predict(self, columns: HostColumns, terms: TimeTerms) -> tuple[Floats, Floats]:
-        """As `ColumnMap.predict`, with each step on its own levels."""
-        ozone, anomaly = [], []
+        """Return the same as `ColumnMap.predict`, with each step on its own levels."""
+        ozone = []
+        anomaly = []
         for steps, positions in columns.runs_on_same_levels():
             if not np.array_equal(positions, self._placed):
-                self._map.place(positions.T.astype(float, order="C"))
+                self._map.set_levels(positions.T.astype(float, order="C"))
                 self._placed = positions.copy()
             run_ozone, run_anomaly = self._map.predict(columns.temperature[steps], terms[steps])
             ozone.append(run_ozone)
@@ -85,12 +87,13 @@ class PredictorSpline:
     """Brings a host's temperature onto the set's levels, which are `predictors`."""
 
     def __init__(self, predictors: Levels, engine: str | None) -> None:
-        self._predictors, self._engine = predictors, engine
+        self._predictors = predictors
+        self._engine = engine
         self._placed: Floats = np.empty(0)
         self._spline: Spline
 
     def interpolate(self, columns: HostColumns) -> Floats:
-        """(time, predictor, column) K, and NaN where a step's levels do not reach the predictor."""
+        """Return (time, predictor, column) K, and NaN where a step's levels do not reach the predictor."""
         runs = []
         for steps, positions in columns.runs_on_same_levels():
             if not np.array_equal(positions, self._placed):
@@ -99,10 +102,10 @@ class PredictorSpline:
                 self._placed = positions.copy()
             runs.append(self._spline.interpolate(columns.temperature[steps]))
         splined = _joined(runs)
-        splined[splined == 0] = np.nan
+        splined[splined == 0] = np.nan  # a predictor beyond the column has no weights
         return splined
 
 
 def _joined(runs: list[Floats]) -> Floats:
-    """Along time. Fixed levels give one run, which needs no copy."""
+    """Return runs of steps joined along time. Fixed levels give one run, which needs no copy."""
     return runs[0] if len(runs) == 1 else np.concatenate(runs)

@@ -26,7 +26,7 @@ class ColumnMap(Protocol):
         With it comes the temperature anomaly (time, column) of the layer that `storage.climate` watches, in K.
         """
 
-    def place(self, host_levels: Floats) -> object:
+    def set_levels(self, host_levels: Floats) -> object:
         """Move the host's levels, (column, level) from the bottom up, for the predictions that follow."""
 
 

@@ -3,16 +3,15 @@
 from collections.abc import Sequence
 from dataclasses import replace
 from itertools import chain
-from typing import Unpack
 
 import numpy as np
 import xarray as xr
 
-from mloz.inference.ensemble import ensemble_axes, members
+from mloz.inference.ensemble import ensemble_axes, member_indices, members
 from mloz.inference.lazy import is_lazy, lazy_fields
-from mloz.inference.pipeline import Choices, Pipeline
-from mloz.inference.resampling import parse_pressures
-from mloz.io.authorship import stamp
+from mloz.inference.pipeline import Pipeline, PredictOptions
+from mloz.inference.pressure_levels import parse_pressures
+from mloz.io.authorship import written_by
 from mloz.io.forcing_table import ForcingInput, table_paths
 from mloz.io.output import PathLike, claim_file
 from mloz.io.reading import PREDICTED, Archive, Inputs, ReadKeywords, ReadOptions
@@ -39,7 +38,7 @@ def predict(
     memory: str | int = DEFAULT_MEMORY,
     overwrite: bool = False,
     progress: Progress = silent,
-    **reading: Unpack[ReadKeywords],
+    **reading: ReadKeywords,
 ) -> xr.Dataset:
     """Predict ozone from temperature.
 
@@ -86,38 +85,46 @@ def predict(
     >>> coefficients.predict(data, monthly=True, pressure_levels=[100, 10, 1])["o3"].shape
     (12, 3, 2, 1)
     """
-    source, budget = StoredSet.given(coefficients), parse_memory(memory)
+    coefficient_set = StoredSet.given(coefficients)
+    budget = parse_memory(memory)
     pressures = None if pressure_levels is None else parse_pressures(pressure_levels)
-    choices = Choices(engine, extrapolate, monthly, pressures)
-    archive = Archive(inputs, ReadOptions(**reading, lone_step=source.header.time_step), memory=budget)
+    options = PredictOptions(engine, extrapolate, monthly, pressures)
+    archive = Archive(inputs, ReadOptions(**reading, lone_step=coefficient_set.header.time_step), memory=budget)
     ensemble = ensemble_axes(archive)
 
-    def prepare(member: Archive) -> Pipeline:
-        temperature = member.temperature(source.vertical)
-        return Pipeline(with_scenario(source, forcing, extrapolate, temperature.times), temperature, choices)
+    def pipeline_for(member: Archive) -> Pipeline:
+        temperature = member.temperature(coefficient_set.vertical)
+        return Pipeline(with_scenario(coefficient_set, forcing, extrapolate, temperature.times), temperature, options)
 
-    with claim_file(output, "predict", archive.paths + source.paths + table_paths(forcing), overwrite=overwrite):
-        pipelines = (prepare(member) for member in members(archive, ensemble))
-        first = next(pipelines)
+    input_paths = archive.paths + coefficient_set.paths + table_paths(forcing)
+    with claim_file(output, "predict", input_paths, overwrite=overwrite):
+        # The first member decides the form of the output. The others are prepared only when their turn comes.
+        later_pipelines = map(pipeline_for, members(archive, ensemble))
+        first = next(later_pipelines)
+        pipelines = chain([first], later_pipelines)
         if first.new_levels:
             first.new_levels.refuse_levels_without_ozone()
         names = first.names
-        attributes = {"title": f"Ozone predicted from temperature with {source.name}", **stamp("predict")}
-        if notes := extrapolation_notes(first.runner.coefficients.header, first.temperature.times):
-            attributes["extrapolated"] = "; ".join(notes)
-        writer = FieldWriter(
-            replace(first.axes, ensemble=ensemble),
-            {"o3": OZONE_ATTRIBUTES | PREDICTED | {"cell_methods": "time: mean"}},
-            attributes,
-        )
+        writer = _writer(first, ensemble, coefficient_set.name)
+
         if output is None and is_lazy(first.temperature):
-            fields = np.stack([lazy_fields(each, budget) for each in chain([first], pipelines)], axis=1)
-            return writer.holding(dict(zip(names, fields, strict=True)))
-        places = list(np.ndindex(*map(len, ensemble.values())))
+            fields = np.stack([lazy_fields(pipeline, budget) for pipeline in pipelines], axis=1)
+            return writer.dataset_of(dict(zip(names, fields, strict=True)))
+        indices = member_indices(ensemble)
         with writer.open(output):
-            for number, pipeline in enumerate(chain([first], pipelines)):
-                for columns, blocks in pipeline.bands(budget, share_of(progress, number, len(places))):
+            for number, pipeline in enumerate(pipelines):
+                for columns, blocks in pipeline.bands(budget, share_of(progress, number, len(indices))):
                     for block in read_ahead(blocks):
                         for name, values in zip(names, block.fields, strict=True):
-                            writer.write(name, block.rows, values, columns, places[number])
+                            writer.write(name, block.rows, values, columns, indices[number])
         return writer.result()
+
+
+def _writer(pipeline: Pipeline, ensemble: dict[str, xr.Variable], set_name: str) -> FieldWriter:
+    """Return the writer for a pipeline's result, with these ensemble axes before its own."""
+    attributes = {"title": f"Ozone predicted from temperature with {set_name}", **written_by("predict")}
+    notes = extrapolation_notes(pipeline.runner.coefficients.header, pipeline.temperature.times)
+    if notes:
+        attributes["extrapolated"] = "; ".join(notes)
+    ozone_attributes = OZONE_ATTRIBUTES | PREDICTED | {"cell_methods": "time: mean"}
+    return FieldWriter(replace(pipeline.axes, ensemble=ensemble), {"o3": ozone_attributes}, attributes)

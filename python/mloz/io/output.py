@@ -17,7 +17,7 @@ from pathlib import Path
 from typing import TypeAlias
 
 from mloz.errors import MlozError
-from mloz.io.authorship import MANIFEST, Entry, checksum, file_author, manifest_text, read_manifest
+from mloz.io.authorship import MANIFEST, ManifestEntry, checksum, file_author, manifest_text, read_manifest
 from mloz.io.journal import JOURNAL, journalling, note_arrival, untouched_arrivals, version
 
 PathLike: TypeAlias = str | os.PathLike[str]
@@ -40,7 +40,7 @@ def claim_file(
     path
         The output. None, for a result that stays in memory, claims nothing.
     command
-        Such as "train". The file must carry `authorship.stamp(command)` for the next run to know it.
+        Such as "train". The file must carry `authorship.written_by(command)` for the next run to know it.
     inputs
         What the command reads, which not even `overwrite` replaces.
     overwrite
@@ -56,7 +56,8 @@ def claim_file(
     with _locked(real.with_name(f".{real.name}.lock"), target) as is_alone:
         _remove_partials(real.parent, [glob.escape(real.name)], is_alone)
         if not overwrite and _holds_something(target):
-            _check_replaceable(target, command, is_own(target) if is_own else file_author(target) == command)
+            wrote_it = is_own(target) if is_own else file_author(target) == command
+            _check_replaceable(target, command, wrote_it)
         yield
 
 
@@ -82,42 +83,33 @@ def claim_folder(
     overwrite
         Whether to replace what others wrote or edited.
     """
-    folder, names, inputs = Path(path), list(names), list(inputs)
-    _refuse_link_loop(folder)
-    if folder.exists() and not folder.is_dir():
-        raise MlozError(f"the output {folder} is a file; name a folder")
-    is_new = not folder.exists()
-    folder.resolve().mkdir(parents=True, exist_ok=True)
-    try:
-        with _locked(folder / ".mloz.lock", folder) as is_alone, journalling(folder, command):
-            _remove_partials(folder, [*names, MANIFEST], is_alone)
-            manifest = read_manifest(folder)
-            for name, killed_command in untouched_arrivals(folder).items():
-                manifest[name] = Entry(killed_command, checksum(folder / name))
-            before = _versions(folder, names)
-            for name in before:
-                file = check_output(folder / name, inputs)
-                if not overwrite and _holds_something(file):
-                    entry = manifest.get(name)
-                    if entry and entry.command == command and entry.checksum != checksum(file):
-                        raise MlozError(f"{file} has been edited; move it away, or give --overwrite to lose the edits")
-                    _check_replaceable(file, command, entry is not None and entry.command == command)
-            try:
-                yield folder
-            finally:
-                # A run that fails still owns what it wrote.
-                written = [name for name, now in _versions(folder, names).items() if now != before.get(name)]
-                manifest |= {name: Entry(command, checksum(folder / name)) for name in written}
-                if written:
-                    _write_manifest(folder, manifest)
-                    (folder / JOURNAL).unlink(missing_ok=True)
-            if written:  # a claim that only checks the folder leaves the older run whole
-                earlier = {name: entry for name, entry in manifest.items() if entry.command == command}
-                _remove_unedited(folder, {name: earlier[name] for name in earlier.keys() - written}, inputs)
-    finally:
-        if is_new:
-            with suppress(OSError):  # unless it is empty
-                folder.rmdir()
+    folder = Path(path)
+    names = list(names)
+    inputs = list(inputs)
+    with _made(folder), _locked(folder / ".mloz.lock", folder) as is_alone, journalling(folder, command):
+        _remove_partials(folder, [*names, MANIFEST], is_alone)
+        manifest = read_manifest(folder)
+        for name, killed_command in untouched_arrivals(folder).items():
+            manifest[name] = ManifestEntry(killed_command, checksum(folder / name))
+        before = _versions(folder, names)
+        for name in before:
+            file = check_output(folder / name, inputs)
+            if not overwrite and _holds_something(file):
+                _check_unedited(file, command, manifest.get(name))
+        try:
+            yield folder
+        finally:
+            # A run that fails still owns what it wrote.
+            written = [name for name, now in _versions(folder, names).items() if now != before.get(name)]
+            for name in written:
+                manifest[name] = ManifestEntry(command, checksum(folder / name))
+            if written:
+                _write_manifest(folder, manifest)
+                (folder / JOURNAL).unlink(missing_ok=True)
+        if written:  # a claim that only checks the folder leaves the older run whole
+            for name, entry in manifest.items():
+                if entry.command == command and name not in written:
+                    _remove_unedited(folder, name, entry, inputs)
 
 
 @contextmanager
@@ -153,11 +145,29 @@ def check_output(path: PathLike, inputs: Iterable[PathLike] = ()) -> Path:
     return target
 
 
+@contextmanager
+def _made(folder: Path) -> Iterator[None]:
+    """Make a folder if there is none, and remove it again if it stays empty."""
+    _refuse_link_loop(folder)
+    if folder.exists() and not folder.is_dir():
+        raise MlozError(f"the output {folder} is a file; name a folder")
+    is_new = not folder.exists()
+    folder.resolve().mkdir(parents=True, exist_ok=True)
+    try:
+        yield
+    finally:
+        if is_new:
+            with suppress(OSError):  # it is not empty
+                folder.rmdir()
+
+
 def _is_input(file: Path, inputs: Iterable[PathLike]) -> bool:
-    """An input may be a Zarr store, which is a folder."""
+    """Return whether a file is one of the inputs, or lies within one that is a folder, such as a Zarr store."""
     folders = file.resolve().parents
-    present = (source for source in map(Path, inputs) if source.exists())
-    return any((file.exists() and file.samefile(source)) or source.resolve() in folders for source in present)
+    for source in map(Path, inputs):
+        if source.exists() and ((file.exists() and file.samefile(source)) or source.resolve() in folders):
+            return True
+    return False
 
 
 def _refuse_link_loop(path: Path) -> None:
@@ -169,11 +179,20 @@ def _refuse_link_loop(path: Path) -> None:
 
 
 def _holds_something(file: Path) -> bool:
-    """An empty file, as `mktemp` makes, has nothing to lose."""
+    """Return whether the file exists and has content. An empty one, as `mktemp` makes, has nothing to lose."""
     return file.exists() and file.stat().st_size > 0
 
 
+def _check_unedited(file: Path, command: str, entry: ManifestEntry | None) -> None:
+    """Refuse a file in an output folder unless its `entry` in the manifest shows it as the command left it."""
+    is_own = entry is not None and entry.command == command
+    if entry is not None and is_own and entry.checksum != checksum(file):
+        raise MlozError(f"{file} has been edited; move it away, or give --overwrite to lose the edits")
+    _check_replaceable(file, command, is_own)
+
+
 def _check_replaceable(file: Path, command: str, is_own: bool) -> None:
+    """Refuse a file that is another's, or that the user has protected."""
     remedy = "choose another name, or give --overwrite to replace it"
     if not is_own:
         raise MlozError(f"{file} exists, and is not the work of `mloz {command}`; {remedy}")
@@ -220,19 +239,23 @@ def _remove_partials(folder: Path, names: list[str], is_alone: bool) -> None:
 
 def _versions(folder: Path, names: list[str]) -> dict[str, tuple[int, int]]:
     """Return the `version` of each of the named files that exists."""
-    found = [file for name in names for file in sorted(folder.glob(name)) if file.exists()]
-    return {file.relative_to(folder).as_posix(): version(file) for file in found}
+    versions = {}
+    for name in names:
+        for file in sorted(folder.glob(name)):
+            if file.exists():
+                versions[file.relative_to(folder).as_posix()] = version(file)
+    return versions
 
 
-def _write_manifest(folder: Path, manifest: dict[str, Entry]) -> None:
+def _write_manifest(folder: Path, manifest: dict[str, ManifestEntry]) -> None:
     present = {name: entry for name, entry in manifest.items() if (folder / name).is_file()}
     with replacing(folder / MANIFEST) as partial:
         partial.write_text(manifest_text(present), "utf-8")
 
 
-def _remove_unedited(folder: Path, entries: dict[str, Entry], inputs: list[PathLike]) -> None:
-    for name, entry in entries.items():
-        file = folder / name
-        inside = file.is_file() and file.resolve().is_relative_to(folder.resolve())
-        if inside and checksum(file) == entry.checksum and not _is_input(file, inputs):
-            file.unlink()
+def _remove_unedited(folder: Path, name: str, entry: ManifestEntry, inputs: list[PathLike]) -> None:
+    """Remove a file of an earlier run, unless it was edited, is an input, or is a link to somewhere else."""
+    file = folder / name
+    is_inside = file.is_file() and file.resolve().is_relative_to(folder.resolve())
+    if is_inside and checksum(file) == entry.checksum and not _is_input(file, inputs):
+        file.unlink()

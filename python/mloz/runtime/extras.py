@@ -8,7 +8,7 @@ from mloz.errors import MlozError
 
 @contextmanager
 def needing(extra: str) -> Iterator[None]:
-    """Around imports that only the named extra provides."""
+    """Turn the failure of an import that only the named extra provides into a message that says how to install it."""
     try:
         yield
     except ImportError as error:

@@ -10,13 +10,13 @@ from mloz.errors import MlozError
 
 
 def process_pool(processes: int) -> ProcessPoolExecutor:
-    """Of fresh processes. A forked child would inherit HDF5's open files and the BLAS threads' locks."""
+    """Return a pool of fresh processes. A forked child would inherit HDF5's open files and the BLAS threads' locks."""
     return ProcessPoolExecutor(processes, get_context("spawn"))
 
 
 @contextmanager
 def process_map(processes: int) -> Iterator[Callable[..., Iterator[Any]]]:
-    """Gives a `map`. For one process or none, it works in this one."""
+    """Give a `map` that shares its work among processes. For one process or none, it works in this one."""
     if processes <= 1:
         yield map
         return

@@ -8,9 +8,9 @@ Progress: TypeAlias = Callable[[float], None]
 
 
 def silent(share: float) -> None:
-    """The default: report nothing."""
+    """Report nothing. This is the default."""
 
 
 def share_of(progress: Progress, part: int, parts: int) -> Progress:
-    """The progress of one of several equal parts of the work, counted from 0."""
+    """Return the `Progress` of one of several equal parts of the work, counted from 0."""
     return lambda share: progress((part + share) / parts)

@@ -1,10 +1,10 @@
-"""Overlapping reading with computing."""
+"""How many workers to use, and overlapping reading with computing."""
 
 import os
 from collections.abc import Iterator
 from concurrent.futures import ThreadPoolExecutor, wait
 from contextlib import nullcontext
-from typing import TypeVar
+from typing import TypeVar, cast
 
 from mloz.errors import MlozError
 
@@ -12,12 +12,12 @@ Item = TypeVar("Item")
 
 
 def available_cores() -> int:
-    """Those that the batch system has granted, where the platform says."""
+    """Return the number of cores: those that the batch system has granted, where the platform says."""
     return len(os.sched_getaffinity(0)) if hasattr(os, "sched_getaffinity") else os.cpu_count() or 1
 
 
 def worker_count(asked: int | None, most_by_default: int | None = None) -> int:
-    """What `--workers` comes to. The default is the cores."""
+    """Return what `--workers` comes to. The default is the cores."""
     if asked is None:
         cores = available_cores()
         return min(cores, most_by_default or cores)
@@ -34,8 +34,10 @@ def read_ahead(items: Iterator[Item], pool: ThreadPoolExecutor | None = None) ->
     with nullcontext(pool) if pool else ThreadPoolExecutor(1) as threads:
         coming = threads.submit(next, items, None)
         try:
-            while ready := [item for item in [coming.result()] if item is not None]:
+            while coming.result() is not None:
+                # Held in a list and popped, so that this generator keeps no reference to a large item.
+                ready = [coming.result()]
                 coming = threads.submit(next, items, None)
-                yield ready.pop()
+                yield cast(Item, ready.pop())
         finally:
             wait([coming])  # so that a caller that stops early leaves nothing running

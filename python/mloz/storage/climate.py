@@ -78,7 +78,7 @@ class ClimateLimits(NamedTuple):
         change = _QUANTUM * np.trunc((counted - running) * (weight / _QUANTUM))
         return np.where(np.isnan(anomaly), running, running + change)
 
-    def room(self, running: Floats) -> Floats:
+    def distance_to_limit(self, running: Floats) -> Floats:
         """Return the distance in K from each running mean to its nearer limit. It is negative beyond the limit."""
         return np.minimum(running - self.lowest, self.highest - running)
 

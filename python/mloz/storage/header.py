@@ -2,7 +2,7 @@
 
 import json
 from collections.abc import Mapping
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from importlib.metadata import version
 from typing import Any, Literal, TypeAlias
 
@@ -11,13 +11,15 @@ import xarray as xr
 
 from mloz.arrays import Floats
 from mloz.geometry.timeline import Step, Timeline
+from mloz.storage.places import PLACE_ATTRIBUTES, Places
 
 FORMAT_NAME = "mloz coefficients"
 FORMAT_VERSION = 3
 Scheme: TypeAlias = Literal["stable", "paper"]
 
 REQUIRED_ATTRIBUTES = {"format", "format_version", "mloz_version", "time_step", "lag", "vertical", "first_target"}
-_OWN_ATTRIBUTES = REQUIRED_ATTRIBUTES | {"scheme", "unseen_months", "forcing_names", "scenario_start"}
+_OPTIONAL_ATTRIBUTES = {"scheme", "unseen_months", "forcing_names", "scenario_start", *PLACE_ATTRIBUTES}
+_OWN_ATTRIBUTES = REQUIRED_ATTRIBUTES | _OPTIONAL_ATTRIBUTES
 FORCING_LIMITS = (-1e30, 1e30)
 """A reference or a series of forcings beyond these is damage. The Fortran has the same."""
 
@@ -63,6 +65,7 @@ class Header:
     unseen_months: tuple[int, ...] = ()
     """Calendar months, from 1, that the training data never held."""
     forcings: Forcings | None = None
+    places: Places = field(default_factory=Places)
 
     @property
     def is_pooled(self) -> bool:
@@ -70,7 +73,7 @@ class Header:
         return int(self.provenance.get("runs", 1)) > 1
 
     def to_dataset(self) -> xr.Dataset:
-        """Return the header as global attributes, and as the small variables of any forcings."""
+        """Return the header as global attributes, and as the variables of any forcings and cell corners."""
         attributes: dict[str, Any] = {
             **self.provenance,
             "format": FORMAT_NAME,
@@ -95,13 +98,16 @@ class Header:
         for name, value in attributes.items():
             if isinstance(value, int):
                 attributes[name] = np.int32(value)  # as the Fortran reads them
-        return xr.Dataset(variables, attrs=attributes)
+        return self.places.to_dataset().assign(variables).assign_attrs(attributes)
 
     @classmethod
     def from_dataset(cls, dataset: xr.Dataset) -> "Header":
         """Return the header of a stored set. Format 1 has no optional attributes, and always the paper's scheme."""
         attributes = dataset.attrs
         provenance = {name: value for name, value in attributes.items() if name not in _OWN_ATTRIBUTES}
+        if "history" in provenance:
+            # NCO or CDO worked on this file. Under that name, it would mark each set made from it as theirs too.
+            provenance["earlier_history"] = provenance.pop("history")
         unseen_months = attributes.get("unseen_months", "").split()
         return cls(
             time_step=attributes["time_step"],
@@ -110,6 +116,7 @@ class Header:
             scheme=attributes.get("scheme", "paper"),
             unseen_months=tuple(map(int, unseen_months)),
             forcings=_stored_forcings(dataset),
+            places=Places.from_dataset(dataset),
         )
 
 

@@ -69,7 +69,7 @@ class StoredSet:
     @cached_property
     def header(self) -> Header:
         """What holds for the whole set."""
-        with self._reading("the forcings"):
+        with self._reading("the forcings or the cells' corners"):
             header = Header.from_dataset(self.dataset)
         for name in ("forcing_reference", "scenario"):
             if name in self.dataset and not _is_within(self.dataset[name].values, FORCING_LIMITS):
@@ -114,7 +114,7 @@ class StoredSet:
 
     @cached_property
     def grid(self) -> Grid:
-        return Grid(self.array("lon"), self.array("lat"))
+        return Grid(self.array("lon"), self.array("lat"), place_kind=self.header.places.kind)
 
     @cached_property
     def temperature_levels(self) -> Levels:

@@ -3,7 +3,7 @@
 from contextlib import ExitStack
 from dataclasses import dataclass
 from pathlib import Path
-from typing import Any, Unpack
+from typing import Any
 
 import numpy as np
 import xarray as xr
@@ -12,7 +12,7 @@ from threadpoolctl import threadpool_limits
 from mloz.arrays import Floats
 from mloz.errors import MlozError
 from mloz.geometry.timeline import Timeline
-from mloz.io.authorship import stamp
+from mloz.io.authorship import written_by
 from mloz.io.output import PathLike, claim_file, replacing
 from mloz.io.reading.period import PeriodLike
 from mloz.io.tables.files import TEXT_SUFFIXES, has_table_suffix
@@ -72,7 +72,7 @@ def correct(
     future_period: PeriodLike | None = None,
     overwrite: bool = False,
     progress: Progress = silent,
-    **reading: Unpack[SurfaceKeywords],
+    **reading: SurfaceKeywords,
 ) -> Correction:
     """Take the learned bias off a model's ozone. Results are in the units of the input.
 
@@ -236,8 +236,8 @@ def _grid_writer(model: BiasModel, run: Gridded, times: Timeline) -> FieldWriter
     if run.ozone_units:
         variables["ozone_bias"]["units"] = run.ozone_units
         variables["ozone_corrected"]["units"] = run.ozone_units
-    timestamps = run.ozone.records.stamps if run.ozone.times.step == "month" else None
-    attributes = {"title": "Surface ozone corrected by mloz", "measure": model.measure, **stamp(_COMMAND)}
+    timestamps = run.ozone.records.timestamps if run.ozone.times.step == "month" else None
+    attributes = {"title": "Surface ozone corrected by mloz", "measure": model.measure, **written_by(_COMMAND)}
     return FieldWriter(Axes(run.grid, times, timestamps), variables, attributes)
 
 

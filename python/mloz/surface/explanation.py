@@ -1,7 +1,7 @@
 """`mloz.surface.explain`: which predictors go with the bias, and where."""
 
 from pathlib import Path
-from typing import Any, Unpack
+from typing import Any
 
 import numpy as np
 
@@ -38,7 +38,7 @@ def explain(
     seed: int = 0,
     overwrite: bool = False,
     progress: Progress = silent,
-    **reading: Unpack[SurfaceKeywords],
+    **reading: SurfaceKeywords,
 ) -> dict[str, Any]:
     """Find which predictors go with the bias. Returns their `importance` and `sensitivity`.
 

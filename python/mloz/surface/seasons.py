@@ -5,7 +5,7 @@ import numpy as np
 from mloz.arrays import Floats, Ints, Mask
 from mloz.errors import MlozError
 from mloz.geometry.grid import Grid
-from mloz.statistics.monthly import MonthlyMeans
+from mloz.statistics.climatology import MonthlyClimatology
 from mloz.statistics.weighting import weighted_mean
 from mloz.surface.data.samples import signed_longitude
 
@@ -28,7 +28,7 @@ class SeasonalMeans:
         self._order = grid.find(present_grid, "the future run", "the present run")
         if len(np.unique(months % 12)) < 12:
             raise MlozError("seasonal changes need every month of the year in both runs")
-        self._monthly = MonthlyMeans(2, len(grid))
+        self._monthly = MonthlyClimatology(2, len(grid))
 
     def add(self, month: int, raw: Floats, corrected: Floats) -> None:
         """Take one month's (column,) values. Raw ozone counts only where it could be corrected."""

@@ -3,7 +3,6 @@
 from collections.abc import Sequence
 from dataclasses import dataclass, replace
 from pathlib import Path
-from typing import Unpack
 
 import numpy as np
 
@@ -77,7 +76,7 @@ def train(
     seed: int = 0,
     overwrite: bool = False,
     progress: Progress = silent,
-    **reading: Unpack[TrainingKeywords],
+    **reading: TrainingKeywords,
 ) -> Training:
     """Learn a model's surface ozone minus a reference, and score it beside simpler corrections.
 

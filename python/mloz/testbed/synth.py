@@ -9,7 +9,7 @@ import xarray as xr
 from mloz.arrays import Floats
 from mloz.errors import MlozError
 from mloz.geometry.timeline import Timeline
-from mloz.io.authorship import stamp
+from mloz.io.authorship import written_by
 from mloz.io.output import PathLike, claim_file
 from mloz.io.writing import OZONE_ATTRIBUTES, TEMPERATURE_ATTRIBUTES, Axes, FieldWriter
 from mloz.runtime.keywords import public
@@ -83,7 +83,7 @@ def synth(
     days = simulate(world, times, NewtonianCooling(world), chemistry, lambda _: co2, seed, ocean_lags=False)
     title = f"The mloz test atmosphere, {co2:g} x CO2, {chlorine:g} x chlorine, seed {seed}"
     with claim_file(output, "synth", overwrite=overwrite):
-        return record(world, times, days, output, {"title": title} | stamp("synth"), progress)
+        return record(world, times, days, output, {"title": title} | written_by("synth"), progress)
 
 
 def record(

@@ -6,14 +6,13 @@ from collections.abc import Sequence
 from concurrent.futures import Executor
 from dataclasses import asdict, replace
 from pathlib import Path
-from typing import Unpack
 
 import numpy as np
 
 from mloz.arrays import Mask
 from mloz.coefficients import Coefficients, collect
 from mloz.errors import MlozError
-from mloz.io.authorship import stamp, without_folders
+from mloz.io.authorship import without_folders, written_by
 from mloz.io.forcing_table import ForcingInput, read_forcing_table, table_paths
 from mloz.io.output import PathLike, claim_file
 from mloz.io.reading import Archive, Inputs, ReadKeywords, ReadOptions
@@ -23,6 +22,7 @@ from mloz.runtime.progress import Progress, silent
 from mloz.runtime.threads import worker_count
 from mloz.storage import Forcings, Header
 from mloz.storage.header import Scheme
+from mloz.storage.places import Places
 from mloz.storage.scenario import listed_tables
 from mloz.training.forcing import with_forcings
 from mloz.training.job import Job
@@ -52,7 +52,7 @@ def train(
     executor: Executor | None = None,
     overwrite: bool = False,
     progress: Progress = silent,
-    **reading: Unpack[ReadKeywords],
+    **reading: ReadKeywords,
 ) -> Coefficients:
     """Learn ozone from column temperature, by one ridge regression per grid point.
 
@@ -173,7 +173,7 @@ def _train_to_file(
     choices = (options, header, forcing_hashes)
     key_at_start = resume_key(paths, choices)
     # Nothing vouches for data in memory, so no later run may take up the work on it.
-    resumable = all(len(field.paths) == len(field.pieces) for field in job.fields)
+    resumable = all(len(field.paths) == len(field.file_variables) for field in job.fields)
     workspace = Workspace.beside(output, key_at_start if resumable else short_hash(os.urandom(8)))
     workspace.discard_damaged_tiles()
     is_done = np.zeros(len(job), bool)
@@ -235,6 +235,7 @@ def _header(job: Job, paths: list[Path], forcings: Forcings | None) -> Header:
         "cross_validation": settings.cv,
         "cv_score": "anomalies",
         "alphas": " ".join(map(repr, settings.alphas)),
-        **stamp("train"),
+        **written_by("train"),
     }
-    return Header(main.times.step, settings.lag, provenance, settings.scheme, forcings=forcings)
+    places = Places.of(main.ozone.grid)
+    return Header(main.times.step, settings.lag, provenance, settings.scheme, forcings=forcings, places=places)

@@ -5,14 +5,14 @@ from collections.abc import Iterator
 
 import numpy as np
 
-from mloz.arrays import Floats, Mask
+from mloz.arrays import Floats
 from mloz.errors import MlozError
 from mloz.geometry.levels import TOP_MARGIN, Levels, Vertical, position_label, upward
 from mloz.inference.host_columns import HostColumns, PredictorSpline, start_at_ground
 from mloz.inference.runner import below_thermosphere
 from mloz.io.reading import Field, LevelReader, Reader
 from mloz.io.reading.ground import buried_levels, fill_below_ground
-from mloz.runtime.progress import Progress, silent
+from mloz.runtime.progress import Progress
 from mloz.statistics.climatology import MonthlyClimatology
 from mloz.statistics.month_averager import rows_in_covered_months
 
@@ -31,11 +31,6 @@ class HostRecord:
         self.field = _in_covered_months(below_thermosphere(field, predictors))
         self.predictors = predictors
         self._spline = PredictorSpline(predictors, engine=None)
-
-    @property
-    def reached(self) -> Mask:
-        """(column, predictor): where `monthly_means` is not NaN. Only tests/inference/test_moving_levels.py asks."""
-        return np.asarray(~np.isnan(self.monthly_means(silent)[0].T))
 
     def monthly_means(self, progress: Progress) -> Floats:
         """Return (calendar month, predictor, column) the mean in K.

@@ -4,7 +4,6 @@ import warnings
 from collections.abc import Iterator
 from concurrent.futures import ThreadPoolExecutor
 from dataclasses import replace
-from typing import Unpack
 
 import numpy as np
 from scipy import sparse
@@ -16,7 +15,7 @@ from mloz.errors import MlozError
 from mloz.geometry.grid import Grid
 from mloz.geometry.levels import UPPER_STRATOSPHERE, Levels
 from mloz.geometry.regrid import interpolation_matrix
-from mloz.io.authorship import stamp, without_folders
+from mloz.io.authorship import without_folders, written_by
 from mloz.io.output import PathLike, claim_file
 from mloz.io.reading import Archive, Field, Inputs, ReadKeywords, ReadOptions
 from mloz.runtime.keywords import public
@@ -24,6 +23,7 @@ from mloz.runtime.progress import Progress, silent
 from mloz.runtime.threads import available_cores
 from mloz.stability.feedback import limit_feedback
 from mloz.storage import ColumnSet
+from mloz.storage.places import Places
 from mloz.transferring.calibration import Calibration, calibrate, forced_change, layer_means
 from mloz.transferring.host_record import HostRecord
 from mloz.transferring.regridding import regrid_columns, regrid_positions
@@ -49,7 +49,7 @@ def transfer(
     recalibrate: str = "mean",
     overwrite: bool = False,
     progress: Progress = silent,
-    **reading: Unpack[ReadKeywords],
+    **reading: ReadKeywords,
 ) -> Coefficients:
     """Put a set on another model's columns, and take that model's temperature bias out of it.
 
@@ -104,7 +104,9 @@ def transfer(
         if recalibrate == "both":
             _check_time_step(field, source, baseline)
         grid = field.grid.in_standard_order()
-        matrix = interpolation_matrix(source.grid, grid.lon, grid.lat, source.label)
+        # Where the set does not record what its columns are, --places says it.
+        source_grid = replace(source.grid, place_kind=source.grid.place_kind or archive.options.places)
+        matrix = interpolation_matrix(source_grid, grid.lon, grid.lat, source.label)
         predictors = Levels(source.vertical, regrid_positions(matrix, source.temperature_levels.positions))
         record = HostRecord(field.on(grid, "the host"), predictors)
         forced = None
@@ -120,10 +122,10 @@ def transfer(
             "transfer_control": "itself" if control is None else baseline.name,
             "transfer_recalibrate": recalibrate,
             **_describe(calibration, record),
-            **stamp("transfer"),
+            **written_by("transfer"),
         }
         _advise(calibration, record)
-        header = replace(source.header, provenance=provenance)
+        header = replace(source.header, provenance=provenance, places=Places.of(grid))
         # The gains take many small matrices, which are quickest with one BLAS thread for each of ours.
         with threadpool_limits(1), ThreadPoolExecutor(available_cores()) as pool:
             return collect(header, len(grid), _transferred_parts(source, grid, matrix, calibration, pool), output)

@@ -127,11 +127,11 @@ def test_icon_dates_and_grid_file(tmp_path):
         {n: ("cell", cells[n].values, cells[n].attrs) for n in ("clon", "clat")},
     )
     run = saved(output, tmp_path / "run.nc")
-    assert_reads_as_data(run, positions=heights, grid=saved(grid, tmp_path / "grid.nc"))
+    assert_reads_as_data(run, positions=heights, grid=saved(grid, tmp_path / "grid.nc"), first_record="mean")
     with pytest.raises(mloz.MlozError, match="positions with --grid"):
         read(run)
     with pytest.raises(mloz.MlozError, match="heights or pressures with --grid"):
-        read(run, grid=saved(grid.drop_vars("z_mc"), tmp_path / "flat.nc"))
+        read(run, grid=saved(grid.drop_vars("z_mc"), tmp_path / "flat.nc"), first_record="mean")
 
 
 @pytest.mark.parametrize(("first_hour", "stamp"), [(0, None), (3, None), (6, "end")])

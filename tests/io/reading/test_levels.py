@@ -133,6 +133,7 @@ def test_one_column_cut_from_levels_that_follow_the_ground():
 
 def test_heights_on_other_levels_are_not_taken_for_the_data_s():
     on_pressures = grid_file(ht=deep(2 * HEIGHTS, "m", "p"), p=("p", np.round(1e5 * SIGMA), {"units": "Pa"}))
+    on_pressures.attrs["history"] = "XCONV V1.94"
     assert_reads_as_data([DATA.rename(lev="hybrid_ht"), on_pressures])
     with pytest.raises(mloz.MlozError, match="lacks the level"):
         temperature_of([NUMBERED, on_pressures])
@@ -240,7 +241,7 @@ def test_rotated_poles():
     assert np.allclose(Archive(mloz.train(data).predict(data)).ozone().grid.lat, grid.lat)
 
 
-def test_a_lattice_from_a_grid_file():
+def test_a_rectilinear_grid_from_a_grid_file():
     assert_reads_as_data(DATA.drop_vars(["lat", "lon"]).rename(lat="y", lon="x"), grid=grid_file())
 
 

@@ -3,7 +3,7 @@ import pytest
 import xarray as xr
 
 import mloz
-from mloz.cli.describe import describe
+from mloz.cli.inspect import describe
 from mloz.io.reading import Archive, Reader
 from reading_builders import temperature_of, values_of
 
@@ -89,13 +89,13 @@ def test_training_with_levels_below_ground(sample):
 )
 def test_icon_output_as_it_is(real_data, name, calendar, days):
     path, grid = real_data / f"icon/{name}.nc", [real_data / f"icon/{n}.nc" for n in ("icon_grid_R02B01", "nwp_z_mc")]
-    field = temperature_of(path, grid=grid, calendar=calendar)
+    field = temperature_of(path, grid=grid, calendar=calendar, first_record="initial")
     assert field.times.describe().startswith(days)
     with xr.open_dataset(path, decode_times=False) as stored:
         np.testing.assert_array_equal(values_of(field), stored["ta" if "ta" in stored else "temp"][1:, ::-1])
         if "pfull" in stored:
-            pressure = temperature_of(path, "pressure").levels.positions
+            pressure = temperature_of(path, "pressure", first_record="initial").levels.positions
             np.testing.assert_allclose(pressure, stored.pfull[1:, ::-1].mean("time").T, rtol=1e-6)
     if calendar:
         with pytest.raises(mloz.MlozError, match="--calendar"):
-            temperature_of(path, grid=grid)
+            temperature_of(path, grid=grid, first_record="initial")

@@ -10,27 +10,15 @@ import xarray as xr
 
 import mloz
 from builders import record, saved
-from reading_builders import DATA, assert_reads_as_data, labels, numeric_time, read, temperature_of, values_of
+from mloz.io.reading import Archive
+from reading_builders import DATA, assert_reads_as_data, digits, labels, numeric_time, read, temperature_of, values_of
 
 DAYS = np.arange(90.0)
-ICON_UNITS = "day as %Y%m%d.%f"
 
 
 def bounded(data, stamps, start, end, **attributes):
     timed = numeric_time(data, stamps, bounds="edges")
     return timed.assign(edges=(("time", "nv"), np.c_[start, end], attributes))
-
-
-def icon(stamps, units=ICON_UNITS, **attributes):
-    data = numeric_time(DATA.isel(time=slice(len(stamps))), np.array(stamps, float), units)
-    data.time.attrs["calendar"] = "proleptic_gregorian"
-    return data.assign_attrs(title="ICON simulation", **attributes)
-
-
-def digits(first, periods, freq="D", calendar="standard"):
-    return [
-        int(date) for date in xr.date_range(first, periods=periods, freq=freq, calendar=calendar).strftime("%Y%m%d")
-    ]
 
 
 @pytest.mark.parametrize(("first", "last"), [(0, 0.75), (0, 23 / 24), (0.25, 1), (0, 0.5), (0, 1)])
@@ -157,48 +145,43 @@ def test_calendar_option():
         read(DATA, calendar="360_day")
 
 
-@pytest.mark.parametrize(
-    ("stamps", "first", "last"),
-    [
-        (digits("2001-01-01", 32), "2001-01-01", "2001-01-31"),  # the initial state, then a month
-        (digits("2001-02-02", 28), "2001-02-01", "2001-02-28"),  # a later file of the run
-        (digits("2001-01-01", 25, "MS"), "2001-01", "2002-12"),
-        (digits("2001-01-01", 12, "MS"), "2001-01", "2001-11"),
-        (digits("2002-02-01", 12, "MS"), "2002-01", "2002-12"),
-        (20010101 + np.arange(9) / 4, "2001-01-01", "2001-01-02"),
-    ],
-)
-def test_icon_stamps_its_means_at_the_end(stamps, first, last):
-    data = icon(stamps)
-    field = temperature_of(data)
-    assert (labels(field)[0], labels(field)[-1]) == (first, last)
-    samples = field.records.piece.shape[1]
-    np.testing.assert_allclose(values_of(field)[-1], data.ta[-samples:].mean("time").values.reshape(8, 6), rtol=1e-6)
+def test_snapshots_on_irregular_days_are_days_with_gaps():
+    days = np.cumsum(np.resize([7, 2, 9, 7, 5, 14], 90))
+    assert temperature_of(numeric_time(DATA, days + 0.5)).times.index.tolist() == days.tolist()
 
 
-def test_icon_output_in_other_hands():
-    assert labels(temperature_of(icon(1440 * np.arange(4), "minutes since 2001-1-1 00:00:00")))[0] == "2001-01-01"
-    assert labels(temperature_of(icon(digits("2001-01-01", 4)), stamp="start"))[-1] == "2001-01-04"
-    resampled = icon(DAYS + 0.5, "days since 2000-01-01").pipe(xr.decode_cf).resample(time="MS").mean(keep_attrs=True)
-    for moved in (icon(digits("2001-01-01", 4), history="cdo shifttime,-1day a b"), resampled.drop_encoding()):
+def test_weekly_records_are_days_only_if_they_are_said_to_be_snapshots():
+    weekly = numeric_time(DATA, 7 * DAYS + 0.5)
+    with pytest.raises(mloz.MlozError, match="--attribute 'ta:cell_methods=time: point'"):
+        temperature_of(weekly)
+    field = temperature_of(weekly, attribute="ta:cell_methods=time: point")
+    assert field.times.index.tolist() == list(range(0, 630, 7))
+
+
+@pytest.mark.parametrize("decode_coords", [True, "all"])
+def test_a_data_array_that_lost_its_bounds_is_not_dated_by_a_guess(decode_coords, tmp_path):
+    path = saved(bounded(DATA, DAYS + 1, DAYS, DAYS + 1), tmp_path / "run.nc")
+    dataset = xr.load_dataset(path, decode_coords=decode_coords)
+    assert labels(temperature_of(dataset))[0] == "2000-01-01"
+    for lost in (dataset["ta"], dataset.drop_vars("edges")):
         with pytest.raises(mloz.MlozError, match="--stamp"):
-            temperature_of(moved)
+            temperature_of(lost)
+        assert labels(temperature_of(lost, stamp="end"))[0] == "2000-01-01"
 
 
-@pytest.mark.parametrize(
-    ("first", "calendar", "cause"),
-    [
-        ("2001-02-27", "360_day", "has no 2001-02-29"),
-        ("2001-01-28", "360_day", "skips"),
-        ("2000-02-26", "noleap", "skips"),
-    ],
-)
-def test_icon_calls_every_calendar_gregorian(first, calendar, cause):
-    data = icon(digits(first, 6, calendar=calendar))
-    with pytest.raises(mloz.MlozError, match=f"{cause}.*--calendar"):
-        temperature_of(data)
-    expected = xr.date_range(first, periods=5, calendar=calendar).strftime("%Y-%m-%d")
-    assert labels(temperature_of(data, calendar=calendar)) == list(expected)
+def test_resampling_in_xarray_dates_a_mean_by_its_start():
+    daily = xr.decode_cf(bounded(DATA, DAYS + 0.5, DAYS, DAYS + 1))["ta"]
+    assert labels(temperature_of(daily.resample(time="MS").mean(keep_attrs=True)))[0] == "2000-01"
+
+
+def test_a_data_array_dated_within_its_periods_needs_no_bounds():
+    assert labels(temperature_of(xr.decode_cf(bounded(DATA, DAYS + 0.5, DAYS, DAYS + 1))["ta"]))[0] == "2000-01-01"
+
+
+def test_a_predicted_data_array_keeps_the_meaning_of_its_timestamps():
+    at_midnight = numeric_time(DATA, DAYS)
+    predicted = mloz.train(at_midnight).predict(at_midnight)["o3"]
+    assert labels(Archive(predicted).ozone())[0] == "2000-01-02"
 
 
 def test_climatologies():

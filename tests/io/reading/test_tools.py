@@ -1,35 +1,11 @@
 """Files that the real CDO and NCO have been through."""
 
-import shutil
-import subprocess
-
 import numpy as np
 import pytest
 import xarray as xr
 
-from builders import record, saved
+from builders import record
 from reading_builders import DATA, assert_reads_as_data, labels, numeric_time, temperature_of, values_of
-
-
-@pytest.fixture
-def tool(tmp_path):
-    """Runs `command` on the inputs, and gives the output's path."""
-
-    def run(command, *inputs):
-        words = command.split()
-        if not shutil.which(words[0]):
-            pytest.skip(f"{words[0]} is not installed; ci/setup.sh installs it for the tests")
-        paths = [tmp_path / f"{len(list(tmp_path.iterdir()))}-{number}.nc" for number in range(len(inputs) + 1)]
-        given = [
-            saved(data, path, unlimited_dims=["time"]) if isinstance(data, xr.Dataset) else data
-            for data, path in zip(inputs, paths, strict=False)
-        ]
-        done = subprocess.run([*words, *given, paths[-1]], capture_output=True, text=True, check=False)
-        assert done.returncode == 0, done.stderr
-        return paths[-1]
-
-    return run
-
 
 DAILY = numeric_time(DATA, np.arange(90) + 0.5)
 
@@ -79,6 +55,7 @@ def test_packing(tool):
 def test_joined_files_whose_limits_are_the_first_one_s_extremes(tool, command):
     first = DAILY.isel(time=slice(3))
     first["ta"] = first.ta.assign_attrs(valid_min=first.ta.min().values, valid_max=first.ta.max().values)
+    first.ta.attrs["source"] = "Unified Model Output (Vn10.7):"  # as xconv marks its fields
     assert_reads_as_data(tool(command, first, DAILY.isel(time=slice(3, None))))
 
 
@@ -106,7 +83,9 @@ def test_icon_s_monthly_means_through_cdo(tool):
     ends = [(2001 + month // 12) * 1e4 + (month % 12 + 1) * 100 + 1 for month in range(25)]
     run = numeric_time(DATA.isel(time=slice(25)), ends, "day as %Y%m%d.%f").assign_attrs(title="ICON simulation")
     for command in ("cdo mergetime", "cdo -r mergetime", "ncrcat"):
-        field = temperature_of(tool(command, run.isel(time=slice(13)), run.isel(time=slice(13, None))))
+        field = temperature_of(
+            tool(command, run.isel(time=slice(13)), run.isel(time=slice(13, None))), first_record="initial"
+        )
         assert (labels(field)[0], labels(field)[-1]) == ("2001-01", "2002-12")
     field = temperature_of(tool("cdo ymonmean", run.isel(time=slice(1, None))))
     assert (field.times.months % 12).tolist() == list(range(12))

@@ -65,7 +65,23 @@ def test_the_extremes_of_one_file_do_not_cut_the_records_joined_to_it():
     extremes = {
         name: {"valid_min": DATA[name][0].min().values, "valid_max": DATA[name][0].max().values} for name in DATA
     }
-    assert_reads_as_data(DATA.assign({name: DATA[name].assign_attrs(extremes[name]) for name in DATA}))
+    joined = DATA.assign({name: DATA[name].assign_attrs(extremes[name]) for name in DATA})
+    assert_reads_as_data(joined.assign_attrs(history="XCONV V1.94 03-May-2018"))
+    assert_reads_as_data(joined, convention="xconv")
+    assert_reads_as_data(joined, attribute=["ta:valid_range=100,400", "o3:valid_min=", "o3:valid_max="])
+    with pytest.raises(mloz.MlozError, match="--attribute ta:valid_range"):
+        read(joined)
+
+
+@pytest.mark.parametrize("highest", [252.0, 252.1234])
+def test_limits_mean_the_same_whether_they_are_round_or_not(highest):
+    limited = DATA.assign(ta=DATA.ta.assign_attrs(valid_min=200.0, valid_max=highest))
+    assert 0 < (DATA.ta > highest).mean() < 0.05
+    with pytest.raises(mloz.MlozError, match="--attribute"):
+        read(limited)
+    assert_reads_as_data(limited, convention="xconv")
+    coded = limited.assign(ta=limited.ta.clip(max=251).where(DATA.time != DATA.time[3], 300))
+    assert missing_steps(coded.assign(ta=coded.ta.assign_attrs(limited.ta.attrs)), "ta") == [3]
 
 
 @pytest.mark.parametrize(

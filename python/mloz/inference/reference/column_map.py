@@ -8,7 +8,7 @@ import numpy as np
 from mloz.arrays import Floats, Ints, Mask
 from mloz.errors import MlozError
 from mloz.geometry.levels import TOP_MARGIN, upward
-from mloz.inference.reference.corners import Corners
+from mloz.geometry.regrid import Corners
 from mloz.inference.reference.vertical import levels_read, linear_column, spline_column
 from mloz.storage import OZONE_FLOOR, ColumnSet, Status, TimeTerms
 from mloz.storage.climate import watched_levels
@@ -53,7 +53,7 @@ class ReferenceMap:
         self._levels = upward(self.ozone_levels, columns.vertical)
         self._host: Floats | None = None
         if host_levels is not None:
-            self.place(host_levels)
+            self.set_levels(host_levels)
 
     def _blend_levels(self, positions: Floats) -> Floats:
         """Return the set's levels at the host's columns. Blending departures keeps flat levels exactly flat."""
@@ -61,7 +61,7 @@ class ReferenceMap:
         departures = positions[self._corners.column] - nearest[:, None]
         return np.asarray(nearest + (self._corners.share[:, :, None] * departures).sum(axis=1))
 
-    def place(self, host_levels: Floats) -> Mask:
+    def set_levels(self, host_levels: Floats) -> Mask:
         """Move the host's levels, and return (column, level): whether its temperature there matters."""
         with np.errstate(all="ignore"):
             host = upward(host_levels, self._set.vertical)

@@ -6,13 +6,13 @@ import cftime
 import numpy as np
 
 from mloz.arrays import Floats, Ints, Mask
-from mloz.constants import OZONE_TO_AIR_MOLAR_MASS, TEMPERATURE_RANGE
+from mloz.constants import DAY_SECONDS, OZONE_TO_AIR_MOLAR_MASS, TEMPERATURE_RANGE
 from mloz.errors import MlozError
+from mloz.geometry.regrid import Corners, find_corners
 from mloz.geometry.timeline import DAY_UNITS, Timeline
 from mloz.inference.interface import RESTART_FIELDS, Counters, Host, Moment, Report, Restart, Stepper
 from mloz.inference.reference import host_checks
 from mloz.inference.reference.column_map import ReferenceMap
-from mloz.inference.reference.corners import Corners, find_corners
 from mloz.inference.reference.fingerprint import fingerprint, same_fingerprint
 from mloz.inference.reference.watch import ClimateWatch
 from mloz.storage import OZONE_FLOOR, Status, StoredSet, TimeTerms
@@ -27,7 +27,6 @@ class _Origin(IntEnum):
     PREDICTED = 2
 
 
-_DAY = 86400.0  # s
 _DAY_TOLERANCE = 1.0  # s by which the sums may miss a whole day
 _NO_CLOCK = -1.0  # of a column that has not yet been stepped
 _CLOCK_TOLERANCE = 0.01  # s
@@ -37,7 +36,7 @@ _MAX_LATITUDE = 90.01
 
 # A restart's 2-D fields are the seconds summed, the clock, the origin, the two counters and the fingerprint.
 _MIN_FIELDS = np.array([0, _NO_CLOCK, _Origin.NONE, 0, 0, 0])[:, None]
-_MAX_FIELDS = np.array([2 * _DAY, 1e14, _Origin.PREDICTED + 0.25, 1e15, 1e15, 1e16])[:, None]
+_MAX_FIELDS = np.array([2 * DAY_SECONDS, 1e14, _Origin.PREDICTED + 0.25, 1e15, 1e15, 1e16])[:, None]
 _ANOMALY_UNIT = 2.0**14  # K; in this unit, the running anomaly is added to the origin
 _SUM_TOLERANCE = 0.001  # the fraction by which rounding may take a sum beyond its limits
 _MAX_OZONE = 1e-4  # mol/mol, about ten times the most that is observed
@@ -72,7 +71,7 @@ class ReferenceStepper(Stepper):
 
         positions = self._positions(host.levels)
         # A level that moves may come into use in the course of a day.
-        self._is_read = self._as_field(self._map.place(positions)) | self._levels_move
+        self._is_read = self._as_field(self._map.set_levels(positions)) | self._levels_move
         owned = self._owned_levels(positions)
         host_checks.check_owned_levels(host, data, self._map.set_column, positions, owned)
         self._owned = self._as_field(owned)
@@ -115,7 +114,7 @@ class ReferenceStepper(Stepper):
         if not self._host.moving_levels:
             raise MlozError("set-up did not have moving_levels")
         positions = self._positions(levels)
-        self._map.place(positions)
+        self._map.set_levels(positions)
         self._owned = self._as_field(self._owned_levels(positions))
         self._days_on_levels = 0
 
@@ -124,13 +123,13 @@ class ReferenceStepper(Stepper):
             date = cftime.datetime(time.year, time.month, time.day, calendar=self._calendar, has_year_zero=True)
         except ValueError as error:
             raise MlozError(f"{time} is not on the calendar") from error
-        if not 0 <= dt <= _DAY:
+        if not 0 <= dt <= DAY_SECONDS:
             raise MlozError(f"the time step is {dt} s; it must be from 0 to 86400")
         yesterday = int(cftime.date2num(date, DAY_UNITS, has_year_zero=True)) - 1
         terms = self._coefficients.time_terms(Timeline(self._calendar, "day", np.array([yesterday])))
         if dt > 0:
             days = cftime.date2num(date, "days since 0000-01-01", has_year_zero=True)
-            self._advance_clock(days * _DAY + time.seconds, dt)
+            self._advance_clock(days * DAY_SECONDS + time.seconds, dt)
 
         coldest, warmest = TEMPERATURE_RANGE
         possible = (coldest <= temperature) & (temperature < warmest)
@@ -189,7 +188,7 @@ class ReferenceStepper(Stepper):
         set's climate.
         """
         predicts = self._host.mode != "climatology"
-        whole_day = np.abs(self._summed_seconds - _DAY) <= _DAY_TOLERANCE
+        whole_day = np.abs(self._summed_seconds - DAY_SECONDS) <= _DAY_TOLERANCE
         changed = not self._host_notified and len(whole_day) > 0
         anomaly = np.full(len(whole_day), np.nan)
         n_clipped = np.zeros(len(whole_day))

@@ -35,7 +35,7 @@ class ClimateWatch:
         self._month_days[predicted] += 1
         self._month_anomaly[predicted] += anomaly[predicted]
         self._month_clipped[predicted] += n_clipped[predicted]
-        return np.flatnonzero(predicted & (self._limits.room(self.running) < 0))
+        return np.flatnonzero(predicted & (self._limits.distance_to_limit(self.running) < 0))
 
     def report(self) -> Report:
         """Return the month's figures, summed over the columns."""
@@ -44,5 +44,5 @@ class ClimateWatch:
             clipped=float(self._month_clipped.sum()),
             tropical_days=float(self._month_days[self._tropical].sum()),
             tropical_anomaly=float(self._month_anomaly[self._tropical].sum()),
-            room=float(self._limits.room(self.running).min(initial=sys.float_info.max)),
+            room=float(self._limits.distance_to_limit(self.running).min(initial=sys.float_info.max)),
         )

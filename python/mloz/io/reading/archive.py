@@ -1,85 +1,137 @@
-"""A user's model output: any number of files, from which temperature and ozone are found by name."""
+"""A user's model output: any number of files, in which temperature and ozone are found."""
 
 from dataclasses import replace
 from pathlib import Path
+from typing import Literal
 
 import numpy as np
 import xarray as xr
 
 from mloz.errors import MlozError
 from mloz.geometry.levels import Vertical, upward
-from mloz.io.reading import names
-from mloz.io.reading.attributes import text
+from mloz.io import cf, conventions
+from mloz.io.conventions.overrides import apply_overrides, parse_overrides
+from mloz.io.options import ReadOptions
 from mloz.io.reading.catalogue import Catalogue, Converter, as_stored
 from mloz.io.reading.field import Field
-from mloz.io.reading.options import ReadOptions
-from mloz.io.reading.placement import Placer
+from mloz.io.reading.level_coordinates import LevelFinder
 from mloz.io.reading.reader import Reader
 from mloz.io.reading.sources import Inputs, find_sources, open_metadata
 from mloz.io.units import Conversion, ozone_conversion, temperature_conversion
-from mloz.runtime.memory import reuse_freed_blocks
 
-_OZONE_LAYER = {"height": (20e3, 45e3), "pressure": (50e2, 2e2)}
+Quantity = Literal["temperature", "ozone"]
+_STANDARD_NAMES = {
+    "temperature": ["air_temperature"],
+    "ozone": [f"mole_{cf.OZONE_FRACTION}", f"mass_{cf.OZONE_FRACTION}", cf.OZONE_FRACTION],
+}
+_OZONE_LAYER = {"height": (20e3, 45e3), "pressure": (50e2, 2e2)}  # m or Pa, from the bottom up
+_MIN_PEAK_IN_OZONE_LAYER = 1e-7  # mol/mol
+_MIN_PEAK_ELSEWHERE = 1e-10
+_SAMPLED_COLUMNS = 256
 
 
 class Archive:
+    """Opens files or datasets, makes them CF, and describes their variables as `Field`s."""
+
     def __init__(self, inputs: Inputs, options: ReadOptions | None = None, memory: int | None = None) -> None:
         """`memory` is the caller's budget in bytes. A grid whose positions alone exceed it is refused."""
         self.options = options or ReadOptions()
-        sources, grid_sources = (
-            find_sources(inputs),
-            find_sources([] if self.options.grid is None else self.options.grid),
-        )
+        overrides = parse_overrides(self.options.attribute)
+        sources = find_sources(inputs)
         if not sources:
             raise MlozError("no input files were given")
+        grid_sources = [] if self.options.grid is None else find_sources(self.options.grid)
         self.paths = [source.origin for source in (*sources, *grid_sources) if isinstance(source.origin, Path)]
-        reuse_freed_blocks()
-        grids = open_metadata(grid_sources)
-        self.catalogue = Catalogue(open_metadata(sources), grids, self.options, memory)
-        # Heights in a grid file hold for any period.
-        grid_catalogue = Catalogue(grids, grids, replace(self.options, period=None), memory) if grids else None
-        self._placer = Placer(self.catalogue, grid_catalogue)
 
-    def holds(self, quantity: names.Quantity) -> bool:
-        return bool(getattr(self.options, quantity.noun) or names.candidates(quantity, self.catalogue.variables))
+        datasets = open_metadata(sources)
+        grids = open_metadata(grid_sources)
+        applied = set()
+        for source, dataset in (datasets | grids).items():
+            applied.update(conventions.to_cf(dataset, self.options.convention))
+            source.release()
+        self.conventions = [name for name in conventions.CONVENTIONS if name in applied]
+        """Those that were applied to any of the files."""
+        apply_overrides(overrides, [*datasets.values(), *grids.values()])
+
+        self.catalogue = Catalogue(datasets, grids, self.options, memory)
+        # The positions in a grid file hold for any period.
+        grid_catalogue = Catalogue(grids, grids, replace(self.options, period=None), memory) if grids else None
+        self._level_finder = LevelFinder(self.catalogue, grid_catalogue)
+
+    def holds(self, quantity: Quantity) -> bool:
+        """Return whether the user named a variable for the quantity, or the files have one."""
+        return bool(getattr(self.options, quantity) or self._candidates(quantity))
+
+    def name_of(self, quantity: Quantity) -> str:
+        """Return the name of the quantity's variable: the one that the user gave, or else the only candidate."""
+        given: str | None = getattr(self.options, quantity)
+        if given is not None and self.catalogue.variable(given) is not None:
+            return given
+        found = self._candidates(quantity) if given is None else []
+        if len(found) == 1:
+            return found[0]
+        option = f"--{quantity} NAME"
+        if found:
+            raise MlozError(f"{' and '.join(found)} in {self.catalogue} could each be the {quantity}; use {option}")
+        fields = sorted(name for name, variable in self.catalogue.variables.items() if variable.ndim > 1)
+        wanted = quantity if given is None else f"variable {given!r}"
+        raise MlozError(
+            f"found no {wanted} in {self.catalogue} (its fields: {', '.join(fields) or 'none'}); "
+            f"add its file or use {option}"
+        )
+
+    def temperature(self, vertical: Vertical | None = None) -> Field:
+        """Return the temperature, in K. `vertical` is as for `field`."""
+
+        def converter(variable: xr.Variable, label: str) -> Conversion:
+            return temperature_conversion(cf.text(variable, "units"), label)
+
+        return self._time_series(self.name_of("temperature"), converter, vertical)
+
+    def ozone(self, vertical: Vertical | None = None) -> Field:
+        """Return the ozone, in mol/mol. `vertical` is as for `field`.
+
+        Exactly 0 aloft is a gap: retrievals write it in the polar night, and models in a halo.
+        """
+        field = self._time_series(self.name_of("ozone"), self.ozone_conversion, vertical)
+        if field.known_levels is None:
+            return field
+        _refuse_too_little_ozone(field)
+        return replace(field, zero_is_gap=True)
+
+    def ozone_conversion(self, variable: xr.Variable, label: str) -> Conversion:
+        """Return how a variable of ozone converts to mol/mol."""
+        names = f"{cf.standard_name(variable)} {cf.text(variable, 'long_name')}"
+        return ozone_conversion(cf.text(variable, "units"), names, self.options.ozone_units, label)
 
     def field(self, name: str, converter: Converter = as_stored, vertical: Vertical | None = None) -> Field:
-        """Any variable, by default in the units it is stored in.
+        """Return any variable with its levels, by default in the units that it is stored in.
 
         `vertical` is the kind of level to give it where the files hold both heights and pressures.
         """
         field = self.catalogue.field(name, converter)
-        return self._placer.place(field, vertical, self._level_field_for(name, field))
+        return self._level_finder.with_levels(field, vertical, self._level_field_for(name, field))
 
     def lowest_level(self, name: str, converter: Converter = as_stored) -> Field:
-        """Any variable, on the level nearest the ground. An axis that says which way is up needs no positions."""
+        """Return any variable on the level nearest the ground. An axis that says which way is up needs no positions."""
         field = self.catalogue.field(name, converter)
-        axis = field.pieces[0].vertical
+        axis = field.stored_axis
         if axis is None or len(axis) == 1:
             return field
         if axis.rises is None or self.options.level_field:
             return self.field(name, converter).at_levels(slice(1))
         return field.at_levels(slice(1) if axis.rises else slice(-1, None))
 
-    def temperature(self, vertical: Vertical | None = None) -> Field:
-        """In K."""
-        return self._series(
-            names.TEMPERATURE, lambda variable, label: temperature_conversion(text(variable, "units"), label), vertical
-        )
+    def _candidates(self, quantity: Quantity) -> list[str]:
+        """Return the variables that could be the quantity. A field on levels goes before one at the surface."""
+        ranks = {}
+        for name in self.catalogue.with_standard_name(_STANDARD_NAMES[quantity]):
+            variable = self.catalogue.variables[name]
+            if variable.ndim > 1:
+                ranks[name] = variable.ndim + sum(size > 1 for size in variable.shape[1:])
+        return sorted(name for name, rank in ranks.items() if rank == max(ranks.values()))
 
-    def ozone(self, vertical: Vertical | None = None) -> Field:
-        """In mol/mol. Exactly 0 aloft is a gap: retrievals write it in the polar night, and models in a halo."""
-        field = self._series(names.OZONE, self.ozone_conversion, vertical)
-        _refuse_too_little_ozone(field)
-        return replace(field, zero_is_gap=field.known_levels is not None)
-
-    def ozone_conversion(self, variable: xr.Variable, label: str) -> Conversion:
-        described = f"{text(variable, 'standard_name')} {text(variable, 'long_name')}"
-        return ozone_conversion(text(variable, "units"), described, self.options.ozone_units, label)
-
-    def _series(self, quantity: names.Quantity, converter: Converter, vertical: Vertical | None) -> Field:
-        given = getattr(self.options, quantity.noun)
-        name = names.choose(quantity, given, self.catalogue.variables, str(self.catalogue))
+    def _time_series(self, name: str, converter: Converter, vertical: Vertical | None) -> Field:
         field = self.field(name, converter, vertical)
         if field.static:
             raise MlozError(f"{field} has no time axis")
@@ -88,52 +140,68 @@ class Archive:
         return field
 
     def _level_field_for(self, name: str, field: Field) -> str | None:
-        """--level-field is for the temperature. It places another variable too, unless that has levels of its own."""
-        axis, named = field.pieces[0].vertical, self.options.level_field
-        if named is None or axis is None or axis.vertical is None or axis.is_guess:
-            return named
-        temperatures = [self.options.temperature or "", *names.candidates(names.TEMPERATURE, self.catalogue.variables)]
-        others = [v for other in temperatures if other != name and (v := self.catalogue.variable(other)) is not None]
-        return None if others and all(v.sizes.get(axis.dim) != len(axis) for v in others) else named
+        """Return --level-field, unless this variable has levels of its own that are not the temperature's."""
+        axis = field.stored_axis
+        if self.options.level_field is None or axis is None or axis.vertical is None or axis.is_nominal:
+            return self.options.level_field
+        if not self.holds("temperature"):
+            return self.options.level_field
+        temperature = self.catalogue.variable(self.name_of("temperature"))
+        assert temperature is not None
+        return self.options.level_field if temperature.sizes.get(axis.dim) == len(axis) else None
 
     def _refuse_contradicted_stamp(self, field: Field) -> None:
-        """--stamp is for files without bounds. Where all have them, it must not say the opposite."""
-        stamp = self.options.stamp
-        if stamp is None:
+        """Refuse a --stamp that says the opposite of the bounds, where all the files have bounds."""
+        if self.options.stamp is None:
             return
-        opposite = field.times.bounds[:, 0 if stamp == "end" else 1]
-        if (field.records.stamps == opposite).all() and all(a.bounds is not None for a in self.catalogue.time_axes):
-            raise MlozError(f"--stamp {stamp} contradicts the time bounds of {field}; leave it out, or remove them")
+        start, end = field.times.bounds.T
+        opposite_end = start if self.options.stamp == "end" else end
+        is_contradicted = (field.records.timestamps == opposite_end).all()
+        if is_contradicted and all(axis.bounds is not None for axis in self.catalogue.time_axes):
+            raise MlozError(
+                f"--stamp {self.options.stamp} contradicts the time bounds of {field}; leave it out, or remove them"
+            )
 
 
 def _refuse_mislabelled_levels(field: Field) -> None:
-    """Hectopascals labelled as Pa, or kilometres as m, are possible one by one, but not as a column."""
+    """Refuse hPa that are labelled Pa, or km that are labelled m. Each level is then possible, but not the column."""
     levels = field.known_levels
     if levels is None or len(levels) < 4:
         return
     column = levels.positions[0]
-    in_hectopascals = levels.vertical == "pressure" and 800 <= column[0] <= 1100 and column[1] > 0.8 * column[0]
-    if in_hectopascals or (levels.vertical == "height" and column[-1] < 200):
-        raise MlozError(f"{field} has {levels.describe()}, which cannot be right; check the levels' units")
+    if levels.vertical == "pressure":
+        # No record starts at 8 to 11 hPa with levels as close together as those near the ground.
+        is_mislabelled = 800 <= column[0] <= 1100 and column[1] > 0.8 * column[0]
+    else:
+        is_mislabelled = column[-1] < 200
+    if is_mislabelled:
+        raise MlozError(
+            f"{field} has {levels.describe()}, which cannot be right; "
+            "check the levels' units, and correct them with --attribute VARIABLE:units=UNITS"
+        )
 
 
 def _refuse_too_little_ozone(field: Field) -> None:
-    """Mole fractions that are labelled ppmv pass any upper limit, so look at one step of each unit."""
-    if field.known_levels is None:
-        return
+    """Refuse mole fractions that are labelled ppmv, which pass any upper limit. One step in each unit shows them."""
+    middle = len(field.grid) // 2
     vertical = field.levels.vertical
-    low, high = upward(np.array(_OZONE_LAYER[vertical]), vertical)
-    height = upward(field.levels.positions[len(field.grid) // 2], vertical)
-    least = 1e-7 if ((low <= height) & (height <= high)).any() else 1e-10
-    unit_of = [piece.conversion for piece in field.pieces]
-    for conversion in set(unit_of):
-        rows = np.flatnonzero(np.array([unit == conversion for unit in unit_of])[field.records.piece[:, 0]])
-        sample = field.at_columns(slice(len(field.grid) // 2, len(field.grid) // 2 + 256))
+    bottom, top = upward(np.array(_OZONE_LAYER[vertical]), vertical)
+    column = upward(field.levels.positions[middle], vertical)
+    has_ozone_layer = ((bottom <= column) & (column <= top)).any()
+    min_peak = _MIN_PEAK_IN_OZONE_LAYER if has_ozone_layer else _MIN_PEAK_ELSEWHERE
+
+    files, first_rows = np.unique(field.records.file[::-1, 0], return_index=True)
+    last_row_in = {}
+    for file, row_from_end in zip(files, first_rows, strict=True):
+        variable = field.file_variables[file]
+        last_row_in[variable.conversion] = (len(field.times) - 1 - row_from_end, variable)
+
+    sample = field.at_columns(slice(middle, middle + _SAMPLED_COLUMNS))
+    for conversion, (row, variable) in last_row_in.items():
         with Reader(sample) as reader:
-            values = reader.read(rows[-1:])
-        if values.size and (peak := np.fmax.reduce(values, axis=None)) < least:
-            piece = field.pieces[field.records.piece[rows[-1], 0]]
+            peak = np.fmax.reduce(reader.read(slice(row, row + 1)), axis=None)
+        if peak < min_peak:
             raise MlozError(
-                f"{piece} reaches only {peak / conversion.factor:.3g}, which cannot be right for ozone in "
+                f"{variable} reaches only {peak / conversion.factor:.3g}, which cannot be right for ozone in "
                 f"{conversion.stored_units!r}; state its units with --ozone-units"
             )

@@ -1,7 +1,6 @@
-"""The horizontal axes of a variable."""
+"""Finding the latitude and longitude of each column of a variable."""
 
-import re
-from collections.abc import Collection, Iterator, Mapping, Sequence
+from collections.abc import Collection, Mapping, Sequence
 from dataclasses import dataclass
 from itertools import product
 
@@ -10,178 +9,263 @@ import xarray as xr
 
 from mloz.arrays import Floats
 from mloz.errors import MlozError
-from mloz.geometry.grid import Grid
-from mloz.io.reading import spellings
-from mloz.io.reading.attributes import constant_along, is_called, numbers, text
+from mloz.geometry.grid import GRID_UUID, Grid, Layout, PlaceKind
+from mloz.geometry.rotation import RotatedPole
+from mloz.io import cf
 
-_CF_UNITS = {"latitude": re.compile("degrees?_?(north|N)"), "longitude": re.compile("degrees?_?(east|E)")}
 _KEPT_ATTRIBUTES = ("units", "standard_name", "long_name", "axis")
+# CDO knows a mesh again by these global attributes.
+_GRID_IDENTITY = (GRID_UUID, "number_of_grid_used", "grid_file_uri")
 
 
 @dataclass(frozen=True, eq=False)
 class Coordinate:
+    """A variable of latitudes or longitudes."""
+
     name: str
     variable: xr.Variable
     dims: tuple[str, ...]
     """The data's names for the variable's dimensions. A grid file has its own."""
 
     def same_as(self, other: "Coordinate") -> bool:
-        ours, theirs = self.variable, other.variable
-        if self.dims != other.dims or text(ours, "units") != text(theirs, "units"):
+        """Return whether the two hold the same positions."""
+        if self.dims != other.dims or cf.text(self.variable, "units") != cf.text(other.variable, "units"):
             return False
-        # One and the same variable of a grid file is not read again.
-        return ours is theirs or np.array_equal(numbers(ours), numbers(theirs))
+        if self.variable is other.variable:  # from one grid file, which need not be read again
+            return True
+        return np.array_equal(cf.numbers(self.variable), cf.numbers(other.variable))
 
-    def plain(self) -> xr.Variable:
-        kept = {name: self.variable.attrs[name] for name in _KEPT_ATTRIBUTES if name in self.variable.attrs}
-        return xr.Variable(self.dims, numbers(self.variable), kept)
+    def for_output(self) -> xr.Variable:
+        """Return the values on the data's dimensions, with the attributes that output should repeat."""
+        attributes = {name: self.variable.attrs[name] for name in _KEPT_ATTRIBUTES if name in self.variable.attrs}
+        return xr.Variable(self.dims, cf.numbers(self.variable), attributes)
 
 
 @dataclass(frozen=True, eq=False)
 class Positions:
-    """Which variables place the columns. Nothing as large as the grid is made until it is asked for."""
+    """Which variables place the columns. Nothing as large as the grid is made until `grid` is called."""
 
     coordinates: tuple[Coordinate, ...]
     """Latitude, then longitude unless the data is a zonal mean."""
     sizes: dict[str, int]
-    pole: tuple[float, float, float] | None = None
-    """For rotated coordinates: the pole's latitude and longitude, and the rotated longitude of the true pole."""
+    """The horizontal dimensions, in stored order."""
+    holder: xr.Dataset
+    """The file that holds the coordinates: the data's own, or a grid file."""
+    pole: RotatedPole | None = None
+    """For coordinates that are rotated ones."""
 
     def same_as(self, other: "Positions") -> bool:
-        return (
-            list(self.sizes.items()) == list(other.sizes.items())
-            and (self.pole, len(self.coordinates)) == (other.pole, len(other.coordinates))
-            and all(map(Coordinate.same_as, self.coordinates, other.coordinates))
-        )
+        """Return whether the two give the same columns in the same order."""
+        if list(self.sizes.items()) != list(other.sizes.items()) or self.pole != other.pole:
+            return False
+        if len(self.coordinates) != len(other.coordinates):
+            return False
+        return all(map(Coordinate.same_as, self.coordinates, other.coordinates))
 
-    def grid(self, holders: Sequence[xr.Dataset], label: str) -> Grid:
-        """`holders` are searched for the cells' areas."""
-        # Keep the names, so that output can carry the user's own coordinates.
-        coords = {coordinate.name: coordinate.plain() for coordinate in self.coordinates}
-        north, *others = (_degrees(name, variable, self.sizes) for name, variable in coords.items())
-        east = others[0] if others else np.zeros_like(north)
-        if not (np.abs(north).max() <= 90.001 and np.abs(east).max() <= 720):
+    def grid(
+        self, variable: xr.Variable, files: Sequence[xr.Dataset], stated_kind: PlaceKind | None, label: str
+    ) -> Grid:
+        """Return the grid of `variable`. `files` are its own and then the grid files, which may hold cell areas."""
+        coords = {coordinate.name: coordinate.for_output() for coordinate in self.coordinates}
+        lat, *others = (_degrees(each, self.sizes) for each in coords.values())
+        lon = others[0] if others else np.zeros_like(lat)
+        if not (np.abs(lat).max() <= 90.001 and np.abs(lon).max() <= 720):
             raise MlozError(f"{label}: its latitudes or longitudes are missing or out of range; check their units")
-        if self.pole is not None:
-            north, east = _unrotated(north, east, *self.pole)
-            coords = _true_coordinates(north, east, self.sizes)
-        is_list = len(coords) == 2 and len({variable.dims for variable in coords.values()}) == 1
-        areas = [
-            numbers(holder.variables[name])
-            for holder, name in product(holders, spellings.CELL_AREAS)
-            if is_list and name in holder.variables and holder.variables[name].shape == north.shape
-        ]
-        return Grid(east % 360, north, self.sizes, coords, is_list, areas[0] if areas else None)
+
+        corners = {}
+        if self.pole is None:
+            for coordinate in self.coordinates:
+                if (bounds := self._corners(coordinate)) is not None:
+                    coords[coordinate.name].attrs["bounds"] = f"{coordinate.name}_bnds"
+                    corners[f"{coordinate.name}_bnds"] = bounds
+        else:
+            lat, lon = self.pole.unrotate(lat, lon)
+            coords = _true_coordinates(lat, lon, self.sizes)
+
+        identity: dict[str, object] = {}
+        for file in (self.holder, files[0]):
+            identity |= {name: file.attrs[name] for name in _GRID_IDENTITY if name in file.attrs}
+        is_list = len(coords) == 2 and len({each.dims for each in coords.values()}) == 1
+        area = self._cell_areas(variable, files) if is_list else None
+        place_kind: PlaceKind | None = "cells"
+        if is_list and len(self.sizes) <= 1:
+            place_kind = stated_kind or _place_kind(
+                [files[0], self.holder], has_extent=bool(corners) or area is not None
+            )
+        return Grid(lon % 360, lat, Layout(self.sizes, coords, corners, identity), is_list, area, place_kind)
+
+    def _corners(self, coordinate: Coordinate) -> xr.Variable | None:
+        """Return a coordinate's CF bounds, on the data's dimensions and then one for the corners."""
+        bounds = self.holder.variables.get(cf.text(coordinate.variable, "bounds"))
+        own_dims = coordinate.variable.dims
+        if bounds is None or bounds.ndim != len(own_dims) + 1 or not set(own_dims) < set(bounds.dims):
+            return None
+        values = cf.numbers(bounds.transpose(*own_dims, ...))
+        corner_dim = "bnds" if values.shape[-1] == 2 else "vertices"
+        return xr.Variable((*coordinate.dims, corner_dim), values)
+
+    def _cell_areas(self, variable: xr.Variable, files: Sequence[xr.Dataset]) -> Floats | None:
+        """Return the (column,) areas that `cell_measures` names, or else those with CF's standard name."""
+        named = cf.named_variables(cf.text(variable, "cell_measures")).get("area")
+        # A grid file has its own names for the dimensions.
+        holder_dims = dict(zip(self.coordinates[0].dims, self.coordinates[0].variable.dims, strict=True))
+        for file in files:
+            dims = list(self.sizes)
+            if file is self.holder:
+                dims = [str(holder_dims.get(dim, dim)) for dim in dims]
+            for name, area in cf.variables_of(file).items():
+                if name != named and cf.standard_name(area) != "cell_area":
+                    continue
+                if set(area.dims) == set(dims):
+                    area = area.transpose(*dims)
+                if area.shape == tuple(self.sizes.values()):
+                    return cf.numbers(area).ravel()
+        return None
 
 
 def find_positions(
     dataset: xr.Dataset, variable: xr.Variable, time_dims: Collection[str], grids: Sequence[xr.Dataset], label: str
 ) -> Positions:
-    """The file's own true positions, or else those of a --grid file, or else those that its rotated pole gives."""
+    """Return the file's own true positions, or else those of a grid file, or else those of its rotated pole."""
     sizes = {str(dim): size for dim, size in variable.sizes.items() if dim not in time_dims}
-    mapping = _pole_mapping(dataset, text(variable, "grid_mapping").split(":")[0])
-    true, rotated = [], []
-    for role in _CF_UNITS:
-        own = [pair for pair in _ranked(dataset, role) if set(pair[1].dims) <= set(variable.dims)]
-        turned = [pair for pair in own if _is_rotated(*pair, role, has_pole=mapping is not None)]
-        true.append(
-            next((pair for pair in own if pair[0] not in dict(turned) and not _is_axis_only(*pair, role)), None)
-        )
-        rotated.append(next(iter(turned), None))
-    pole, coordinates = None, _own(true, time_dims, label) or next(_from_grids(grids, sizes), ())
-    mapping = _pole_mapping(dataset, *dataset.variables) if mapping is None else mapping
-    if not coordinates and mapping is not None and all(rotated):
-        coordinates = _own(rotated, time_dims, label)
-        angles = ("grid_north_pole_latitude", "grid_north_pole_longitude", "north_pole_grid_longitude")
-        latitude, longitude, turn = (float(mapping.attrs.get(name, 0)) for name in angles)
-        pole = (latitude, longitude, turn)
-    if not coordinates:
-        raise MlozError(f"{label} has no latitudes for its dimensions {sizes}; supply the positions with --grid FILE")
-    return Positions(coordinates, {dim: n for dim, n in sizes.items() if any(dim in c.dims for c in coordinates)}, pole)
 
+    def positions(coordinates: Sequence[Coordinate], holder: xr.Dataset, pole: RotatedPole | None = None) -> Positions:
+        dims = {dim for coordinate in coordinates for dim in coordinate.dims}
+        return Positions(tuple(coordinates), {dim: sizes[dim] for dim in sizes if dim in dims}, holder, pole)
 
-def _is_marked(variable: xr.Variable, role: str) -> bool:
-    return text(variable, "standard_name") == role or bool(_CF_UNITS[role].fullmatch(text(variable, "units")))
+    mapping_name = cf.text(variable, "grid_mapping").split(":")[0]
+    poles = _rotated_poles(dataset)
+    true, rotated = _own_coordinates(dataset, variable, axes_are_rotated=mapping_name in poles)
+    if "latitude" in true:
+        return positions(_without_time(true, time_dims, label), dataset)
 
-
-def _ranked(dataset: xr.Dataset, role: str) -> list[tuple[str, xr.Variable]]:
-    """Variables that CF marks as `role`, then those that are only named like it."""
-    variables = [(str(name), variable) for name, variable in dataset.variables.items()]
-    named = spellings.POSITIONS[role] + spellings.ROTATED_POSITIONS[role]
-    marked = [pair for pair in variables if _is_marked(pair[1], role)]
-    return marked + [pair for pair in variables if is_called(*pair, named)]
-
-
-def _is_axis_only(name: str, variable: xr.Variable, role: str) -> bool:
-    """ICON gives the standard name of a rotated axis to its cells, but to its edges and vertices too."""
-    return not _is_marked(variable, role) and name.lower() not in spellings.POSITIONS[role]
-
-
-def _is_rotated(name: str, variable: xr.Variable, role: str, has_pole: bool) -> bool:
-    if variable.dims != (name,) or text(variable, "standard_name") == role:
-        return False
-    return has_pole or is_called(name, variable, spellings.ROTATED_POSITIONS[role])
-
-
-def _pole_mapping(dataset: xr.Dataset, *names: object) -> xr.Variable | None:
-    variables = (dataset.variables[name] for name in names if name in dataset.variables)
-    return next((v for v in variables if text(v, "grid_mapping_name") == "rotated_latitude_longitude"), None)
-
-
-def _own(
-    found: Sequence[tuple[str, xr.Variable] | None], time_dims: Collection[str], label: str
-) -> tuple[Coordinate, ...]:
-    coordinates = []
-    for name, variable in filter(None, found if found[0] else []):
-        fixed = constant_along(variable, time_dims)
-        if fixed is None:
-            raise MlozError(f"{label}: its position {name} changes with time, and mloz needs columns that stay put")
-        coordinates.append(Coordinate(name, fixed, tuple(map(str, fixed.dims))))
-    return tuple(coordinates)
-
-
-def _from_grids(grids: Sequence[xr.Dataset], sizes: Mapping[str, int]) -> Iterator[tuple[Coordinate, ...]]:
-    """Each pair of positions that fits. Dimensions are matched by name, or else by length from the last."""
+    uuid = dataset.attrs.get(GRID_UUID)
+    other_uuids = []
     for grid in grids:
-        latitudes, longitudes = (
-            [
-                pair
-                for pair in _ranked(grid, role)
-                if pair[1].ndim and not _is_axis_only(*pair, role) and not _is_rotated(*pair, role, has_pole=False)
-            ]
-            for role in _CF_UNITS
+        if uuid is not None and grid.attrs.get(GRID_UUID, uuid) != uuid:
+            other_uuids.append(grid.attrs[GRID_UUID])
+        elif coordinates := _grid_file_coordinates(grid, sizes):
+            return positions(coordinates, grid)
+
+    if poles and len(rotated) == 2:
+        pole = poles.get(mapping_name) or next(iter(poles.values()))
+        return positions(_without_time(rotated, time_dims, label), dataset, pole)
+    if other_uuids:
+        raise MlozError(
+            f"{label} is on the grid with the {GRID_UUID} {uuid}, but the --grid file has {other_uuids[0]}; "
+            "give the grid file that the run used"
         )
-        for pairs in product(latitudes, *([longitudes] if longitudes else [])):
-            theirs = {str(dim): size for _, variable in pairs for dim, size in variable.sizes.items()}
-            ours = {dim: dim for dim, size in theirs.items() if sizes.get(dim) == size}
-            for dim, size in reversed(theirs.items()):
-                free = [own for own in reversed(list(sizes)) if sizes[own] == size and own not in ours.values()]
-                if dim not in ours and free:
-                    ours[dim] = free[0]
-            if len(ours) == len(theirs):
-                yield tuple(Coordinate(name, v, tuple(ours[str(dim)] for dim in v.dims)) for name, v in pairs)
+    raise MlozError(f"{label} has no latitudes for its dimensions {sizes}; supply the positions with --grid FILE")
 
 
-def _degrees(name: str, variable: xr.Variable, sizes: Mapping[str, int]) -> Floats:
-    """(column,)"""
-    units = text(variable, "units").lower()
-    in_radians = units.startswith("rad") or (not units and name in spellings.IN_RADIANS)
-    values: Floats = variable.set_dims(sizes).values.ravel()  # type: ignore[no-untyped-call]
-    return np.degrees(values) if in_radians else values
+def _own_coordinates(
+    dataset: xr.Dataset, variable: xr.Variable, axes_are_rotated: bool
+) -> tuple[dict[str, Coordinate], dict[str, Coordinate]]:
+    """Return the variable's true coordinates and its rotated ones, each under "latitude" and then "longitude"."""
+    true: dict[str, Coordinate] = {}
+    rotated: dict[str, Coordinate] = {}
+    for role in ("latitude", "longitude"):
+        for name, candidate in cf.variables_of(dataset).items():
+            if not set(candidate.dims) <= set(variable.dims):
+                continue
+            coordinate = Coordinate(name, candidate, tuple(map(str, candidate.dims)))
+            if cf.standard_name(candidate) == f"grid_{role}":
+                rotated.setdefault(role, coordinate)
+            elif cf.has_role(candidate, role):
+                is_rotated = axes_are_rotated and candidate.dims == (name,) and cf.standard_name(candidate) != role
+                (rotated if is_rotated else true).setdefault(role, coordinate)
+    return true, rotated
 
 
-def _unrotated(lat: Floats, lon: Floats, pole_lat: float, pole_lon: float, turn: float) -> tuple[Floats, Floats]:
-    """True latitudes and longitudes: tilt the sphere until its pole lies at `pole_lat`, then turn it into place."""
-    north, east, tilt = np.radians(lat), np.radians(lon - turn), np.radians(pole_lat)
-    x, y, z = np.cos(north) * np.cos(east), np.cos(north) * np.sin(east), np.sin(north)
-    x, z = np.sin(tilt) * x - np.cos(tilt) * z, np.cos(tilt) * x + np.sin(tilt) * z
-    return np.degrees(np.arctan2(z, np.hypot(x, y))), np.degrees(np.arctan2(y, x)) + pole_lon + 180
+def _without_time(coordinates: Mapping[str, Coordinate], time_dims: Collection[str], label: str) -> list[Coordinate]:
+    """Return the coordinates without any time dimension that joining files gave them."""
+    fixed = []
+    for coordinate in coordinates.values():
+        variable = cf.constant_along(coordinate.variable, time_dims)
+        if variable is None:
+            raise MlozError(
+                f"{label}: its position {coordinate.name} changes with time, and mloz needs columns that stay put"
+            )
+        fixed.append(Coordinate(coordinate.name, variable, tuple(map(str, variable.dims))))
+    return fixed
+
+
+def _rotated_poles(dataset: xr.Dataset) -> dict[str, RotatedPole]:
+    """Return each grid mapping that is a rotated pole, by the name of its variable."""
+    poles = {}
+    for name, mapping in cf.variables_of(dataset).items():
+        if cf.text(mapping, "grid_mapping_name") == "rotated_latitude_longitude":
+            poles[name] = RotatedPole(
+                lat=float(mapping.attrs.get("grid_north_pole_latitude", 0)),
+                lon=float(mapping.attrs.get("grid_north_pole_longitude", 0)),
+                true_pole_lon=float(mapping.attrs.get("north_pole_grid_longitude", 0)),
+            )
+    return poles
+
+
+def _grid_file_coordinates(grid: xr.Dataset, sizes: Mapping[str, int]) -> list[Coordinate]:
+    """Return a grid file's first latitude and longitude that fit the data's dimensions, or none."""
+    latitudes = _true_positions_in(grid, "latitude")
+    longitudes = _true_positions_in(grid, "longitude")
+    pairs = product(latitudes, longitudes) if longitudes else product(latitudes)  # zonal means have no longitude
+
+    for names in pairs:
+        grid_sizes: dict[str, int] = {}
+        for name in names:
+            grid_sizes |= {str(dim): size for dim, size in grid.variables[name].sizes.items()}
+        data_dim = _matching_dims(grid_sizes, sizes)
+        if data_dim is not None:
+            coordinates = []
+            for name in names:
+                variable = grid.variables[name]
+                coordinates.append(Coordinate(name, variable, tuple(data_dim[str(dim)] for dim in variable.dims)))
+            return coordinates
+    return []
+
+
+def _true_positions_in(grid: xr.Dataset, role: cf.Role) -> list[str]:
+    """Return the names of a grid file's latitudes or longitudes, without any rotated ones."""
+    names = []
+    for name, variable in cf.variables_of(grid).items():
+        if variable.ndim and cf.has_role(variable, role) and cf.standard_name(variable) != f"grid_{role}":
+            names.append(name)
+    return names
+
+
+def _matching_dims(grid_sizes: Mapping[str, int], data_sizes: Mapping[str, int]) -> dict[str, str] | None:
+    """Return the data's dimension for each of a grid file's: by name, or else by length, from the last."""
+    matched = {dim: dim for dim, size in grid_sizes.items() if data_sizes.get(dim) == size}
+    for dim, size in reversed(list(grid_sizes.items())):
+        if dim in matched:
+            continue
+        free = [own for own, own_size in data_sizes.items() if own_size == size and own not in matched.values()]
+        if not free:
+            return None
+        matched[dim] = free[-1]
+    return matched
+
+
+def _place_kind(files: Sequence[xr.Dataset], has_extent: bool) -> PlaceKind | None:
+    """Return what a list of places is, if the files say. `has_extent` is whether they have corners or areas."""
+    if any("featureType" in file.attrs for file in files):
+        return "stations"
+    if has_extent or any(cf.IS_MESH in file.attrs or GRID_UUID in file.attrs for file in files):
+        return "cells"
+    return None
+
+
+def _degrees(coordinate: xr.Variable, sizes: Mapping[str, int]) -> Floats:
+    """Return a coordinate's (column,) values in degrees."""
+    values: Floats = coordinate.set_dims(sizes).values.ravel()  # type: ignore[no-untyped-call]
+    return cf.in_degrees(values, coordinate)
 
 
 def _true_coordinates(lat: Floats, lon: Floats, sizes: Mapping[str, int]) -> dict[str, xr.Variable]:
-    coords = {}
-    for role, values, towards in (("latitude", lat, "north"), ("longitude", lon % 360, "east")):
-        name = next(name for name in spellings.POSITIONS[role] if name not in sizes)
-        attributes = {"standard_name": role, "units": f"degrees_{towards}"}
-        coords[name] = xr.Variable(tuple(sizes), values.reshape(tuple(sizes.values())), attributes)
-    return coords
+    """Return the coordinates for output on a rotated grid, under names that its dimensions leave free."""
+    dims = tuple(sizes)
+    shape = tuple(sizes.values())
+    lat_name, lon_name = ("latitude", "longitude") if "lat" in sizes else ("lat", "lon")
+    return {
+        lat_name: xr.Variable(dims, lat.reshape(shape), {"standard_name": "latitude", "units": "degrees_north"}),
+        lon_name: xr.Variable(dims, lon.reshape(shape) % 360, {"standard_name": "longitude", "units": "degrees_east"}),
+    }

@@ -9,7 +9,7 @@ from mloz.arrays import Floats, Ints, Mask
 from mloz.errors import MlozError
 from mloz.geometry.levels import Levels
 from mloz.io.reading.field import Field
-from mloz.io.reading.motion import rows_for_each_step
+from mloz.io.reading.pairing import rows_for_each_step
 from mloz.io.reading.reader import Reader, time_mean
 
 
@@ -22,7 +22,7 @@ class StepLevels(NamedTuple):
     """Where the files lack a position, so that `positions` only keeps the levels in order. None if nowhere."""
 
     def blank(self, values: Floats) -> Floats:
-        """(time, level, column) values on the lowest of these levels, with NaN where their position is unknown."""
+        """Return (time, level, column) values on the lowest of these levels, with NaN where a position is unknown."""
         if self.unknown is None:
             return values
         return np.where(self.unknown[:, : values.shape[1]], np.float32("nan"), values)
@@ -44,20 +44,28 @@ class LevelReader:
         self._open_files.close()
 
     def read(self, rows: slice) -> StepLevels:
-        motion, mean = self._field.motion, self._field.levels
+        """Return the levels of these steps."""
+        motion = self._field.motion
+        mean = self._field.levels
         if motion is None:
             return StepLevels(mean.positions.T[None])
         terms = {name: term.read(rows) for name, term in self._terms.items()}
         positions = motion.rule.positions({**motion.fixed, **terms})[:, motion.levels]
-        unknown = np.isnan(positions) if np.isnan(positions.max()) else None
-        if unknown is not None:
+        unknown = None
+        if np.isnan(positions.max()):
+            unknown = np.isnan(positions)
             positions = _without_gaps(positions, mean)
         self._require_order(positions, rows)
         return StepLevels(positions, unknown)
 
     def _require_order(self, positions: Floats, rows: slice) -> None:
-        lower, upper = positions[:, :-1], positions[:, 1:]
-        in_order = upper > lower if self._field.levels.vertical == "height" else (upper < lower) & (upper > 0)
+        """Refuse levels that repeat or cross at any step."""
+        lower = positions[:, :-1]
+        upper = positions[:, 1:]
+        if self._field.levels.vertical == "height":
+            in_order = upper > lower
+        else:
+            in_order = (upper < lower) & (upper > 0)
         if not in_order.all():
             step = int(in_order.all(axis=(1, 2)).argmin())
             raise MlozError(f"{self._field} has levels that repeat or cross at {self._field.times[rows].label(step)}")
@@ -72,7 +80,7 @@ class _TermReader:
         self._reader = open_files.enter_context(Reader(term))
 
     def read(self, steps: slice) -> Floats:
-        """(time, level, column)"""
+        """Return the term's (time, level, column) values for these steps of the field."""
         each_step = self._rows[steps]
         if all(len(rows) == 1 for rows in each_step):
             return self._reader.read(np.concatenate(each_step))
@@ -80,7 +88,7 @@ class _TermReader:
 
 
 def term_rows(term: Field, field: Field) -> list[Ints]:
-    """`rows_for_each_step`, for a term that must have every step."""
+    """Return `rows_for_each_step`, and refuse a term that lacks any of the field's steps."""
     each_step = rows_for_each_step(term, field)
     lacking = [step for step, rows in enumerate(each_step) if len(rows) == 0]
     if lacking:
@@ -93,7 +101,7 @@ def term_rows(term: Field, field: Field) -> list[Ints]:
 
 
 def _without_gaps(positions: Floats, mean: Levels) -> Floats:
-    """Each level without a position keeps its mean distance from the level above it, as below the ground."""
+    """Return positions in which a missing level keeps its mean distance from the one above, as below the ground."""
     usual = mean.positions.T
     positions = positions.copy()
     np.copyto(positions[:, -1], usual[-1], where=np.isnan(positions[:, -1]))

@@ -11,13 +11,13 @@ from typing import TypeAlias
 import numpy as np
 
 from mloz.arrays import Floats, Ints
+from mloz.geometry.vertical import altitude_of
 from mloz.io.reading.formulas import Formula
-from mloz.io.reading.vertical import altitude_of
 
 
 @dataclass(frozen=True, eq=False)
 class FieldRule:
-    """The term "positions" is a field such as `pres` or `zg`. With a term "orog", it is measured from the ground."""
+    """The term "positions" is a field of heights or pressures. With a term "orog", it is measured from the ground."""
 
     below: Ints
     above: Ints
@@ -25,12 +25,15 @@ class FieldRule:
     is_geopotential: bool
 
     def positions(self, terms: Mapping[str, Floats]) -> Floats:
+        """Return the (time, level, column) positions that the terms give."""
         positions = terms["positions"][:, self.below]
         if not np.array_equal(self.below, self.above):
             positions = (positions + terms["positions"][:, self.above]) / 2
         if self.is_geopotential:
             positions = altitude_of(positions)
-        return positions + terms["orog"] if "orog" in terms else positions
+        if "orog" in terms:
+            positions = positions + terms["orog"]
+        return positions
 
 
 @dataclass(frozen=True, eq=False)
@@ -40,13 +43,10 @@ class FormulaRule:
     formula: Formula
     order: Ints
     """(level,) where each level is stored."""
-    logarithms: frozenset[str]
-    """The terms that are stored as their logarithm, like ECMWF's `lnsp`."""
 
     def positions(self, terms: Mapping[str, Floats]) -> Floats:
+        """Return the (time, level, column) positions that the terms give."""
         surfaces = {term: values[:, 0].astype(float) for term, values in terms.items()}
-        for term in self.logarithms:
-            surfaces[term] = np.exp(surfaces[term])
         return self.formula.positions(surfaces)[:, self.order]
 
 

@@ -9,142 +9,228 @@ import numpy as np
 from mloz.arrays import Floats, Ints, Mask
 from mloz.errors import MlozError
 from mloz.geometry.timeline import Step, Timeline, month_starts, months_of, to_dates
-from mloz.io.reading import icon
+from mloz.io.options import ReadOptions
 from mloz.io.reading.dates import same_calendar
-from mloz.io.reading.options import ReadOptions
-from mloz.io.reading.piece import Piece
+from mloz.io.reading.file_variable import FileVariable
+from mloz.io.reading.period import Period
 from mloz.io.reading.spacing import MONTH, find_spacing
-from mloz.io.reading.stamps import TimeAxis
+from mloz.io.reading.time_axis import STAMP_REMEDY, TimeAxis
+
+RecordReader = Callable[[int, int], Floats]
+"""Takes the number of a file, and of a record in it, and returns that record's values."""
 
 
 @dataclass(frozen=True, eq=False)
 class Records:
+    """Where each step of a field is stored. A day of sub-daily data has several samples, and other steps one."""
+
     times: Timeline
-    stamps: Floats  # (time,) day numbers, as the files give them
-    piece: Ints  # (time, sample): a day of sub-daily data has several samples
-    record: Ints  # (time, sample) positions along the piece's time dimension
-    on_edge: frozenset[bool] = frozenset()
-    """For each file, whether its stamps could mark either end of their period."""
+    timestamps: Floats  # (time,) day numbers, as the files give them
+    file: Ints  # (time, sample) indices into the field's `file_variables`
+    record: Ints  # (time, sample) indices along that file's time dimension
+    start_is_assumed: frozenset[bool] = frozenset()
+    """For each file: whether its timestamps lie at midnight, and are taken as starts since nothing says otherwise."""
     is_climatology: bool = False
     notes: tuple[str, ...] = ()
-    """What was decided about the stamps, for `mloz inspect`."""
+    """How the records were dated, and which were left out, for `mloz inspect`."""
 
     def __getitem__(self, rows: slice | Ints) -> Self:
         return replace(
             self,
             times=self.times[rows],
-            stamps=self.stamps[rows],
-            piece=self.piece[rows],
+            timestamps=self.timestamps[rows],
+            file=self.file[rows],
             record=self.record[rows],
         )
 
 
-STATIC = Records(
-    Timeline("standard", "day", np.zeros(1, int)), np.zeros(1), np.zeros((1, 1), int), np.zeros((1, 1), int)
-)
+def single_record(file: int = 0, record: int = 0) -> Records:
+    """Return one stored record as one step on a nominal date. A field without a time axis is read as that."""
+    return Records(Timeline("standard", "day", np.zeros(1, int)), np.zeros(1), np.array([[file]]), np.array([[record]]))
 
 
-def require_clear_stamps(on_edge: frozenset[bool], subject: str) -> None:
-    if len(on_edge) > 1:
-        raise MlozError(
-            f"some stamps of {subject} lie at midnight with no bounds and others do not, so it is open "
-            "which day or month they mark; say which end of its period with --stamp start or --stamp end"
-        )
-
-
-def arrange(pieces: Sequence[Piece], options: ReadOptions, read: Callable[[int, int], Floats]) -> Records:
-    """Put all records in order. `read(piece, record)` is called only for times that are stored twice."""
-    axes = _time_axes(pieces)
+def arrange(variables: Sequence[FileVariable], options: ReadOptions, read: RecordReader) -> Records:
+    """Return the records of one variable in all its files as whole days or months, in order, within `--period`."""
+    axes = _time_axes(variables)
+    label = str(variables[0])
     calendar = axes[0].calendar
-    spacing = find_spacing(axes, pieces) or (1.0 if options.lone_step == "day" else MONTH)
+    spacing = find_spacing(axes, variables, variables[0].name)
+    if spacing is None:
+        spacing = MONTH if options.lone_step == "month" else 1.0
     step: Step = "month" if spacing == MONTH else "day"
-    per_step = 1 if step == "month" else round(1 / spacing)
+    samples = 1 if step == "month" else round(1 / spacing)
 
-    # From here on, every array runs over the stored records of all pieces.
-    piece_of = np.repeat(np.arange(len(axes)), [len(axis.stamps) for axis in axes])
-    record_of = np.concatenate([np.arange(len(axis.stamps)) for axis in axes])
-    stamps = np.concatenate([axis.stamps for axis in axes])
-    placed = [_moments(axis, spacing, options.stamp, piece) for axis, piece in zip(axes, pieces, strict=True)]
-    moment = np.concatenate([moments for moments, _ in placed])
-    on_edge = frozenset(in_doubt for _, in_doubt in placed) if options.stamp is None else frozenset()
-    require_clear_stamps(on_edge, pieces[0].name)
-    slot = months_of(moment, calendar) if step == "month" else np.floor(moment * per_step + 1e-6).astype(int)
+    start_is_assumed: frozenset[bool] = frozenset()
+    if options.stamp is None:
+        start_is_assumed = frozenset(axis.marks is None and _could_mark_either_end(axis, spacing) for axis in axes)
+        require_one_way_of_dating(start_is_assumed, variables[0].name)
 
-    is_mean, notes = ~_too_short(axes), []
-    if not is_mean.all():
-        notes.append(f"{np.sum(~is_mean)} record(s) left out, whose bounds cover too little of a {step}")
-    if all(axis.writer == "icon" and axis.bounds is None for axis in axes) and (moment < stamps).all():
-        if options.calendar is None and step == "day":
-            icon.require_true_calendar(stamps, calendar, str(pieces[0]))
-        first_stamp = to_dates(stamps[[stamps.argmin()]], calendar)[0].strftime("%Y-%m-%d")
-        notes.append(f"stamped at the end of each step, as ICON does, from {first_stamp}")
-        if per_step == 1 and icon.begins_with_initial_state(Timeline(calendar, step, np.unique(slot))):
-            is_mean &= slot > slot.min()
-            notes.append("the first record is left out as the run's initial state")
+    # From here on, every array runs over the stored records of all the files.
+    file_of = np.repeat(np.arange(len(axes)), [len(axis.timestamps) for axis in axes])
+    record_of = np.concatenate([np.arange(len(axis.timestamps)) for axis in axes])
+    timestamps = np.concatenate([axis.timestamps for axis in axes])
+    moments = np.concatenate([_moments(axis, spacing, each) for axis, each in zip(axes, variables, strict=True)])
+    # A slot is the number of a month, a day, or a part of a day.
+    slots = months_of(moments, calendar) if step == "month" else np.floor(moments * samples + 1e-6).astype(int)
 
-    order = np.flatnonzero(is_mean)[np.argsort(slot[is_mean], kind="stable")]
-    repeated = np.flatnonzero(np.diff(slot[order]) == 0)
-    for first, second in zip(order[repeated], order[repeated + 1], strict=True):
-        places = [(piece_of[k], record_of[k]) for k in (first, second)]
-        _require_equal([pieces[p] for p, _ in places], [read(*place) for place in places], moment[first], calendar)
-    order = np.delete(order, repeated + 1)
+    notes = []
+    is_kept = ~_too_short(axes)
+    if not is_kept.all():
+        notes.append(f"{np.sum(~is_kept)} record(s) left out, whose bounds cover too little of a {step}")
 
-    index, count = np.unique(slot[order] // per_step, return_counts=True)
-    whole = order[np.repeat(count == per_step, count)].reshape(-1, per_step)
-    if len(whole) == 0:
-        raise MlozError(f"{pieces[0]} has {per_step} steps a day, and no day has all of them")
-    times = Timeline(calendar, step, index[count == per_step])
-    stamps = stamps[whole[:, 0]] if per_step == 1 else times.index + 0.5
-    return Records(times, stamps, piece_of[whole], record_of[whole], on_edge, axes[0].is_climatology, tuple(notes))
+    is_earliest = slots == slots.min()
+    earliest_axis = axes[file_of[slots.argmin()]]
+    is_dated_by_end = earliest_axis.bounds is None and earliest_axis.marks == "end"
+    if is_dated_by_end:
+        notes.append(f"timestamps mark the end of each step, from {_date_label(timestamps.min(), calendar)}")
+        if earliest_axis.calendar_is_nominal and step == "day":
+            _require_true_calendar(timestamps, calendar, label)
+    may_be_initial = is_dated_by_end and earliest_axis.may_begin_with_initial_state and not is_earliest.all()
+    is_initial = options.first_record == "initial" and earliest_axis.bounds is None and not is_earliest.all()
+    if is_initial or (may_be_initial and options.first_record is None and options.may_skip_first_record):
+        is_kept &= ~is_earliest
+        notes.append("the first record is left out as the run's initial state")
 
+    order = np.flatnonzero(is_kept)
+    order = order[np.argsort(slots[order], kind="stable")]
+    repeats = np.flatnonzero(np.diff(slots[order]) == 0)
+    for repeat in repeats:
+        pair = order[repeat : repeat + 2]
+        _require_equal(variables, file_of[pair], record_of[pair], read, to_dates(moments[pair], calendar)[0])
+    order = np.delete(order, repeats + 1)
 
-def _require_equal(pieces: Sequence[Piece], values: Sequence[Floats], moment: float, calendar: str) -> None:
-    """Of two records for one time."""
-    packing = max(piece.decoder.resolution for piece in pieces)
-    if not np.allclose(values[0], values[1], rtol=1e-6, atol=packing, equal_nan=True):
+    steps, samples_found = np.unique(slots[order] // samples, return_counts=True)
+    is_whole = samples_found == samples
+    if not is_whole.any():
+        raise MlozError(f"{label} has {samples} steps a day, and no day has all of them")
+    used = order[np.repeat(is_whole, samples_found)].reshape(-1, samples)  # (time, sample)
+    times = Timeline(calendar, step, steps[is_whole])
+
+    rows = _rows_in_period(times, options, axes[0].is_climatology, label)
+    times = times[rows]
+    used = used[rows]
+    if may_be_initial and options.first_record is None and is_earliest[used].any():
         raise MlozError(
-            f"{pieces[0]} and {pieces[1]} hold different data for {to_dates(np.array([moment]), calendar)[0]}; "
-            "remove one, or keep separate experiments apart"
+            f"{label} begins with a record for {_date_label(timestamps.min(), calendar)}, and nothing says whether "
+            "that is the initial state with which a run begins, or a mean, as in a later file or after a restart; "
+            "say which with --first-record initial or --first-record mean (or give --stamp start for snapshots)"
+        )
+    return Records(
+        times=times,
+        timestamps=timestamps[used[:, 0]] if samples == 1 else times.index + 0.5,
+        file=file_of[used],
+        record=record_of[used],
+        start_is_assumed=start_is_assumed,
+        is_climatology=axes[0].is_climatology,
+        notes=tuple(notes),
+    )
+
+
+def require_one_way_of_dating(start_is_assumed: frozenset[bool], subject: str) -> None:
+    """Refuse files of which only some have bare timestamps at midnight: those may well mark the end."""
+    if len(start_is_assumed) > 1:
+        raise MlozError(
+            f"some timestamps of {subject} lie at midnight with no bounds and others do not, so it is open "
+            f"which day or month they mark; {STAMP_REMEDY}"
         )
 
 
-def _time_axes(pieces: Sequence[Piece]) -> list[TimeAxis]:
-    axes = [piece.time for piece in pieces if piece.time is not None]
-    for piece, axis in zip(pieces, axes, strict=True):
-        if not same_calendar(axis.calendar, axes[0].calendar):
-            raise MlozError(f"the calendars differ: {pieces[0]} is {axes[0].calendar}, but {piece} is {axis.calendar}")
-        if axis.is_climatology != axes[0].is_climatology:
-            raise MlozError(f"only one of {pieces[0]} and {piece} is a climatology")
-    if not any(_widths(axis).max() > 0 for axis in axes):
-        return [replace(axis, bounds=None) for axis in axes]
-    return axes
+def _time_axes(variables: Sequence[FileVariable]) -> list[TimeAxis]:
+    """Return the files' time axes, which must be of one kind. Bounds are dropped if none has any width."""
+    axes = [variable.time for variable in variables if variable.time is not None]
+    first = axes[0]
+    for variable, axis in zip(variables, axes, strict=True):
+        if not same_calendar(axis.calendar, first.calendar):
+            raise MlozError(
+                f"the calendars differ: {variables[0]} is {first.calendar}, but {variable} is {axis.calendar}"
+            )
+        if axis.is_climatology != first.is_climatology:
+            raise MlozError(f"only one of {variables[0]} and {variable} is a climatology")
+    if any(_widths(axis).max() > 0 for axis in axes):
+        return axes
+    return [replace(axis, bounds=None) for axis in axes]
 
 
 def _widths(axis: TimeAxis) -> Floats:
-    """The days between each record's bounds, or NaN."""
-    return np.full(len(axis.stamps), np.nan) if axis.bounds is None else np.ptp(axis.bounds, axis=1)
+    """Return the days between each record's bounds, or NaN where it has none."""
+    if axis.bounds is None:
+        return np.full(len(axis.timestamps), np.nan)
+    return np.asarray(np.ptp(axis.bounds, axis=1))
 
 
 def _too_short(axes: Sequence[TimeAxis]) -> Mask:
-    """Records that cover under half of what the others do: CAM's initial state, or the stub at a run's end."""
+    """Return which records cover under half of the usual period: an initial state, or the stub at a run's end."""
     widths = np.concatenate([_widths(axis) for axis in axes])
-    usual = np.median(widths[widths > 0]) if (widths > 0).any() else 0.0
-    return np.asarray(widths < usual / 2)
+    has_width = widths > 0
+    usual_width = np.median(widths[has_width]) if has_width.any() else 0.0
+    return np.asarray(widths < usual_width / 2)
 
 
-def _moments(axis: TimeAxis, spacing: float, stamp: str | None, piece: Piece) -> tuple[Floats, bool]:
-    """A moment inside each record's period, and whether the stamps left that in doubt."""
-    if axis.bounds is not None:
-        return axis.bounds.mean(axis=1), False
+def _lies_between_periods(axis: TimeAxis, spacing: float) -> Mask:
+    """Return which timestamps lie exactly where one period ends and the next begins."""
     if spacing == MONTH:
-        at_edge = axis.stamps == month_starts(months_of(axis.stamps, axis.calendar), axis.calendar)
-    else:
-        at_edge = np.round(axis.stamps * 1440) % round(spacing * 1440) == 0
-    in_doubt = spacing >= 1 and bool(at_edge.all()) and axis.writer != "icon"
-    if in_doubt and stamp is None and axis.writer == "unclear":
+        months = months_of(axis.timestamps, axis.calendar)
+        return np.asarray(axis.timestamps == month_starts(months, axis.calendar))
+    minutes = np.round(axis.timestamps * 1440)
+    return np.asarray(minutes % round(spacing * 1440) == 0)
+
+
+def _could_mark_either_end(axis: TimeAxis, spacing: float) -> bool:
+    """Return whether these are days or months without bounds, whose timestamps all lie between two periods."""
+    return axis.bounds is None and spacing >= 1 and bool(_lies_between_periods(axis, spacing).all())
+
+
+def _moments(axis: TimeAxis, spacing: float, variable: FileVariable) -> Floats:
+    """Return a moment inside each record's period."""
+    if axis.bounds is not None:
+        return np.asarray(axis.bounds.mean(axis=1))
+    if axis.marks == "unknown" and _could_mark_either_end(axis, spacing):
         raise MlozError(
-            f"{piece} has no time bounds, and its model stamps a mean at its end, but other tools may have changed "
-            "that; say which end of its period each stamp marks with --stamp start or --stamp end"
+            f"{variable} has no time bounds, and its timestamps may mark the start or the end of a mean. Give the "
+            f"whole file or Dataset if that has bounds or names its model, or {STAMP_REMEDY}"
         )
-    at_end = stamp == "end" or (stamp is None and axis.writer == "icon")
-    return axis.stamps - at_end * at_edge * min(spacing, 1) / 2, in_doubt
+    if axis.marks != "end":
+        return axis.timestamps
+    step_back = min(spacing, 1) / 2
+    return np.where(_lies_between_periods(axis, spacing), axis.timestamps - step_back, axis.timestamps)
+
+
+def _require_true_calendar(timestamps: Floats, calendar: str, label: str) -> None:
+    """Refuse days that skip just a 31st or a 29 February, which shows that they are on another calendar."""
+    days = np.unique(np.floor(timestamps))
+    skipped = days[:-1][np.diff(days) == 2] + 1
+    for date in to_dates(skipped, calendar):
+        if date.day == 31 or (date.month, date.day) == (2, 29):
+            likely = "360_day" if date.day == 31 else "noleap"
+            raise MlozError(
+                f"{label} skips {date.strftime('%Y-%m-%d')}, and its model calls every calendar Gregorian; "
+                f"name the true one with --calendar ({likely}, say)"
+            )
+
+
+def _require_equal(
+    variables: Sequence[FileVariable], files: Ints, records: Ints, read: RecordReader, date: object
+) -> None:
+    """Refuse two records for the same date unless they hold the same data, to within their packing."""
+    first = variables[files[0]]
+    second = variables[files[1]]
+    packing = max(first.decoder.resolution, second.decoder.resolution)
+    if not np.allclose(read(files[0], records[0]), read(files[1], records[1]), 1e-6, packing, equal_nan=True):
+        raise MlozError(
+            f"{first} and {second} hold different data for {date}; remove one, or keep separate experiments apart"
+        )
+
+
+def _rows_in_period(times: Timeline, options: ReadOptions, is_climatology: bool, label: str) -> Ints:
+    """Return the steps within `--period`. There must be some."""
+    if options.period is None:
+        return np.arange(len(times))
+    rows = Period.parse(options.period).rows(times)
+    if len(rows) == 0:
+        held = "is a climatology with no years" if is_climatology else f"has {times.describe()}"
+        raise MlozError(f"{label} {held}, none in the period {options.period}")
+    return rows
+
+
+def _date_label(day: float, calendar: str) -> str:
+    return Timeline(calendar, "day", np.array([int(np.floor(day))])).label(0)

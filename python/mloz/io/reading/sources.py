@@ -42,6 +42,7 @@ class InputFile:
 
     @cached_property
     def is_file(self) -> bool:
+        """Whether it is a netCDF file, and not a Zarr store or a dataset in memory."""
         return isinstance(self.origin, Path) and self.origin.is_file()
 
     @cached_property
@@ -49,7 +50,7 @@ class InputFile:
         return xr.backends.NetCDF4DataStore.open(self.origin, group=self.group or None)  # type: ignore[no-untyped-call]
 
     def subgroups(self) -> list["InputFile"]:
-        """Those of a netCDF file that has been opened."""
+        """Return the groups within a netCDF file that has been opened."""
         names = self._store.ds.groups if "_store" in vars(self) else []
         return [InputFile(self.origin, f"{self.group}/{name}".lstrip("/")) for name in names]
 
@@ -59,7 +60,7 @@ class InputFile:
             self._store.close()
 
     def open(self) -> xr.Dataset:
-        """The variables as stored, undecoded and unread."""
+        """Return the variables as they are stored, undecoded and unread. Their attributes are the caller's own."""
         if isinstance(self.origin, xr.Dataset):
             return self.origin.copy()
         options: dict[str, Any] = {"decode_cf": False, "cache": False, "create_default_indexes": False}
@@ -83,7 +84,7 @@ class InputFile:
 
     @contextmanager
     def array(self, name: str) -> Iterator[Any]:
-        """One stored variable, to be indexed with slices."""
+        """Give one stored variable, to be indexed with slices."""
         if not self.is_file:
             with self.open() as dataset:
                 yield dataset.variables[name]
@@ -99,7 +100,7 @@ class InputFile:
 
     @contextmanager
     def _shared_file(self) -> Iterator[netCDF4.Dataset]:
-        """Open until its last reader is done. netCDF-C takes as long to open a file as to read some megabytes."""
+        """Keep the file open until its last reader is done. Opening one takes as long as reading some megabytes."""
         with NETCDF_LOCK:
             file, readers = _OPEN_FILES.get(self) or (netCDF4.Dataset(str(self.origin)), 0)
             _OPEN_FILES[self] = file, readers + 1
@@ -115,7 +116,7 @@ class InputFile:
 
 
 def open_metadata(sources: Sequence[InputFile], parent: xr.Dataset | None = None) -> dict[InputFile, xr.Dataset]:
-    """Read the axes and their bounds, and close each file, since an archive may have thousands.
+    """Return each file's dataset, with its axes and their bounds read. Each file is closed, as there may be thousands.
 
     Each netCDF group becomes a file of its own, which also sees the variables of its `parent`.
     """
@@ -123,7 +124,8 @@ def open_metadata(sources: Sequence[InputFile], parent: xr.Dataset | None = None
     for source in sources:
         with NETCDF_LOCK, source.open() as dataset:
             for variable in dataset.variables.values():
-                if (variable.ndim <= 1 or variable.shape[1:] == (2,)) and variable.size <= _PRELOADED_VALUES:
+                is_axis_or_bounds = variable.ndim <= 1 or variable.shape[1:] == (2,)
+                if is_axis_or_bounds and variable.size <= _PRELOADED_VALUES:
                     variable.load()
             subgroups = source.subgroups()
         opened[source] = dataset if parent is None else _with_inherited(dataset, parent)
@@ -132,6 +134,7 @@ def open_metadata(sources: Sequence[InputFile], parent: xr.Dataset | None = None
 
 
 def _with_inherited(dataset: xr.Dataset, parent: xr.Dataset) -> xr.Dataset:
+    """Return a netCDF group's dataset with the variables of its parent group, such as the axes, that fit it."""
     inherited = {}
     for name, variable in parent.variables.items():
         fits = all(dataset.sizes.get(dim, size) == size for dim, size in variable.sizes.items())
@@ -142,11 +145,12 @@ def _with_inherited(dataset: xr.Dataset, parent: xr.Dataset) -> xr.Dataset:
 
 
 def is_inherited(variable: xr.Variable) -> bool:
+    """Return whether a group only sees the variable, which one of its parents holds."""
     return "inherited" in variable.encoding
 
 
 def find_sources(inputs: Inputs) -> list[InputFile]:
-    """Expand globs and folders. A file that is named twice counts once."""
+    """Return the inputs with globs and folders expanded. A file that is named twice counts once."""
     items = [inputs] if isinstance(inputs, str | os.PathLike | xr.Dataset | xr.DataArray) else list(inputs)
     paths: dict[Path, Path] = {}
     datasets = []
@@ -161,21 +165,31 @@ def find_sources(inputs: Inputs) -> list[InputFile]:
 
 
 def _expand(path: Path) -> list[Path]:
+    """Return the files and Zarr stores that a path, folder or glob stands for."""
     if path.is_file() or _is_zarr(path):
         return [path]
     if path.is_dir():
-        entries = [entry for entry in path.iterdir() if not entry.name.startswith(".")]
-        wanted = [entry for entry in entries if entry.suffix.lower() in _SUFFIXES or _is_zarr(entry)]
-        if not wanted:
-            for entry in entries:
-                if entry.suffix.lower() in FOREIGN_SUFFIXES:
-                    refuse_foreign(entry)
-            raise MlozError(f"the folder {path} holds no NetCDF file or Zarr store")
-        return [found for entry in wanted for found in _expand(entry)]
-    matches = [Path(match) for match in glob.glob(str(path), recursive=True)]  # noqa: PTH207
-    if not matches or path in matches:
-        raise MlozError(f"no such file: {path}")
-    return [found for match in matches for found in _expand(match)]
+        matches = _data_in_folder(path)
+    else:
+        matches = [Path(match) for match in glob.glob(str(path), recursive=True)]  # noqa: PTH207
+        if not matches or path in matches:  # a broken link matches itself
+            raise MlozError(f"no such file: {path}")
+    paths = []
+    for match in matches:
+        paths += _expand(match)
+    return paths
+
+
+def _data_in_folder(folder: Path) -> list[Path]:
+    """Return a folder's NetCDF files and Zarr stores. There must be some."""
+    entries = [entry for entry in folder.iterdir() if not entry.name.startswith(".")]
+    wanted = [entry for entry in entries if entry.suffix.lower() in _SUFFIXES or _is_zarr(entry)]
+    if wanted:
+        return wanted
+    for entry in entries:
+        if entry.suffix.lower() in FOREIGN_SUFFIXES:
+            refuse_foreign(entry)
+    raise MlozError(f"the folder {folder} holds no NetCDF file or Zarr store")
 
 
 def _is_zarr(path: Path) -> bool:

@@ -1,4 +1,4 @@
-"""Whether a field's records are months, days or parts of days."""
+"""Finding whether a field's records are months, days or parts of days."""
 
 from collections.abc import Sequence
 
@@ -7,74 +7,101 @@ import numpy as np
 from mloz.arrays import Floats
 from mloz.errors import MlozError
 from mloz.geometry.timeline import months_of
-from mloz.io.reading.stamps import TimeAxis
+from mloz.io.reading.time_axis import TimeAxis
 
 MONTH = 30.0  # days; stands for any calendar month
+_HALF_A_DAY = 0.51  # days, with room for rounding
+_A_DAY = 1.01
+_HALF_A_MONTH = 14  # days
 
 
-def find_spacing(axes: Sequence[TimeAxis], labels: Sequence[object]) -> float | None:
-    """Days between records, or None for a lone record that does not say. `labels` name the axes in messages."""
-    kinds: dict[float, int] = {}  # each spacing, and the best witness to it
-    for number in sorted(range(len(axes)), key=lambda number: _is_sure(axes[number])):
-        if days := _own_spacing(axes[number]):
-            kinds[round(days, 6)] = number
-    if not kinds:
-        means = [axis for axis in axes if axis.bounds is None or np.ptp(axis.bounds) > 0]
-        overall = _spacing_of(np.concatenate([_middles(axis) for axis in means]), axes[0].calendar)
-        if overall is None and means[0].bounds is not None:
-            overall = max(1.0, float(np.ptp(means[0].bounds)))
-        if overall is None:
+def find_spacing(axes: Sequence[TimeAxis], labels: Sequence[object], name: str) -> float | None:
+    """Return the days between the records of the variable `name`, or None for a lone record that does not say.
+
+    `axes` are those of its files, which `labels` name in messages.
+    """
+    spacings = [_spacing_in_file(axis) for axis in axes]
+    shown = [(round(days, 6), number) for number, days in enumerate(spacings) if days]
+    if not shown:
+        across_files = _spacing_across_files(axes)
+        if across_files is None:
             return None
-        kinds = {round(overall, 6): 0}
-    spacing = min(kinds)
-    label = labels[kinds[spacing]]
-    for days, number in kinds.items():
-        if days != spacing and _is_sure(axes[number]):
+        shown = [(round(across_files, 6), 0)]
+
+    spacing, witness = min(shown)
+    for days, number in shown:
+        # A file of two records with a gap between them shows only a multiple of its step.
+        is_reliable = axes[number].bounds is not None or len(axes[number].timestamps) > 2
+        if days != spacing and is_reliable:
             raise MlozError(
-                f"the time steps differ: {spacing:.4g} days for {label}, but {days:.4g} for {labels[number]}"
+                f"the time steps differ: {spacing:.4g} days for {labels[witness]}, but {days:.4g} for {labels[number]}"
             )
-    if spacing != MONTH and (spacing > 1 or abs(1 / spacing - round(1 / spacing)) > 0.01):
-        raise MlozError(f"{label} has a step of {spacing:.4g} days; mloz reads monthly, daily or sub-daily data")
+
+    steps_a_day = 1 / spacing
+    if spacing != MONTH and (spacing > 1 or abs(steps_a_day - round(steps_a_day)) > 0.01):
+        raise MlozError(
+            f"{labels[witness]} has a step of {spacing:.4g} days; mloz reads monthly, daily or sub-daily data. If each "
+            f"record is a snapshot, such as a sonde's flight, say so with --attribute '{name}:cell_methods=time: point'"
+        )
     return spacing
 
 
-def _is_sure(axis: TimeAxis) -> bool:
-    """A file of two records with a gap between them shows only a multiple of its step."""
-    return axis.bounds is not None or len(axis.stamps) > 2
+def _spacing_in_file(axis: TimeAxis) -> float | None:
+    """Return the days between one file's records, or None if it does not show them.
+
+    Averaging tools write bounds that cover only the samples, so a step is at least as long as its bounds.
+    """
+    middles = _middles(axis)
+    width = 0.0 if axis.bounds is None else float(np.ptp(axis.bounds, axis=1).max())
+    if width > _A_DAY:
+        one_a_month = len(set(months_of(middles, axis.calendar))) == len(set(middles))
+        if one_a_month and _HALF_A_MONTH <= width < 32:
+            return MONTH
+        if len(middles) == 1 and width < _HALF_A_MONTH:  # it may be the unfinished last month of a run
+            return None
+        return width
+    if axis.fixed_indices:  # one lead time of a set of forecasts is only part of the series
+        return None
+    spacing = _spacing_of(middles, axis)
+    # xarray's monthly means of days have the mean of the days' bounds, so bounds of a day do not rule out months.
+    if width > _HALF_A_DAY and spacing not in (None, MONTH):
+        return 1.0
+    return spacing
+
+
+def _spacing_across_files(axes: Sequence[TimeAxis]) -> float | None:
+    """Return the days between records, where no file shows them by itself."""
+    # An initial state, whose bounds have no width, may lie any distance from the first mean.
+    means = [axis for axis in axes if axis.bounds is None or np.ptp(axis.bounds) > 0]
+    spacing = _spacing_of(np.concatenate([_middles(axis) for axis in means]), means[0])
+    if spacing is None and means[0].bounds is not None:
+        return max(1.0, float(np.ptp(means[0].bounds)))
+    return spacing
 
 
 def _middles(axis: TimeAxis) -> Floats:
-    """Of the records, but for any whose bounds have no width while others' have."""
+    """Return the middle of each record's period. Records of no width are left out, unless all are such."""
     if axis.bounds is None:
-        return axis.stamps
+        return axis.timestamps
     has_width = axis.bounds[:, 1] > axis.bounds[:, 0]
-    return np.asarray(axis.bounds[has_width == has_width.any()].mean(axis=1))
+    bounds = axis.bounds[has_width] if has_width.any() else axis.bounds
+    return np.asarray(bounds.mean(axis=1))
 
 
-def _own_spacing(axis: TimeAxis) -> float | None:
-    """Averaging tools write bounds that cover only the samples, so a step is at least as long as its bounds."""
-    middles = _middles(axis)
-    width = 0.0 if axis.bounds is None else float(np.ptp(axis.bounds, axis=1).max())
-    if width > 1.01:
-        one_a_month = len(set(months_of(middles, axis.calendar))) == len(set(middles))
-        if one_a_month and 14 <= width < 32:
-            return MONTH
-        # A lone record may be the unfinished last month of a run.
-        return None if len(middles) == 1 and width < 14 else width
-    # One lead time of a set of forecasts is only part of the series.
-    spacing = None if axis.at else _spacing_of(middles, axis.calendar)
-    # xarray's monthly means of days have the mean of the days' bounds, so bounds of a day do not rule out months.
-    return 1.0 if width > 0.51 and spacing not in (None, MONTH) else spacing
-
-
-def _spacing_of(moments: Floats, calendar: str) -> float | None:
-    moments = np.unique(moments)
-    if len(moments) < 2:
+def _spacing_of(times: Floats, axis: TimeAxis) -> float | None:
+    """Return the step in days of a series that may have gaps, or None for a single time."""
+    times = np.unique(times)
+    if len(times) < 2:
         return None
-    closest, whole_days = float(np.diff(moments).min()), np.diff(np.floor(moments).astype(int))
-    if closest < 0.51 or not whole_days.all():
+    closest = float(np.diff(times).min())
+    days_apart = np.diff(np.floor(times).astype(int))
+    if closest < _HALF_A_DAY or not days_apart.all():
         return closest
-    if closest > 27 and np.diff(months_of(moments, calendar)).min() == 1:
+    if closest > 27 and np.diff(months_of(times, axis.calendar)).min() == 1:
         return MONTH
-    # Irregular times, such as those of balloon flights, are days with gaps if two of the days are neighbours.
-    return float(whole_days.min())
+    # Snapshots, such as balloon flights, are days with gaps. Means over several days would lie a common multiple
+    # apart, or nearly evenly, as thirds of months do.
+    cannot_be_means = np.gcd.reduce(days_apart) == 1 and days_apart.min() < np.median(days_apart) / 2
+    if axis.is_instantaneous or cannot_be_means:
+        return 1.0
+    return float(days_apart.min())

@@ -2,16 +2,16 @@
 
 from collections.abc import Sequence
 from pathlib import Path
-from typing import Any, Unpack
+from typing import Any
 
 import xarray as xr
 
 from mloz.evaluation.points import Place
 from mloz.evaluation.runs import RunScoring
 from mloz.evaluation.scores import SetScoring
-from mloz.evaluation.sides import SideKeywords
-from mloz.io.authorship import stamp
+from mloz.io.authorship import written_by
 from mloz.io.forcing_table import ForcingInput
+from mloz.io.options import SideKeywords
 from mloz.io.output import PathLike, replacing
 from mloz.io.reading import Inputs, ReadKeywords
 from mloz.report import Findings, Section, claim_report
@@ -44,7 +44,7 @@ def evaluate(
     memory: str | int = DEFAULT_MEMORY,
     overwrite: bool = False,
     progress: Progress = silent,
-    **reading: Unpack[ReadKeywords],
+    **reading: ReadKeywords,
 ) -> dict[str, Any]:
     """Score a set on held-out data, and write a report. `score` gives the numbers alone.
 
@@ -104,7 +104,7 @@ def compare(
     memory: str | int = DEFAULT_MEMORY,
     overwrite: bool = False,
     progress: Progress = silent,
-    **reading: Unpack[SideKeywords],
+    **reading: SideKeywords,
 ) -> dict[str, Any]:
     """Set a finished run beside a reference, and write a report. `score_runs` gives the numbers alone.
 
@@ -143,7 +143,7 @@ def compare(
 def _write(metrics: xr.Dataset, folder: Path) -> dict[str, Any]:
     """Write the report of a dataset of metrics, and return the contents of metrics.json."""
     with replacing(folder / _DATASET) as partial:
-        metrics.assign_attrs(stamp("evaluate")).to_netcdf(partial, engine="netcdf4")
+        metrics.assign_attrs(written_by("evaluate")).to_netcdf(partial, engine="netcdf4")
     run = "mloz" if "median_r2" in metrics else "run"  # as the figures call it
     # A section with nothing to show is None.
     sections = [

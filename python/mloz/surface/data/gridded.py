@@ -2,7 +2,6 @@
 
 from collections.abc import Callable, Generator, Iterable, Sequence
 from contextlib import ExitStack, closing
-from dataclasses import replace
 from functools import cache, lru_cache
 from itertools import repeat
 from typing import TypeAlias
@@ -12,8 +11,8 @@ import numpy as np
 from mloz.arrays import Floats, Ints
 from mloz.errors import MlozError
 from mloz.geometry.timeline import Timeline, month_starts
+from mloz.io.cf import text
 from mloz.io.reading import Archive, Field, Reader
-from mloz.io.reading.attributes import text
 from mloz.io.units import factor_and_offset, ozone_factor, with_standard_name
 from mloz.statistics.month_averager import MonthAverager
 from mloz.surface.data.measures import FIRST_HOUR, OzoneSeries, daily_maximum, hours_ahead
@@ -66,7 +65,7 @@ class Gridded:
     def ozone_series(self) -> OzoneSeries:
         """What the choice of a measure needs to know of the ozone."""
         names = f"{self.ozone.name} {self._attribute(self.ozone.name, 'long_name')}"
-        return OzoneSeries(str(self.ozone), names, is_hourly=_steps_a_day(self.ozone) == 24)
+        return OzoneSeries(str(self.ozone), names, is_hourly=self.ozone.samples_per_step == 24)
 
     def default_predictors(self, reference: str | None) -> list[str]:
         """Return the names of all fields on the grid but the reference, and then the geography."""
@@ -80,7 +79,7 @@ class Gridded:
         """Return a field as a predictor. It is a category if it has CF's flag attributes, or if told so."""
         if name in GEOGRAPHY:
             return SurfaceVariable(name)
-        attributes = self.field(name).pieces[0].attributes
+        attributes = self.field(name).attributes
         if not (categorical or "flag_values" in attributes or "flag_meanings" in attributes):
             return SurfaceVariable(name, self._units(name))
         with Reader(self.field(name)) as reader:
@@ -122,7 +121,7 @@ class Gridded:
 
     def ozone_means(self, months: Ints, mda8: bool, mask_codes: MaskCodes = np.asarray) -> Monthly:
         """Yield the monthly means of the ozone or of its MDA8, in the stored units."""
-        if mda8 and _steps_a_day(self.ozone) > 1:
+        if mda8 and self.ozone.samples_per_step > 1:
             return self._mean_daily_maxima(months, mask_codes)
         return self._means(self.ozone, months, mask_codes)
 
@@ -157,7 +156,8 @@ class Gridded:
             yield values if (factor, offset) == (1, 0) else values * factor + offset
 
     def _means(self, field: Field, months: Ints, mask_codes: MaskCodes = np.asarray) -> Monthly:
-        with Reader(_step_by_step(field)) as reader:
+        # Sub-daily steps are read one by one, since one gap would spoil a day's mean.
+        with Reader(field.sample_by_sample()) as reader:
             if field.static:
                 yield from repeat(reader.read()[0, 0], len(months))
             elif field.times.step == "month":
@@ -166,7 +166,7 @@ class Gridded:
                 for start in range(0, len(rows), at_once):
                     yield from map(mask_codes, reader.read(rows[start : start + at_once])[:, 0])
             else:
-                steps_a_day = _steps_a_day(field)
+                steps_a_day = field.samples_per_step
                 for month in months:
                     first, stop = np.searchsorted(field.times.months, [month, month + 1])
                     slabs = reader.slabs(slice(steps_a_day * first, steps_a_day * stop))
@@ -174,14 +174,14 @@ class Gridded:
                     yield self._mean_of_month(steps, field.times[first:stop], steps_a_day)
 
     def _mean_daily_maxima(self, months: Ints, mask_codes: MaskCodes) -> Monthly:
-        if _steps_a_day(self.ozone) != 24:
+        if self.ozone.samples_per_step != 24:
             raise MlozError(
-                f"--measure mda8 needs hourly ozone, and {self.ozone} has {_steps_a_day(self.ozone)} steps a day"
+                f"--measure mda8 needs hourly ozone, and {self.ozone} has {self.ozone.samples_per_step} steps a day"
             )
         row_of_day = {day: row for row, day in enumerate(self.ozone.times.index.tolist())}
         # (hour, column): where each column's local day lies among the 72 hours of three days in UTC.
         local_day = 24 + FIRST_HOUR - hours_ahead(self.grid.lon) + np.arange(24)[:, None]
-        with Reader(_step_by_step(self.ozone)) as reader:
+        with Reader(self.ozone.sample_by_sample()) as reader:
 
             @lru_cache(maxsize=3)
             def hours(day: int) -> Floats:
@@ -205,18 +205,6 @@ class Gridded:
         for block in blocks:
             means += averager.add(block)
         return means[0].astype(np.float32)
-
-
-def _steps_a_day(field: Field) -> int:
-    """Return how many records the files have for each day. It is 1 for monthly means too."""
-    return int(field.records.piece.shape[1])
-
-
-def _step_by_step(field: Field) -> Field:
-    """Return the field so that a `Reader` gives each sub-daily step, and not daily means, which one gap would spoil."""
-    records = field.records
-    one_per_row = replace(records, piece=records.piece.reshape(-1, 1), record=records.record.reshape(-1, 1))
-    return replace(field, records=one_per_row)
 
 
 def _as_labels(values: Floats) -> np.ndarray:

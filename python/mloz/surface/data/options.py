@@ -4,52 +4,30 @@ import os
 import re
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field, replace
-from typing import Any, NamedTuple, Self, TypedDict
+from typing import Annotated, Any, NamedTuple, Self, TypeAlias
 
 import pandas as pd
 
 from mloz.errors import MlozError
+from mloz.io.options import ReadOptions, option_names
 from mloz.io.output import PathLike
-from mloz.io.reading import ReadOptions
-from mloz.io.reading.period import PeriodLike
 from mloz.io.tables import TableOptions
 from mloz.io.tables.dates import Clock
 from mloz.io.tables.headings import ROLES
+from mloz.runtime.keywords import Keywords
 
 COVERAGE = 0.75
 """The share of a month that its mean needs, as in the networks' own statistics."""
 _FOR_TABLES = ("where", "columns", "stations", "encoding", "date_order", "decimal", "clock")
 _FOR_ANY_INPUT = ("period", "model_units")
 _CONDITION = re.compile(r"\s*(?P<column>\S.*?)\s*(?P<relation>!=|<=|>=|==?|<|>)\s*(?P<value>.*?)\s*")
+_NOT_AT_SURFACE = ("temperature", "ozone", "ozone_units")  # here --model names the ozone, and --model-units its units
+_OWN_KEYWORDS = ["model_units", "coverage", *_FOR_TABLES]
 
-
-class SurfaceKeywords(TypedDict, total=False):
-    """The keywords that every surface function passes on to `InputOptions.of`."""
-
-    period: PeriodLike | None
-    grid: PathLike | Sequence[PathLike] | None
-    level_field: str | None
-    stamp: str | None
-    calendar: str | None
-    model_units: str | None
-    coverage: float | None
-    where: str | Sequence[str] | Mapping[str, Any] | None
-    columns: str | Sequence[str] | Mapping[str, str] | None
-    stations: PathLike | pd.DataFrame | None
-    encoding: str | None
-    date_order: str | None
-    decimal: str | None
-    clock: str | None
-
-
-class TrainingKeywords(SurfaceKeywords, total=False):
-    """In training, a gridded reference may be read in another way than the model."""
-
-    reference_period: PeriodLike | None
-    reference_grid: PathLike | Sequence[PathLike] | None
-    reference_level_field: str | None
-    reference_stamp: str | None
-    reference_calendar: str | None
+SurfaceKeywords: TypeAlias = Annotated[Any, Keywords(option_names(without=_NOT_AT_SURFACE) + _OWN_KEYWORDS)]
+"""The keywords that every surface function passes on to `InputOptions.of`."""
+TrainingKeywords: TypeAlias = Annotated[Any, Keywords(option_names(["reference"], _NOT_AT_SURFACE) + _OWN_KEYWORDS)]
+"""In training, a gridded reference may be read in another way than the model."""
 
 
 class Condition(NamedTuple):
@@ -103,7 +81,8 @@ class InputOptions:
         stations = given.pop("stations", None)
         model_units = given.pop("model_units", None)
         coverage = given.pop("coverage", COVERAGE)
-        model, reference = (replace(side, lone_step="month") for side in ReadOptions.for_two_sides(given, "reference"))
+        model = replace(ReadOptions.for_side(given, "model"), lone_step="month")
+        reference = replace(ReadOptions.for_side(given, "reference"), lone_step="month")
         return cls(model, reference, tables, clock, where, stations, model_units, coverage)
 
 

@@ -13,7 +13,7 @@ import xarray as xr
 
 from mloz.arrays import Floats, Mask
 from mloz.errors import MlozError
-from mloz.io.authorship import stamp
+from mloz.io.authorship import written_by
 from mloz.io.output import PathLike, claim_file, replacing
 from mloz.runtime.keywords import public
 from mloz.surface.data.samples import SurfaceVariable
@@ -188,7 +188,7 @@ class BiasModel:
             "ozone_units": self.ozone.units,
             "measure": self.measure,
             "provenance": json.dumps(self.provenance),
-            **stamp("surface train"),
+            **written_by("surface train"),
         }
         with replacing(path) as partial:
             dataset = xr.Dataset(variables, attrs=attributes)

@@ -5,7 +5,7 @@ from typing import NamedTuple
 import numpy as np
 
 from mloz.arrays import Floats
-from mloz.constants import GRAVITY
+from mloz.constants import DAY_SECONDS, GRAVITY
 from mloz.stability.air import interface_pressure, sun
 from mloz.testbed.atmosphere.world import World, bump, ramp
 
@@ -14,7 +14,6 @@ _AVOGADRO = 6.02214e23  # per mol
 _AIR_MOLAR_MASS = 0.02897  # kg/mol
 _MOLECULES_PER_PASCAL = _AVOGADRO / _AIR_MOLAR_MASS / GRAVITY * 1e-4  # cm-2
 _OXYGEN = 0.21  # mol/mol
-_DAY = 86400.0  # s
 _MAX_ATOMS_PER_OZONE = 50  # the atoms' own recombination bounds them in the mesosphere
 _TROPOSPHERIC_DAYS = 15  # in which tropospheric ozone returns to its usual amount
 
@@ -61,7 +60,7 @@ class Chemistry:
         atoms = np.minimum(ozone_photolysis / recombination, _MAX_ATOMS_PER_OZONE)
 
         # Each reaction makes or destroys two of odd oxygen, and runs only in the sun.
-        sunlit = 2 * _DAY * daylight
+        sunlit = 2 * DAY_SECONDS * daylight
         production = sunlit * _OXYGEN * oxygen_photolysis
         catalytic_loss = sunlit * atoms * air * self._catalysts(temperature, chlorine)
         chapman_loss = sunlit * atoms * air * 8e-12 * np.exp(-2060 / temperature)  # O + O3

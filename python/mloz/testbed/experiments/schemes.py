@@ -8,6 +8,7 @@ import numpy as np
 
 from mloz.arrays import Floats
 from mloz.coefficients import Coefficients
+from mloz.constants import DAY_SECONDS
 from mloz.geometry.timeline import DAY_UNITS
 from mloz.inference.factory import stepper
 from mloz.inference.interface import Host
@@ -17,7 +18,6 @@ from mloz.testbed.atmosphere.circulation import Flow, Transport
 from mloz.testbed.atmosphere.simulation import Day
 from mloz.testbed.atmosphere.world import World
 
-_DAY_SECONDS = 86400.0
 # The steps of the finite differences.
 _KELVIN_STEP = 0.01
 _OVERHEAD_STEP = 0.001  # relative
@@ -90,5 +90,5 @@ class Mloz:
             self._stepper = self._branch
         self._stepper.step(start, 0, temperature)
         today = self._stepper.ozone()
-        self._stepper.step(end, _DAY_SECONDS, temperature)
+        self._stepper.step(end, DAY_SECONDS, temperature)
         return today

@@ -13,7 +13,7 @@ import pytest
 
 import mloz
 
-SOURCE = Path(__file__).parents[2] / "python"
+SOURCE = Path(__file__).parents[1] / "python"
 WITH_EXAMPLES = [
     ".".join(path.relative_to(SOURCE).with_suffix("").parts).removesuffix(".__init__")
     for path in sorted(SOURCE.glob("mloz/**/*.py"))

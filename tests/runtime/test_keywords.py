@@ -1,18 +1,14 @@
 import pickle
-from typing import TypedDict, Unpack
+from typing import Annotated, Any
 
 import pytest
 
 from mloz import MlozError
-from mloz.runtime.keywords import public
-
-
-class More(TypedDict, total=False):
-    ozone_units: str
+from mloz.runtime.keywords import Keywords, public
 
 
 @public
-def fail(message, runs=(), overwrite=False, seasonal=None, **more: Unpack[More]):
+def fail(message, runs=(), overwrite=False, seasonal=None, **more: Annotated[Any, Keywords(["ozone_units"])]):
     raise MlozError(message)
 
 
