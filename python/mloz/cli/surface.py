@@ -9,11 +9,11 @@ from typer import Argument, Option, Typer
 from mloz.cli import options
 from mloz.cli.console import out, print_table, progress_bar
 from mloz.errors import MlozError
+from mloz.io.options import NOT_AT_SURFACE
 
 app = Typer(no_args_is_help=True, rich_markup_mode=None, help="Learn, correct and explain surface ozone bias.")
 _Files = Annotated[list[str], Argument(metavar="FILE...", help="Gridded output, tables of stations, or both.")]
 _Model = Annotated[Path, Argument(metavar="MODEL.nc", help="From `mloz surface train`.")]
-_NOT_AT_THE_SURFACE = ("temperature", "ozone", "ozone_units")
 _INPUT_OPTIONS: dict[str, Any] = {
     "model_units": Annotated[str | None, Option(metavar="UNITS", help="Of the model's ozone, overruling its file.")],
     "coverage": Annotated[float | None, Option(metavar="SHARE", help="How much of a month its mean needs; 0.75.")],
@@ -51,7 +51,7 @@ def _listed(text: str | None) -> list[str]:
 
 
 @app.command()
-@options.reading(without=_NOT_AT_THE_SURFACE, sides=["reference"])
+@options.reading(without=NOT_AT_SURFACE, sides=["reference"])
 @_with_input_options
 def train(
     files: _Files,
@@ -115,7 +115,7 @@ def train(
 
 
 @app.command()
-@options.reading(without=_NOT_AT_THE_SURFACE)
+@options.reading(without=NOT_AT_SURFACE)
 @_with_input_options
 def correct(
     model: _Model,
@@ -149,7 +149,7 @@ def correct(
 
 
 @app.command()
-@options.reading(without=_NOT_AT_THE_SURFACE)
+@options.reading(without=NOT_AT_SURFACE)
 @_with_input_options
 def explain(
     model: _Model,

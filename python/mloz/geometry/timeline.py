@@ -15,6 +15,11 @@ DAY_UNITS = "days since 2000-01-01"
 HARMONICS = 3
 
 
+def month_label(month: int) -> str:
+    """Return a month that is numbered `12 * year + month - 1` as `1984-02`."""
+    return f"{month // 12:04d}-{month % 12 + 1:02d}"
+
+
 def month_starts(months: Ints, calendar: str) -> Ints:
     """Return the day number of the first day of each month, in any shape. Months are `12 * year + month - 1`."""
     unique, inverse = np.unique(months, return_inverse=True)
@@ -136,7 +141,7 @@ class Timeline:
     def label(self, row: int) -> str:
         """Return one step as `1984-02-17` or `1984-02`."""
         if self.step == "month":
-            return f"{self.index[row] // 12:04d}-{self.index[row] % 12 + 1:02d}"
+            return month_label(self.index[row])
         return str(to_dates(self.index[[row]], self.calendar)[0].strftime("%Y-%m-%d"))
 
     def gaps(self) -> list[str]:

@@ -60,7 +60,7 @@ def has_role(variable: xr.Variable, role: Role) -> bool:
     """Return whether the variable is such a coordinate, by cf-xarray's criteria.
 
     The accessor `dataset.cf` applies the same criteria, but it makes a DataArray of every variable on each call,
-    which is too slow for an archive of many files.
+    and an archive may have thousands of files.
     """
     criteria = coordinate_criteria[role]
     return any(text(variable, attribute) in values for attribute, values in criteria.items())

@@ -10,6 +10,7 @@ import pandas as pd
 
 from mloz.arrays import Floats, Ints
 from mloz.errors import MlozError
+from mloz.geometry.timeline import month_label
 from mloz.io.output import PathLike
 from mloz.io.tables import TableChunk, TableOptions, read_table
 from mloz.io.tables.dates import date_columns, read_dates
@@ -170,10 +171,6 @@ def _interpolate_years(months: Ints, values: Floats, label: str) -> tuple[int, F
 def _refuse_holes(months: Ints, step: int, label: str) -> None:
     holes = np.flatnonzero(np.diff(months) > step)
     if len(holes):
-        before = _month_label(months[holes[0]])
-        after = _month_label(months[holes[0] + 1])
+        before = month_label(months[holes[0]])
+        after = month_label(months[holes[0] + 1])
         raise MlozError(f"{label} lacks values between {before} and {after}; give every month, or evenly spaced years")
-
-
-def _month_label(month: int) -> str:
-    return f"{month // 12:04d}-{month % 12 + 1:02d}"

@@ -95,6 +95,8 @@ class ReadOptions:
 
 USAGES: dict[str, Usage] = {each.name: each.metadata["usage"] for each in fields(ReadOptions) if each.metadata}
 """The options that users can set, by name."""
+NOT_AT_SURFACE = ("temperature", "ozone", "ozone_units")
+"""Those that the surface commands lack. There `--model` names the ozone, and `--model-units` gives its units."""
 
 
 def option_names(sides: Sequence[str] = (), without: Sequence[str] = ()) -> list[str]:

@@ -11,7 +11,7 @@ from unicodedata import normalize
 
 import numpy as np
 
-from mloz.constants import GRAVITY, OZONE_TO_AIR_MOLAR_MASS, SEA_LEVEL_PRESSURE, TEMPERATURE_RANGE
+from mloz.constants import DAY_SECONDS, GRAVITY, OZONE_TO_AIR_MOLAR_MASS, SEA_LEVEL_PRESSURE, TEMPERATURE_RANGE
 from mloz.errors import MlozError
 from mloz.geometry.levels import Vertical, position_label
 
@@ -48,7 +48,7 @@ _SPELLINGS = {
     Unit(TIME, 1.0): "s",
     Unit(TIME, 60.0): "minute minutes mins",
     Unit(TIME, 3600.0): "hour hours hrs",
-    Unit(TIME, 86400.0): "day days",
+    Unit(TIME, DAY_SECONDS): "day days",
     Unit(GEOPOTENTIAL, 1.0): "m2s-2 m+2s-2",
     Unit(TEMPERATURE, 1.0): "k kelvin degk degreek degreesk degreeskelvin",
     Unit(TEMPERATURE, 1.0, 273.15): "c °c degc degreec degreesc celsius degreecelsius degreescelsius",

@@ -15,11 +15,11 @@ from typing import NamedTuple
 import numpy as np
 
 from mloz.arrays import Floats
-from mloz.constants import GRAVITY
+from mloz.constants import DAY_SECONDS, GRAVITY
 from mloz.stability.air import interface_pressure
 
 _HEAT_CAPACITY = 1004.6  # J kg-1 K-1, of dry air
-_KELVIN_PER_DAY = 86400 * GRAVITY / (_HEAT_CAPACITY * 100)  # the heating of 1 hPa of air by 1 W m-2
+_KELVIN_PER_DAY = DAY_SECONDS * GRAVITY / (_HEAT_CAPACITY * 100)  # the heating of 1 hPa of air by 1 W m-2
 _DIFFUSE_PATH = 1.66  # of scattered light through a layer, over the layer's thickness
 _OPAQUE = 6.0  # the optical depth of a layer that lets next to nothing through
 _DEEPEST_COLUMN = 650.0  # exp of this optical depth is still within float64

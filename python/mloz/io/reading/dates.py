@@ -8,6 +8,7 @@ import numpy as np
 import xarray as xr
 
 from mloz.arrays import Floats, Ints
+from mloz.constants import DAY_SECONDS
 from mloz.errors import MlozError
 from mloz.geometry.timeline import DAY_UNITS, month_starts, months_of
 from mloz.io import cf
@@ -166,7 +167,7 @@ def _days_per(unit: str) -> float:
     seconds = seconds_per(unit)
     if seconds is None:
         raise ValueError(f"{unit!r} is no unit of time")
-    return seconds / 86400
+    return seconds / DAY_SECONDS
 
 
 @cache

@@ -9,7 +9,7 @@ from typing import Annotated, Any, NamedTuple, Self, TypeAlias
 import pandas as pd
 
 from mloz.errors import MlozError
-from mloz.io.options import ReadOptions, option_names
+from mloz.io.options import NOT_AT_SURFACE, ReadOptions, option_names
 from mloz.io.output import PathLike
 from mloz.io.tables import TableOptions
 from mloz.io.tables.dates import Clock
@@ -21,12 +21,11 @@ COVERAGE = 0.75
 _FOR_TABLES = ("where", "columns", "stations", "encoding", "date_order", "decimal", "clock")
 _FOR_ANY_INPUT = ("period", "model_units")
 _CONDITION = re.compile(r"\s*(?P<column>\S.*?)\s*(?P<relation>!=|<=|>=|==?|<|>)\s*(?P<value>.*?)\s*")
-_NOT_AT_SURFACE = ("temperature", "ozone", "ozone_units")  # here --model names the ozone, and --model-units its units
 _OWN_KEYWORDS = ["model_units", "coverage", *_FOR_TABLES]
 
-SurfaceKeywords: TypeAlias = Annotated[Any, Keywords(option_names(without=_NOT_AT_SURFACE) + _OWN_KEYWORDS)]
+SurfaceKeywords: TypeAlias = Annotated[Any, Keywords(option_names(without=NOT_AT_SURFACE) + _OWN_KEYWORDS)]
 """The keywords that every surface function passes on to `InputOptions.of`."""
-TrainingKeywords: TypeAlias = Annotated[Any, Keywords(option_names(["reference"], _NOT_AT_SURFACE) + _OWN_KEYWORDS)]
+TrainingKeywords: TypeAlias = Annotated[Any, Keywords(option_names(["reference"], NOT_AT_SURFACE) + _OWN_KEYWORDS)]
 """In training, a gridded reference may be read in another way than the model."""
 
 
